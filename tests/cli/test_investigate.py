@@ -85,7 +85,7 @@ def test_hypotheses_turn_in_the_trace_and_the_result_accounts_for_each(scripted,
     for shown in (result.out, tailplane("show", 1).out, tailplane("show", 1, "--markdown").out):
         assert_in_order(
             shown, QUESTION, "Guest orders have no currency", "shop/invoice.py:11", 'code = order["currency"]',
-            "Proved", "H1", "E2 The key is read", "Ruled out", "H2", "Tokens in",
+            "Supported", "H1", "E2 The key is read", "Ruled out", "H2", "Tokens in",
         )  # fmt: skip
         assert "Still open" not in shown
     flight = as_json("show", 1)
@@ -127,7 +127,7 @@ def test_open_items_go_wherever_the_finding_does(recorded, reason, said):
     assert r"`@ana` \[2J\<b\>" in markdown
 
 
-def test_what_rests_on_a_report_is_never_called_proved(recorded):
+def test_what_rests_on_a_report_is_set_apart(recorded):
     reported = LedgerChanged(
         evidence=(Evidence(id="E1", kind="observation", summary="Load rose", source="Grafana", verified=False),),
         hypotheses=(Hypothesis(id="H1", statement="Load did it", status="supported", cites=("E1",), verified=False),),
@@ -139,7 +139,7 @@ def test_what_rests_on_a_report_is_never_called_proved(recorded):
         lines = [line for line in shown.splitlines() if "load" in line.lower()]
         assert len(lines) >= 3
         assert all("reported, not verified" in line for line in lines)
-        assert "Proved" not in shown
+        assert "Supported by a report" in shown
     assert "reported, not verified: E1. It underlies H1, G1." in as_json("show", 1)["finding"]
 
 

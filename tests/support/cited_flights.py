@@ -57,7 +57,7 @@ def investigate(monkeypatch, repo):
 
 
 def ledger_of(hypotheses):
-    """Of each three, one is ruled out, one is blocked by a gap, and one is proved by an inference."""
+    """Of each three, one is ruled out, one is blocked by a gap, and one is supported by an inference."""
     state = ledgers.create_investigation("Why is tax high?")
     for n in range(1, hypotheses + 1):
         state = ledgers.add_hypothesis(state, f"Band {n} is applied twice")

@@ -70,5 +70,5 @@ def test_every_entry_of_a_ledger_is_told_in_words_once_and_no_nodes_overlap(hypo
     entries = [one.id for one in (*ledger.hypotheses, *ledger.evidence, *ledger.gaps)]
     assert sorted(re.findall(r' id="ledger-(\w+)"', words)) == sorted(entries)
     third = hypotheses // 3
-    assert f"{third} proved, {third} open, {third} ruled out" in words
+    assert f"{third} supported, {third} open, {third} ruled out" in words
     assert [words.count(f">{verb} by<") for verb in ("supported", "refuted", "blocked")] == [third] * 3

@@ -33,7 +33,7 @@ def check_citation(cited: DraftCitation, sources: Sources) -> Citation | Rejecte
             if found := _find(source, wording, cited.first, sources):
                 return sources.marked(found)
         trivial = _substance(_LINE_NUMBER.sub("", quote)) < _SHORTEST_QUOTE
-        reason = "The quote is too short to prove anything." if trivial else "The quote is not in this source."
+        reason = "The quote is too short to show anything." if trivial else "The quote is not in this source."
     except BadInput as error:
         reason = clip(sources.redact(str(error)), 300)
     return RejectedCitation(source=clip(sources.redact(source), 200), quote=quote, reason=reason)

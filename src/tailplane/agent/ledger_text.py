@@ -22,7 +22,7 @@ def recap(state: Investigation, scale: float) -> str:
     return paragraphs(
         _section("Decided", (clip(row, _ROW_CHARS) for row in _decisions(state)), tokens),
         _section(f"Evidence, of {len(state.evidence)} entries that read_evidence gives in full", evidence, tokens),
-        _unproven(state),
+        _still_open(state),
     )
 
 
@@ -34,7 +34,7 @@ def findings(state: Investigation, sources: Sources, scale: float) -> str:
         f"The investigation has ended: {state.stop_reason}.",
         _section("Decided", _decisions(state), int(_DECISION_TOKENS * scale)),
         *(f"Evidence {entry.id}:\n{fence(clip_tokens(in_full(entry, sources), each))}" for entry in grounds),
-        _unproven(state) if state.hypotheses else "No hypothesis was put forward, so nothing is proved.",
+        _still_open(state) if state.hypotheses else "No hypothesis was put forward, so nothing is supported.",
     )
 
 
@@ -64,9 +64,9 @@ def _grounds(state: Investigation) -> Sequence[Evidence]:
     return found or list(state.evidence[-6:])
 
 
-def _unproven(state: Investigation) -> str:
-    unproven = confrontation(state)
-    return f"Open:\n{fence(str(unproven))}" if unproven.ids else str(unproven)
+def _still_open(state: Investigation) -> str:
+    left = confrontation(state)
+    return f"Open:\n{fence(str(left))}" if left.ids else str(left)
 
 
 def _section(heading: str, rows: Iterable[str], tokens: int) -> str:

@@ -38,7 +38,7 @@ class Rounds:
             turns = self._round(interrupted)
             interrupted = ()
             if not self._conversation.able.calls_tools:
-                self._notice("The model cannot call tools, so it could prove nothing.", caveat=True)
+                self._notice("The model cannot call tools, so it could decide no hypothesis.", caveat=True)
                 self._toolbox.abandon()
             elif not self._over:
                 self._toolbox.end_round()

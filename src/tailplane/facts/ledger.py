@@ -1,4 +1,4 @@
-"""What an investigation set out to prove and what it has established, as the record holds it."""
+"""What an investigation set out to settle and what it has established, as the record holds it."""
 
 from typing import Literal
 
@@ -95,4 +95,4 @@ class LedgerConcluded(Frozen):
     kind: Literal["loop.ledger"] = "loop.ledger"
     stop_reason: StopReason
     open: tuple[str, ...] = ()
-    """The ids of what was still unproven."""
+    """The ids of what was still open."""

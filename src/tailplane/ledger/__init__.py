@@ -1,4 +1,4 @@
-"""An investigation that cannot be called done while anything in it is unproven.
+"""An investigation that cannot be called done while anything in it is open.
 
 Every operation takes a state and returns a new one, or raises `Refused` and leaves the old one as it was.
 """

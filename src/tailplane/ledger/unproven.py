@@ -1,4 +1,4 @@
-"""The confrontation: exactly what is still unproven, in few tokens."""
+"""The confrontation: exactly what is still open, in few tokens."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -43,7 +43,7 @@ class Confrontation:
         items = (*self.hypotheses, *self.gaps)
         rest = " ".join(item.id for item in items[_ITEMS_SPELT_OUT:])
         lines = [*map(str, items[:_ITEMS_SPELT_OUT]), *([f"Also open: {rest}"] if rest else [])]
-        return "\n".join(["Still unproven:", *lines, "Cite evidence to settle each, or stop with abandoned."])
+        return "\n".join(["Still open:", *lines, "Cite evidence to settle each, or stop with abandoned."])
 
 
 def confrontation(state: Investigation) -> Confrontation:

@@ -45,12 +45,12 @@ class OnFlight(Request):
 
 
 class RecordRound(OnFlight):
-    """End a round: you get a fresh allowance of tool calls, and are told what is still unproven. Rounds are limited,
+    """End a round: you get a fresh allowance of tool calls, and are told what is still open. Rounds are limited,
     and the last one concludes the ledger as budget_exhausted."""
 
 
 class OpenInvestigation(Request):
-    """Start an investigation that is not done until its answer is proved. `goal` is the question, or a ticket's URL,
+    """Start an investigation that is not done while any hypothesis is open. `goal` is the question, or a ticket's URL,
     short name or file. `repo` is the checkout whose last commit is read, and `log` a failed build's log file or run
     URL. Returns the `flight` that the other tools take, and a briefing. Add hypotheses, gather evidence, decide each
     one, then call both propose_landing and request_stop, in either order. `kind` names another work kind whose executor

@@ -16,7 +16,7 @@ from tailplane.mcp.dispatch import Dispatcher
 
 _SECONDS_BETWEEN_SWEEPS = 60
 _DIAGNOSING = "When a CI build or a test run fails, call diagnose before you read its log."
-_INVESTIGATING = "For a question whose answer must be proved, call open_investigation."
+_INVESTIGATING = "For a question whose answer must cite its evidence, call open_investigation."
 
 
 def build_server(desk: Dispatcher) -> Server[Any]:

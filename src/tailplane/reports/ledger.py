@@ -1,4 +1,4 @@
-"""A ledger sorted for reading: how it ended, what was proved, what was ruled out and what is open."""
+"""A ledger sorted for reading: how it ended, what is supported, what was ruled out and what is open."""
 
 import re
 from collections.abc import Sequence
@@ -46,8 +46,8 @@ def sections(ledger: Ledger) -> list[Section]:
     standing = [one for one in ledger.hypotheses if not one.superseded_by]
     supported = [decided(one) for one in standing if one.status == "supported"]
     found = [
-        Section("Proved", "✓", [item for item in supported if item.verified]),
-        Section("Supported", "~", [item for item in supported if not item.verified]),
+        Section("Supported", "✓", [item for item in supported if item.verified]),
+        Section("Supported by a report", "~", [item for item in supported if not item.verified]),
         Section("Ruled out", "✗", [decided(one) for one in standing if one.status == "refuted"]),
         Section("Superseded", "-", [decided(one) for one in ledger.hypotheses if one.superseded_by]),
         Section("Gaps resolved", "·", [resolved(gap) for gap in ledger.gaps if gap.status == "resolved"]),
@@ -92,7 +92,7 @@ def caveats(ledger: Ledger | None) -> list[str]:
         return []
     said = []
     if ledger.stop_reason != "goal_answered":
-        unclaimed = "" if ledger.hypotheses else " No hypothesis was put forward, so nothing is proved."
+        unclaimed = "" if ledger.hypotheses else " No hypothesis was put forward, so nothing is supported."
         said.append(ending(ledger.stop_reason, [item.id for item in open_items(ledger)]) + unclaimed)
     if reported := [entry.id for entry in ledger.evidence if entry.kind == "observation" and not entry.verified]:
         resting = [item.id for section in sections(ledger) for item in section.items if not item.verified]

@@ -13,7 +13,7 @@ _DEEPEST = 3
 _WIDEST_MAP = 800
 _MOST_NODES_OF_A_PART = 10
 _MOST_UNFOLDED = 6
-_STANDINGS = ("Proved", "Supported", "Open", "Ruled out", "Superseded")
+_STANDINGS = ("Supported", "Supported by a report", "Open", "Ruled out", "Superseded")
 
 
 class Look(NamedTuple):
@@ -110,7 +110,7 @@ def _look(one: Hypothesis) -> Look:
     if one.superseded_by:
         return Look("→", "Superseded", "superseded")
     if one.status == "supported":
-        return Look("✓", "Proved", "good") if one.verified else Look("~", "Supported", "warn")
+        return Look("✓", "Supported", "good") if one.verified else Look("~", "Supported by a report", "warn")
     return Look("✗", "Ruled out", "bad") if one.status == "refuted" else Look("?", "Open", "warn")
 
 

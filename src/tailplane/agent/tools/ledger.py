@@ -131,7 +131,7 @@ class ReadEvidence(LedgerTool):
 
 
 class Confrontation(LedgerTool):
-    """List what is still unproven."""
+    """List what is still open."""
 
     name = "confrontation"
 

@@ -33,7 +33,7 @@ def diagnose(
     ] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the jobs that are still running.")] = False,
     deep: Annotated[
-        bool, typer.Option("--deep", help="Go on, round after round, until each hypothesis is proved or ruled out.")
+        bool, typer.Option("--deep", help="Go on, round after round, until each hypothesis is decided.")
     ] = False,
     kind: Annotated[
         str | None, typer.Option("--kind", metavar="KIND", help="The work kind to fly. Default: diagnose.")

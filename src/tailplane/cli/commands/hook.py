@@ -17,7 +17,7 @@ app.add_typer(hook, name="hook")
 # Claude Code takes exit code 2 as a block, so neither a stray argument nor any error may lead to it.
 @hook.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
 def stop() -> None:
-    """Claude Code's Stop hook: send the agent back while an investigation in this checkout is unproven."""
+    """Claude Code's Stop hook: send the agent back while an investigation in this checkout has open items."""
     try:
         require_local("hook")
         event = {} if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read().strip() or "{}")

@@ -25,7 +25,7 @@ def investigate(
     as_json: Json = False,
     as_markdown: Markdown = False,
 ) -> None:
-    """Work out the change that a ticket needs, or answer a question, and prove it."""
+    """Work out the change that a ticket needs, or answer a question, citing what was read."""
     from tailplane.cli.flying import opening, see_through
     from tailplane.cli.planes.protocol import Flags
 

@@ -1,4 +1,4 @@
-"""What an investigation proved, ruled out and left open, and what each round cost."""
+"""What an investigation supported, ruled out and left open, and what each round cost."""
 
 from collections.abc import Sequence
 

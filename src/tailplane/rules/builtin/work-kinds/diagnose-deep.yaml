@@ -1,4 +1,4 @@
-description: Explain a failed build, and go on until each hypothesis is proved or ruled out.
+description: Explain a failed build, and go on until each hypothesis is supported or ruled out.
 extends: diagnose
 produces: [landing.proposal, loop.diagnosis, loop.digest, loop.ledger, loop.outcome]
 loops:

@@ -1,4 +1,4 @@
-description: Prove the answer to a question, with your own agent doing the work over `tailplane mcp`.
+description: Answer a question from evidence, with your own agent doing the work over `tailplane mcp`.
 extends: investigate
 accepts: [ci-run, log, repository, tracker]
 loops:

@@ -1,4 +1,4 @@
-description: Work out the change that a ticket needs, or answer a question about the code, and prove it.
+description: Work out the change that a ticket needs, or answer a question about the code, citing what was read.
 brief: >-
   Answer what this flight asks by reading the repository. Change nothing. Your result is the landing that you propose,
   and its description is your answer. For a ticket, or any request for a change, say where the change goes, how to make
@@ -16,7 +16,7 @@ loops:
     moves: [history, propose-landing, read, search]
     discharges: [finished, investigate-in-scope]
     budget:
-      # For each round. After a round the agent is confronted with what it has not proved.
+      # For each round. After a round the agent is confronted with what is still open.
       tool-calls: 15
       rounds: 6
       hypotheses: 30
