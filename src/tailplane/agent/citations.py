@@ -13,11 +13,13 @@ from tailplane.agent.text import clip
 from tailplane.facts.context import LogRead
 from tailplane.facts.diagnosis import NAMED_SOURCES, Citation, Line, RejectedCitation
 from tailplane.facts.errors import BadInput
+from tailplane.logs.routine import is_routine
 
 # In letters and digits. "error" is found almost anywhere, but "Killed" alone on its line is real evidence.
 _SHORTEST_QUOTE = 8
 _SHORTEST_LINE = 3
 LONGEST_STORED = 1500
+NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
 _MOST_HITS = 2000
 _MOST_PLACES = 20
 _SLACK = 20
@@ -37,6 +39,30 @@ def check_citation(cited: DraftCitation, sources: Sources) -> Citation | Rejecte
     except BadInput as error:
         reason = clip(sources.redact(str(error)), 300)
     return RejectedCitation(source=clip(sources.redact(source), 200), quote=quote, reason=reason)
+
+
+def is_no_evidence(cited: Citation, sources: Sources) -> bool:
+    """Whether a real quote holds only lines of the log that say nothing of why it failed."""
+    first_pass = sources.assignment.context.first_pass
+    summary = first_pass.failures[0].summary if first_pass and first_pass.failures else ""
+    return cited.source == "log" and all(is_routine(line, summary) for line in cited.quote.split("\n"))
+
+
+def holds(source: str, words: str, sources: Sources) -> bool:
+    """Whether the words are anywhere in a source, whatever their spacing and case."""
+    pattern = f"(?i){_pattern(words)}"
+
+    def among(lines: Sequence[Line]) -> bool:
+        return re2.search(pattern, "\n".join(line.text for line in lines)) is not None
+
+    try:
+        if source == "log":
+            return any(among(log.window) or sources.search_log(log, pattern, 1) for log in sources.logs)
+        if source == "ticket":
+            return among(sources.ticket_lines())
+        return among(sources.diff_lines() if source == "diff" else sources.file_lines(source))
+    except BadInput:
+        return False
 
 
 def _source_name(name: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from tailplane.agent.assignment import Assignment
+from tailplane.agent.citations import NO_EVIDENCE
 from tailplane.agent.client import text_of
 from tailplane.agent.conversation import Conversation
 from tailplane.agent.draft import Draft
@@ -16,11 +17,13 @@ from tailplane.agent.spending import CapReached
 from tailplane.agent.text import fence, problems, template
 from tailplane.agent.turns import Turn
 from tailplane.agent.verdict import after_repair, check_draft
+from tailplane.facts.diagnosis import RejectedCitation
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.loop import Diagnosed, Notice
 from tailplane.ledger import Investigation
 
 _CUT_OFF = "it was cut off at the token limit"
+_MISQUOTED = "The root_cause puts this in quotation marks, and the log does not say it."
 
 
 class _Malformed(Exception):
@@ -58,17 +61,27 @@ def diagnose(
                 f"The model {conversation.model} twice sent a malformed diagnosis ({second}); "
                 "try again or choose another with --model."
             ) from None
-    if not checked.rejected:
+    if not (faults := _to_repair(checked)):
         return checked
 
-    port.send(Notice(text=f"{len(checked.rejected)} of the model's quotes did not check, so it may repair them once."))
+    port.send(Notice(text=f"{len(faults)} of the model's quotes did not check, so it may repair them once."))
     with suppress(_Malformed, ServiceError, CapReached):
-        return after_repair(checked, ask(_repair_request(checked)))
+        return after_repair(checked, ask(_repair_request(checked, faults)))
     port.send(Notice(text="The repair failed, so only the quotes that checked are kept."))
     return checked
 
 
-def _repair_request(checked: Diagnosed) -> str:
+def _to_repair(checked: Diagnosed) -> list[RejectedCitation]:
+    """A quote that was set aside is worth another request only if no evidence is left."""
+    set_aside = () if checked.diagnosis.evidence else checked.set_aside
+    return [
+        *checked.rejected,
+        *(RejectedCitation(source=one.source, quote=one.quote, reason=NO_EVIDENCE) for one in set_aside),
+        *(RejectedCitation(source="log", quote=words, reason=_MISQUOTED) for words in checked.misquoted),
+    ]
+
+
+def _repair_request(checked: Diagnosed, faults: Sequence[RejectedCitation]) -> str:
     draft = checked.diagnosis.model_dump_json(include={"root_cause", "fix"})
-    rejected = "\n".join(citation.model_dump_json() for citation in checked.rejected)
+    rejected = "\n".join(citation.model_dump_json() for citation in faults)
     return template("repair", draft=fence(draft), rejected=fence(rejected))

@@ -5,7 +5,7 @@ import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from tailplane.agent.citations import check_citation
+from tailplane.agent.citations import NO_EVIDENCE, check_citation, is_no_evidence
 from tailplane.agent.draft import DraftCitation
 from tailplane.agent.sources import Sources
 from tailplane.facts.diagnosis import RejectedCitation
@@ -40,6 +40,8 @@ def observe(source: str, quote: str, sources: Sources) -> Seen:
     found = check_citation(DraftCitation(source=name, first=near, last=near, quote=quote), sources)
     if isinstance(found, RejectedCitation):
         raise Refused(f"{found.reason} Quote log, diff or a file exactly, or cite a tool's result by its id.")
+    if is_no_evidence(found, sources):
+        raise Refused(f"{NO_EVIDENCE} Quote a line that shows what went wrong.")
     place = f"{found.first}" if found.first == found.last else f"{found.first}-{found.last}"
     return Seen(f"{found.source}:{place}", found.quote)
 

@@ -1,30 +1,38 @@
-"""Turns a model's draft into a diagnosis that claims no more than its citations show."""
+"""Turns what an agent hands in into a result that claims no more than its citations show."""
 
-from tailplane.agent.citations import check_citation
+from tailplane.agent.citations import check_citation, is_no_evidence
 from tailplane.agent.draft import LONGEST_STATEMENT, MOST_CITATIONS, Draft
+from tailplane.agent.quotations import misquoted_from_log, misquoted_in_cause
 from tailplane.agent.sources import Sources
 from tailplane.agent.text import clip
 from tailplane.facts.diagnosis import Citation, Diagnosis, RejectedCitation
-from tailplane.facts.loop import Diagnosed
+from tailplane.facts.loop import Diagnosed, LandingProposed
+from tailplane.reports.doubts import excuses, logged_failure, misquote
 
-_MOST_CONFIDENCE_UNPROVEN = 0.3
+_MOST_CONFIDENCE_UNSUPPORTED = 0.3
 
 
 def check_draft(draft: Draft, sources: Sources) -> Diagnosed:
     checked = dict.fromkeys(check_citation(cited, sources) for cited in draft.evidence[:MOST_CITATIONS])
-    evidence = tuple(citation for citation in checked if isinstance(citation, Citation))
+    real = [citation for citation in checked if isinstance(citation, Citation)]
+    set_aside = tuple(citation for citation in real if is_no_evidence(citation, sources))
+    evidence = tuple(citation for citation in real if citation not in set_aside)
+    cause = clip(sources.redact(draft.root_cause), LONGEST_STATEMENT)
+    misquoted = misquoted_in_cause(cause, evidence, sources)
+    supported = evidence and not misquoted
     diagnosis = Diagnosis(
-        category=draft.category if evidence else "inconclusive",
-        root_cause=clip(sources.redact(draft.root_cause), LONGEST_STATEMENT),
+        category=draft.category if supported else "inconclusive",
+        root_cause=cause,
         fix=clip(sources.redact(draft.fix), LONGEST_STATEMENT),
-        confidence=draft.confidence if evidence else min(draft.confidence, _MOST_CONFIDENCE_UNPROVEN),
+        confidence=draft.confidence if supported else min(draft.confidence, _MOST_CONFIDENCE_UNSUPPORTED),
         evidence=evidence,
     )
-    return Diagnosed(diagnosis=diagnosis, rejected=tuple(c for c in checked if isinstance(c, RejectedCitation)))
+    rejected = tuple(citation for citation in checked if isinstance(citation, RejectedCitation))
+    return Diagnosed(diagnosis=diagnosis, rejected=rejected, set_aside=set_aside, misquoted=misquoted)
 
 
 def after_repair(first: Diagnosed, second: Diagnosed) -> Diagnosed:
-    """The second stands, unless it lost all the proof. A bad quote that was only left out is still listed."""
+    """Use the repaired diagnosis, unless it dropped every citation. A bad quote that was left out is still listed."""
     best = second if second.diagnosis.evidence or not first.diagnosis.evidence else first
     new = [citation for citation in best.diagnosis.evidence if citation not in first.diagnosis.evidence]
     unrepaired = []
@@ -33,4 +41,16 @@ def after_repair(first: Diagnosed, second: Diagnosed) -> Diagnosed:
             new.remove(repair)
         else:
             unrepaired.append(bad)
-    return Diagnosed(diagnosis=best.diagnosis, rejected=tuple(dict.fromkeys([*unrepaired, *second.rejected])))
+    return best.model_copy(update={"rejected": tuple(dict.fromkeys([*unrepaired, *second.rejected]))})
+
+
+def beside_the_log(proposal: LandingProposed, sources: Sources) -> LandingProposed:
+    """An answer about a failed build carries the log's own failure, so that it can never hide it."""
+    text, assignment = f"{proposal.title}\n{proposal.description}", sources.assignment
+    doubts, logged = [misquote(words) for words in misquoted_from_log(text, sources)], ""
+    first_pass, moves = assignment.context.first_pass, assignment.claim.envelope.loop.moves
+    # Work that changes files describes its change, and its tests judge it.
+    if first_pass and first_pass.failures and not {"edit", "write"}.intersection(moves):
+        logged = logged_failure(first_pass.failures[0])
+        doubts += excuses(text, first_pass.failures[0])
+    return proposal.model_copy(update={"logged": logged, "doubts": tuple(doubts)})

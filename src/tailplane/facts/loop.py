@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.diagnosis import Citation, Diagnosis, RejectedCitation
@@ -76,6 +76,10 @@ class Diagnosed(Frozen):
     diagnosis: Diagnosis
     rejected: tuple[RejectedCitation, ...] = ()
     first_pass: bool = False
+    set_aside: tuple[Citation, ...] = Field(default=(), exclude_if=lambda cited: not cited)
+    """Real quotes of passing lines or runner boilerplate, which are no evidence."""
+    misquoted: tuple[str, ...] = Field(default=(), exclude_if=lambda words: not words)
+    """What the cause puts in quotation marks, and its source does not hold."""
 
 
 class LandingProposed(Frozen):
@@ -85,6 +89,20 @@ class LandingProposed(Frozen):
     citations: tuple[Citation, ...] = ()
     """Each `path:line` in the description, with the line that it names."""
     rejected: tuple[RejectedCitation, ...] = ()
+    logged: str = Field(default="", exclude_if=lambda logged: not logged)
+    """Beside an agent's answer about a failed build, the log's own failure as a sentence."""
+    doubts: tuple[str, ...] = Field(default=(), exclude_if=lambda doubts: not doubts)
+    """What speaks against that answer."""
+
+    @property
+    def headline(self) -> str:
+        return f"In doubt: {self.title}" if self.doubts else self.title
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What to read before the answer, in tailplane's words."""
+        doubted = f"The agent's answer is in doubt. {' '.join(self.doubts)}" if self.doubts else ""
+        return tuple(filter(None, (self.logged, doubted)))
 
 
 class Asked(Frozen):

@@ -84,7 +84,7 @@ class Standing:
             case ModelCalled():
                 return replace(self, cost=self.cost + (fact.cost or 0))
             case LandingProposed():
-                return replace(self, title=fact.title)
+                return replace(self, title=fact.headline)
             case LoopEnded():
                 return replace(self, stage="worked", outcome=fact.outcome, waiting=None, leased=False)
             case Evaluated():

@@ -32,6 +32,8 @@ def _loop_not_exhausted(work: Work) -> Verdict:
 def _citations_verified(work: Work) -> Verdict:
     if "loop.diagnosis" in work.envelope.produces:
         diagnosed = work.need("loop.diagnosis", Diagnosed)
+        if diagnosed.misquoted:
+            return Verdict(state="violated", why="The cause quotes words that are not in the log.")
         kept, rejected = diagnosed.diagnosis.evidence, diagnosed.rejected
     else:
         proposal = work.need("landing.proposal", LandingProposed)

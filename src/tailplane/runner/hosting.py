@@ -7,8 +7,10 @@ from tailplane.agent.assignment import Assignment
 from tailplane.agent.briefing import Shares, briefing
 from tailplane.agent.cancellation import Cancellation
 from tailplane.agent.guidance import guidance, handover
+from tailplane.agent.sources import Sources
 from tailplane.agent.text import clip, fence, paragraphs, template
 from tailplane.agent.toolbox import Arguments, Toolbox
+from tailplane.agent.verdict import beside_the_log
 from tailplane.agent.watching import OutOfTime, out_of_time, watch
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.errors import BadInput, ServiceError
@@ -125,7 +127,7 @@ class Visit:
                 port.send(Notice(text="The answer was handed in before the hypotheses last changed.", caveat=True))
             else:
                 notice = Notice(text="The agent handed in no answer, so this one is its ledger's.", caveat=True)
-                port.send(notice, _ledger_as_finding(progress.ledger))
+                port.send(notice, beside_the_log(_ledger_as_finding(progress.ledger), Sources(self._assignment)))
         port.send(PhaseChanged(phase="investigate", state="done"))
 
     def _briefing(self) -> str:

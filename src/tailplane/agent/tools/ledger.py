@@ -7,11 +7,13 @@ from tailplane import ledger
 from tailplane.agent.ledger_facts import changes, concluded
 from tailplane.agent.ledger_text import in_full
 from tailplane.agent.observations import Seen, observe
+from tailplane.agent.quotations import misquoted_from_log
 from tailplane.agent.sources import Sources
 from tailplane.agent.tools.base import Output, Tool, counted
 from tailplane.facts.ledger import EvidenceKind
 from tailplane.ledger import Investigation
 from tailplane.ledger.checks import position, still_going
+from tailplane.reports.doubts import misquote
 
 
 class LedgerTool(Tool):
@@ -75,6 +77,8 @@ class AddEvidence(Operation):
         quotes = self.kind == "observation" or self.quote
         source, quote, verified = observe(self.source or "", self.quote or "", sources) if quotes else Seen()
         summary = sources.redact(self.summary)
+        if verified:
+            _refuse_misquotes(summary, sources)
         return ledger.add_evidence(state, summary, self.kind, self.cites or (), source, quote, verified=verified)
 
 
@@ -88,7 +92,10 @@ class DecideHypothesis(Operation):
     cites: list[str]
 
     def apply(self, state: Investigation, sources: Sources) -> Investigation:
-        return ledger.decide_hypothesis(state, self.hypothesis, self.verdict, self.cites)
+        after = ledger.decide_hypothesis(state, self.hypothesis, self.verdict, self.cites)
+        if self.verdict == "supported":
+            _refuse_misquotes(changes(state, after).hypotheses[-1].statement, sources)
+        return after
 
 
 class ResolveGap(Operation):
@@ -113,7 +120,9 @@ class SupersedeHypothesis(Operation):
     cites: list[str]
 
     def apply(self, state: Investigation, sources: Sources) -> Investigation:
-        return ledger.supersede_hypothesis(state, self.hypothesis, sources.redact(self.statement), self.cites)
+        statement = sources.redact(self.statement)
+        _refuse_misquotes(statement, sources)
+        return ledger.supersede_hypothesis(state, self.hypothesis, statement, self.cites)
 
 
 class ReadEvidence(LedgerTool):
@@ -150,6 +159,11 @@ class RequestStop(LedgerTool):
     def run(self, sources: Sources) -> Output:
         ledger.request_stop(sources.ledger, self.reason)
         return Output(self.reason, "", facts=(concluded(sources.ledger, self.reason),))
+
+
+def _refuse_misquotes(claim: str, sources: Sources) -> None:
+    if invented := misquoted_from_log(claim, sources):
+        raise ledger.Refused(f"{misquote(invented[0])} Only a claim that quotes the log exactly can stand.")
 
 
 LEDGER_TOOLS: tuple[type[Tool], ...] = (

@@ -3,6 +3,7 @@
 from tailplane.agent.references import check_references
 from tailplane.agent.sources import Sources
 from tailplane.agent.tools.base import Output, Refusal, Tool, counted
+from tailplane.agent.verdict import beside_the_log
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Asked, LandingProposed
 
 _QUESTION_CHARS = 4000
@@ -24,10 +25,13 @@ class ProposeLanding(Tool):
         description = whole("description", self.description, DESCRIPTION_CHARS, sources)
         citations, rejected = check_references(description, sources)
         summary = f"recorded with {counted(len(citations), 'citation', 'citations')}"
+        proposal = LandingProposed(title=title, description=description, citations=citations, rejected=rejected)
+        proposal = beside_the_log(proposal, sources)
+        cautions = proposal.cautions if proposal.doubts else ()
         return Output(
             f"{summary}, and {len(rejected)} rejected" if rejected else summary,
-            "\n".join(f"{bad.quote} {bad.reason}" for bad in rejected),
-            facts=(LandingProposed(title=title, description=description, citations=citations, rejected=rejected),),
+            "\n".join([*(f"{bad.quote} {bad.reason}" for bad in rejected), *cautions]),
+            facts=(proposal,),
             objection="some citations do not check. Correct or remove them, and call again." if rejected else "",
         )
 

@@ -1,0 +1,91 @@
+"""Sets what an agent says against the log's own failure, which was found with no model."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tailplane.facts.context import FirstPass
+from tailplane.facts.diagnosis import Category, Citation, Failure
+from tailplane.facts.loop import Diagnosed
+from tailplane.reports.escaping import one_line
+from tailplane.reports.wording import VERDICTS, place, shortened
+
+_QUOTE_CHARS = 200
+_OUTSIDE: tuple[Category, ...] = ("network", "permission", "resource")
+_CHANGE = r"(?:your|this|the) (?:code )?(?:changes?|code|commits?|diff|patch|PR|MR|pull request|merge request|branch)"
+_NOT = r"(?:\bnot|n['\u2019]t)"
+_CLEARS = re.compile(
+    rf"(?:{_NOT}(?: (?:caused|introduced|broken|related|due|because|an? (?:problem|issue|bug|fault)))?"
+    rf"|unrelated|nothing (?:to do|wrong|is wrong)|independent)(?: (?:by|to|of|with|in|from))? {_CHANGE}\b"
+    rf"|{_CHANGE} (?:(?:is|are|looks?|seems?) (?:fine|ok|okay|good|correct|innocent|unrelated)\b"
+    rf"|(?:is|are|did|does) ?{_NOT} (?:at fault|to blame|responsible|(?:the )?(?:cause|problem)|break))"
+    rf"|{_NOT} your fault|no (?:code )?changes? (?:is |are )?(?:needed|required)|pre-?existing|already (?:broken|fail)",
+    re.IGNORECASE,
+)
+_BLAMES_SURROUNDINGS = re.compile(
+    r"\b(?:(?:is|was|were|went) (?:down|offline|unreachable)|outage|flak(?:y|e|iness)|transient"
+    r"|(?:infrastructure|network) (?:problem|issue|failure|glitch|blip)|disk (?:is|was) full)\b",
+    re.IGNORECASE,
+)
+_DENIAL = re.compile(rf"(?:{_NOT}|\bno|\bnor|rather than|rule[ds] out)\b[^.,;]{{0,30}}$", re.IGNORECASE)
+
+
+def doubts_about(diagnosed: Diagnosed, first_pass: FirstPass | None) -> tuple[str, ...]:
+    """Why a model's cause may not stand in for the log's own failure. Empty when nothing speaks against it."""
+    if diagnosed.first_pass:
+        return ()
+    diagnosis, said = diagnosed.diagnosis, [misquote(words) for words in diagnosed.misquoted]
+    if not diagnosis.evidence:
+        said.append("No quote supports it.")
+    if first_pass and first_pass.failures:
+        top = first_pass.failures[0]
+        if diagnosis.evidence and not quotes_failure(diagnosis.evidence, first_pass):
+            said.append("It quotes no line of the log's own failure.")
+        outside = diagnosis.category in _OUTSIDE and diagnosis.category != top.category
+        said += excuses(f"{diagnosis.root_cause}\n{diagnosis.fix}", top, blames_surroundings=outside)
+    return tuple(said)
+
+
+def quotes_failure(cited: Sequence[Citation], first_pass: FirstPass) -> bool:
+    top = first_pass.failures[0]
+    own = (*top.evidence, *first_pass.diagnosis.evidence[:1])
+    return any(
+        (one.source == "log" and top.summary in one.quote) or any(_overlap(one, other) for other in own)
+        for one in cited
+    )
+
+
+def excuses(text: str, failure: Failure, blames_surroundings: bool = False) -> Iterator[str]:
+    """A wrong "not your change" is the worst answer, so only the evidence may give it."""
+    if failure.attribution not in ("this-change", "unknown"):
+        return
+    blamed = blames_surroundings or (failure.category not in _OUTSIDE and _asserts(_BLAMES_SURROUNDINGS, text))
+    if failure.attribution == "this-change" and (blamed or _asserts(_CLEARS, text)):
+        yield "It puts the fault outside your change, but the log and the diff point to your change."
+    elif _asserts(_CLEARS, text):
+        yield "It clears your change, and nothing that tailplane compared shows that."
+    elif blamed:
+        yield "It blames the build's surroundings, and the log's own failure does not show that."
+
+
+def misquote(words: str) -> str:
+    return f"It quotes “{shortened(one_line(words), _QUOTE_CHARS)}”, which is not in the log."
+
+
+def logged_failure(failure: Failure) -> str:
+    notes = [*map(place, failure.evidence[:1]), *filter(None, [VERDICTS.get(failure.attribution)])]
+    return f"The log's own failure: {one_line(failure.summary)}" + (f" ({', '.join(notes)})" if notes else "")
+
+
+def both_causes(failure: Failure, cause: str, most: int) -> str:
+    """A title for a cause in doubt. The log's failure goes first, where no listing cuts it off."""
+    logged = f"{shortened(one_line(failure.summary), most // 2)} · in doubt, from the model: "
+    return logged + shortened(one_line(cause), most - len(logged))
+
+
+def _asserts(claim: re.Pattern[str], text: str) -> bool:
+    return any(not _DENIAL.search(text[max(found.start() - 50, 0) : found.start()]) for found in claim.finditer(text))
+
+
+def _overlap(one: Citation, other: Citation) -> bool:
+    same_log = one.job == other.job or None in (one.job, other.job)
+    return one.source == other.source and same_log and one.first <= other.last and other.first <= one.last
