@@ -62,7 +62,7 @@ def test_an_assertion_about_changed_code(project):
     assert "imports shop/invoice.py" in because
 
 
-def test_a_broken_base_is_read_once_for_a_cause_and_excuses_only_what_it_fails(project):
+def test_a_broken_base_is_read_once_for_each_job_and_excuses_only_what_it_fails(project):
     project.build({}, "green", "green", "green")
     base = project.build(KEY_ERROR, "key-error", "key-error", "green")
 
@@ -72,7 +72,7 @@ def test_a_broken_base_is_read_once_for_a_cause_and_excuses_only_what_it_fails(p
         f"This test fails the same way on main {base.commit[:7]} (run 102).",
     )
     asked = [request.path for request in project.github.requests]
-    assert sum(path.endswith(f"/{job.id}/logs") for job in base.jobs for path in asked) == 1
+    assert sum(path.endswith(f"/{job.id}/logs") for job in base.jobs for path in asked) == 2
 
     assert diagnosed(project.build({}, "key-error", "key-error", "key-error", branch="docs").url)[0] == "unknown"
     attribution, because, _ = diagnosed(project.build(ONE_MORE_TEST, "key-error", "key-error-twice", branch="gift").url)

@@ -31,6 +31,8 @@ class Edit(NamedTuple):
     path: str
     patch: str = ""
     old_path: str | None = None
+    is_unread: bool = False
+    """Its lines changed, but the diff was too large to say which."""
 
     @property
     def sort(self) -> Literal["prose", "source", "settings"]:

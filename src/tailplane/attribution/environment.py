@@ -57,6 +57,8 @@ def _objection(
         return doubt
     source = [edit for edit in edits if edit.sort == "source"]
     for edit in source:
+        if edit.is_unread:
+            return f"But {edit.path} changed too, and its part of the diff could not be read."
         if name := next((change.name for change in bearing if edit.block_naming(change.name)), None):
             return f"But changed lines of {edit.path} use {name}."
     # Bad input from anywhere is refused inside a library, and a type or a header is felt far from where it changed.

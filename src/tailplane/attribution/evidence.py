@@ -20,6 +20,8 @@ class Elsewhere(NamedTuple):
     """Another job with this cause, which passed there."""
     edits: Sequence[Edit] | None = None
     """Since that build's commit."""
+    unmatched_job: str | None = None
+    """Another job with this cause, which failed there but is not known to have had it."""
 
 
 class Rerun(NamedTuple):
@@ -61,6 +63,7 @@ class Verdict(NamedTuple):
     changed_lines: tuple[str, ...] = ()
     fix: str | None = None
     """What to do instead of mending the change."""
+    more_changed_lines: int = 0
 
 
 def doubted(excuse: str, doubt: str) -> Verdict:

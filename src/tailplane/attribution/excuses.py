@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 
 from tailplane.attribution.edits import Edit
 from tailplane.attribution.evidence import Evidence
-from tailplane.attribution.links import link_between, places
+from tailplane.attribution.links import link_between, places, quoted_names
 from tailplane.attribution.reach import could_reach
 from tailplane.facts.diagnosis import Failure
 from tailplane.logs.formats.places import is_library
@@ -24,6 +24,10 @@ def against_base(failure: Failure, twin: Failure, edits: Sequence[Edit]) -> str 
     link = link_between(edits, failure)
     if link and link.by in ("line", "name"):
         return f"But the change may have made it anew. {link.reason}"
+    failing = {path for path, _ in places(failure)}
+    for edit in (edit for edit in edits if edit.is_unread):
+        if edit.path in failing or (edit.sort == "source" and quoted_names(failure)):
+            return f"But {edit.path} changed too, and its part of the diff could not be read."
     path, n = next(iter(places(failure)), ("", None))
     if n is None or is_library(path):
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tailplane.attribution.environment import describe_drift, judge_drift, suspects
 from tailplane.attribution.evidence import Evidence, Verdict, doubted
 from tailplane.attribution.excuses import OUTSIDE, against_base, against_flake, is_often_outside
-from tailplane.attribution.links import Link, link_between
+from tailplane.attribution.links import Link, link_between, shown
 from tailplane.attribution.sameness import is_covered_by, is_generic, twin_among
 from tailplane.facts.diagnosis import Failure
 
@@ -43,7 +43,7 @@ def judge(failure: Failure, evidence: Evidence) -> Verdict:
                 return doubted(flaked, doubt)
             return Verdict("flaky", (flaked, "The diff does not touch the failing code."), fix=_RERUN)
     if link and _convicts(link, failure, evidence):
-        return Verdict("this-change", (link.reason, *context), link.lines)
+        return Verdict("this-change", (link.reason, *context), shown(link.lines), more_changed_lines=link.unshown)
     return Verdict("unknown", (*_doubts(link, failure, evidence), *context))
 
 
@@ -68,6 +68,8 @@ def _comparisons(failure: Failure, evidence: Evidence) -> list[str]:
         said.append(f"This job passes on {base.where}.")
     elif base and base.spared_job:
         said.append(f"This job also fails on {base.where}, but {base.spared_job} passes there and fails here.")
+    elif base and base.unmatched_job:
+        said.append(f"The same error is on {base.where}, but was not found there in {base.unmatched_job}.")
     elif base and (twin := twin_among(base.failures, failure)) and not is_generic(failure):
         said.append(f"The same error is on {base.where}, but {_beyond(twin, failure)}.")
     elif base and base.failures and not is_generic(failure):
@@ -93,7 +95,8 @@ def _doubts(link: Link | None, failure: Failure, evidence: Evidence) -> Sequence
 
 
 def _beyond(twin: Failure, failure: Failure) -> str:
-    new = [test for test in failure.tests if test not in twin.tests]
+    old = set(twin.tests)
+    new = [test for test in failure.tests if test not in old]
     if not new:
         return f"its count there is {twin.count} and here {failure.count}"
     return f"not in {new[0]}" + (f" or {len(new) - 1} more that fail here" if len(new) > 1 else "")

@@ -21,7 +21,13 @@ _EVERYWHERE = {"int", "str", "char", "void", "bool", "none", "null", "undefined"
 class Link(NamedTuple):
     by: Literal["line", "name", "file", "import"]
     reason: str
-    lines: tuple[str, ...] = ()
+    lines: Sequence[ChangedLine] = ()
+    among: int = 0
+    """The length of the run of changed lines that they were chosen from."""
+
+    @property
+    def unshown(self) -> int:
+        return max(self.among, len(self.lines)) - len(self.lines[:_SHOWN_LINES])
 
 
 def link_between(edits: Sequence[Edit], failure: Failure, failing_source: str = "") -> Link | None:
@@ -32,6 +38,10 @@ def link_between(edits: Sequence[Edit], failure: Failure, failing_source: str = 
 def shown(lines: Sequence[ChangedLine]) -> tuple[str, ...]:
     texts = (line.text for line in lines[:_SHOWN_LINES])
     return tuple(text if len(text) <= _LINE_CHARS else f"{text[:_LINE_CHARS]}…" for text in texts)
+
+
+def quoted_names(failure: Failure) -> list[str]:
+    return [name for name in dict.fromkeys(_QUOTED.findall(failure.summary)) if name.lower() not in _EVERYWHERE]
 
 
 def imported_by(source: str) -> set[str]:
@@ -49,28 +59,29 @@ def _links(edits: Sequence[Edit], failure: Failure, failing_source: str) -> Iter
     for edit, n in touched:
         for block in edit.blocks():
             if n and any(line.n == n and line.text.startswith("+") for line in block):
-                yield Link("line", f"It fails at {edit.path}:{n}, a line that the diff changes.", _around(block, n))
+                reason = f"It fails at {edit.path}:{n}, a line that the diff changes."
+                yield Link("line", reason, _around(block, n), len(block))
     code = [edit for edit in edits if edit.sort != "prose"]
-    for name in dict.fromkeys(_QUOTED.findall(failure.summary)):
-        for edit in code if name.lower() not in _EVERYWHERE else ():
+    for name in quoted_names(failure):
+        for edit in code:
             if lines := edit.block_naming(name):
-                yield Link("name", f"The error names `{name}`, as do changed lines of {edit.path}.", shown(lines))
+                yield Link("name", f"The error names `{name}`, as do changed lines of {edit.path}.", lines)
     for edit, n in touched:
         nearest = min(edit.blocks(), key=lambda block: abs(block[0].n - (n or 0)), default=[])
-        yield Link("file", f"It fails in {edit.path}, which the diff changes.", shown(nearest))
+        yield Link("file", f"It fails in {edit.path}, which the diff changes.", nearest)
     imported = imported_by(failing_source)
     for edit in code:
         if edit.sort == "source" and edit.module in imported:
             reason = f"The failing file imports {edit.path}, which the diff changes."
-            yield Link("import", reason, shown(next(edit.blocks(), [])))
+            yield Link("import", reason, next(edit.blocks(), []))
     said = "\n".join([failing_source, failure.summary, *(cited.quote for cited in failure.evidence)])
     for edit in (edit for edit in edits if edit.sort != "source"):
         if any(re.search(rf"(?<![\w.-]){re.escape(name)}['\"`]", said) for name in edit.names):
             reason = f"The failing code names {edit.path}, which the diff changes."
-            yield Link("import", reason, shown(next(edit.blocks(), [])))
+            yield Link("import", reason, next(edit.blocks(), []))
 
 
-def _around(block: list[ChangedLine], n: int) -> tuple[str, ...]:
+def _around(block: list[ChangedLine], n: int) -> list[ChangedLine]:
     if len(block) <= _SHOWN_LINES:
-        return shown(block)
-    return shown([line for line in block if line.text.startswith("+") and abs(line.n - n) <= 1])
+        return block
+    return [line for line in block if line.text.startswith("+") and abs(line.n - n) <= 1]

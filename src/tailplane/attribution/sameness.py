@@ -31,6 +31,5 @@ def is_covered_by(twin: Failure | None, failure: Failure) -> bool:
     if twin is None or is_generic(failure) or failure.count > twin.count:
         return False
     if failure.tests and failure.count > len(failure.tests):
-        # The list of tests was cut, so only the counts speak for the rest.
-        return (failure.count, set(failure.tests)) == (twin.count, set(twin.tests))
+        return False  # Tests that are not named cannot be compared.
     return set(failure.tests) <= set(twin.tests)

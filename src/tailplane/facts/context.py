@@ -2,9 +2,11 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from tailplane.facts.base import Frozen
 from tailplane.facts.ci import CiJob
-from tailplane.facts.diagnosis import Diagnosis, Failure, Line
+from tailplane.facts.diagnosis import Diagnosis, Failure, LeftOut, Line
 from tailplane.facts.places import Located
 
 
@@ -37,6 +39,23 @@ class FirstPass(Frozen):
     kind: Literal["context.first-pass"] = "context.first-pass"
     diagnosis: Diagnosis
     failures: tuple[Failure, ...]
+    failed_tests: int = Field(default=0, exclude_if=lambda count: not count)
+    """All of them, listed or not. Set when the list is cut for the record."""
+    left_out: LeftOut | None = Field(default=None, exclude_if=lambda left_out: left_out is None)
+    unnamed_tests: int = Field(default=0, exclude_if=lambda count: not count)
+    """Those that the test runner's closing count has beyond the ones whose names were found."""
+    unread_lines: int = Field(default=0, exclude_if=lambda count: not count)
+    """Lines of a failed step that was too long to be searched whole."""
+
+    @property
+    def gap(self) -> str | None:
+        """Why a failure may be missing, if one may."""
+        if self.unread_lines:
+            return f"The failed step is so long that {self.unread_lines:,} of its lines were not read for causes."
+        if self.unnamed_tests:
+            tests = "failed test" if self.unnamed_tests == 1 else "failed tests"
+            return f"The log counts {self.unnamed_tests:,} {tests} whose names were not found in it."
+        return None
 
 
 class Context(Frozen):

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from tailplane.facts.base import Frozen
 
@@ -74,6 +75,18 @@ class Seen(Frozen):
     """What a model diagnosed in that flight."""
 
 
+class Instance(Frozen):
+    """One test or place that a cause fails, with what to show if it is the one that matters."""
+
+    key: str
+    """The same in another build: the test's id, or else the message and its file."""
+    summary: str
+    locations: tuple[str, ...] = ()
+    evidence: tuple[Citation, ...] = ()
+    reproduce: str | None = None
+    url: str | None = None
+
+
 class Failure(Frozen):
     """One distinct cause of a red build, worked out with no model."""
 
@@ -85,9 +98,12 @@ class Failure(Frozen):
     category: Category
     summary: str
     count: int = 1
+    """Of all its tests, or else its errors, however many are listed."""
     tests: tuple[str, ...] = ()
     locations: tuple[str, ...] = ()
     """`path:line` or `path`, the most telling first."""
+    more_locations: int = Field(default=0, exclude_if=lambda count: not count)
+    """How many are not listed."""
     fingerprint: str
     attribution: Attribution = "unknown"
     because: tuple[str, ...] = ()
@@ -98,6 +114,19 @@ class Failure(Frozen):
     evidence: tuple[Citation, ...] = ()
     changed_lines: tuple[str, ...] = ()
     """The diff's `-` and `+` lines where it fails."""
+    more_changed_lines: int = Field(default=0, exclude_if=lambda count: not count)
+    """How many more the same edit has."""
     owners: tuple[str, ...] = ()
     advice: Advice | None = None
     seen: Seen | None = None
+    instances: SkipJsonSchema[tuple[Instance, ...]] = Field(default=(), exclude=True, repr=False)
+    """For comparing builds. They are never recorded."""
+
+
+class LeftOut(Frozen):
+    """The causes that were counted and attributed, but are not listed."""
+
+    causes: int
+    tests: int
+    attributions: dict[Attribution, int]
+    """How many of these causes have each."""

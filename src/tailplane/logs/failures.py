@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tailplane.facts.diagnosis import Category, Citation, Failure, Line
-from tailplane.logs.fingerprint import cause, fingerprint
+from tailplane.facts.diagnosis import Category, Citation, Failure, Instance, Line
+from tailplane.logs.fingerprint import cause, fingerprint, identity
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.readers import read_all
@@ -17,9 +17,6 @@ from tailplane.logs.formats.unknown import guess
 from tailplane.logs.formats.wording import category_of, is_boilerplate, likely_category, outside_cause, surroundings
 from tailplane.logs.formats.workspaces import in_workspace
 
-MOST_FAILURES = 20
-MOST_TESTS = 100
-MOST_LOCATIONS = 10
 SUMMARY_WIDTH = 240
 QUOTE_WIDTH = 400
 _CITATIONS = 3
@@ -28,6 +25,14 @@ _QUOTED_LINES = 4
 _TOP = 6
 # What stops a build earlier is fixed first, since it may be why the rest failed.
 _STAGE: dict[Category, int] = {"resource": 0, "dependency": 1, "compile": 2}
+# The closing counts of pytest, jest and vitest, cargo, mocha and RSpec.
+_TALLIES = (
+    (" failed", r"(?:=+ )?(\d{1,9}) failed(?:, \d+ \w+)* in \d"),
+    (" failed", r"Tests:? +(\d{1,9}) failed\b"),
+    (" failed", r"test result: FAILED\. \d+ passed; (\d{1,9}) failed"),
+    (" failing", r"(\d{1,9}) failing$"),
+    (" example", r"\d+ examples?, (\d{1,9}) failures?\b"),
+)
 
 
 class Reported(NamedTuple):
@@ -36,10 +41,12 @@ class Reported(NamedTuple):
     """The numbers of the lines that report it."""
     in_full: bool
     """Whether a tool's verdict says both what failed and why."""
+    unnamed: int = 0
+    """How many more tests the step's closing count says failed than were found, over all its causes."""
 
 
 def find_reported(lines: Sequence[Line], best: Sequence[Line], step: str | None, command: str | None) -> list[Reported]:
-    """The one to fix first comes first. `best` is the ranker's top lines, best first."""
+    """All of them, the one to fix first leading. `best` is the ranker's top lines, best first."""
     if not best:
         return []
     page = Page(sorted({line.n: line for line in (*best, *lines)}.values()))
@@ -50,10 +57,28 @@ def find_reported(lines: Sequence[Line], best: Sequence[Line], step: str | None,
     for sighting in (in_workspace(page, underlying(page, each)) for each in sightings):
         groups.setdefault(cause(sighting), []).append(sighting)
     ordered = _in_order_of_fixing(list(groups.values()), ranked)
+    unnamed = max(_tally(page) - sum(bool(each.test) for each in sightings), 0)
     return [
-        Reported(_failure(page, group, step, command), _numbers(page, group), group[0].firm and not group[0].outline)
-        for group in ordered[:MOST_FAILURES]
+        Reported(
+            _failure(page, group, step, command), _numbers(page, group), group[0].firm and not group[0].outline, unnamed
+        )
+        for group in ordered
     ]
+
+
+def joined(known: Failure, other: Failure) -> Failure:
+    """One cause that was reported twice."""
+    tests = tuple(dict.fromkeys((*known.tests, *other.tests)))
+    keys = {each.key for each in known.instances}
+    instances = (*known.instances, *(each for each in other.instances if each.key not in keys))
+    count = max(known.count, other.count, len(tests))
+    return known.model_copy(update={"tests": tests, "count": count, "instances": instances})
+
+
+def _tally(page: Page) -> int:
+    """The last one, since a test's own output may hold another."""
+    counts = [(at, int(found[1])) for keyword, pattern in _TALLIES for at, found in page.find(keyword, pattern)]
+    return max(counts, default=(0, 0))[1]
 
 
 def _numbers(page: Page, group: list[Sighting]) -> set[int]:
@@ -103,13 +128,24 @@ def _failure(page: Page, group: list[Sighting], step: str | None, command: str |
         category=_category(first, f"{step or ''} {command or ''}"[:SUMMARY_WIDTH]),
         summary=_cut(_summary(first.message, advice, rerun), SUMMARY_WIDTH),
         count=len(tests) or len({(each.message, each.locations[:1]) for each in group}),
-        tests=tuple(tests[:MOST_TESTS]),
-        locations=tuple(dict.fromkeys(locations))[:MOST_LOCATIONS],
+        tests=tuple(tests),
+        locations=tuple(dict.fromkeys(locations)),
         # "Exit code 1" says nothing of a cause, so only the same command may match it.
         fingerprint=fingerprint(group, (command or "") if is_boilerplate(first.message) else ""),
         reproduce=rerun,
         remedy=advice,
         evidence=_evidence(page, first, (*first.also, *(each.at for each in group[1:]))),
+        instances=tuple(_instance(page, each, command) for each in group),
+    )
+
+
+def _instance(page: Page, sighting: Sighting, command: str | None) -> Instance:
+    return Instance(
+        key=identity(sighting),
+        summary=_cut(" ".join(sighting.message.split()), SUMMARY_WIDTH),
+        locations=sighting.locations,
+        evidence=_evidence(page, sighting, sighting.also),
+        reproduce=reproduce(sighting, command),
     )
 
 

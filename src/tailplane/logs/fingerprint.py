@@ -66,6 +66,11 @@ def fingerprint(sightings: Iterable[Sighting], context: str = "") -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
+def identity(sighting: Sighting) -> str:
+    """What tells a sighting from the others of its cause, in any build."""
+    return sighting.test or f"{stable(sighting.message)}\n{_file(sighting)}"
+
+
 def _assertion(sighting: Sighting, test: str, message: str) -> str:
     """An assertion means nothing apart from the test or helper that makes it."""
     name, bracket, _ = test.partition("[")

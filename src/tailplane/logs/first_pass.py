@@ -1,38 +1,50 @@
 """The diagnosis that needs no model, put together from the ranked lines and what the tools in them report."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Diagnosis, Failure, Line
 from tailplane.logs.advice import suggest_fix
-from tailplane.logs.failures import Reported, find_reported
+from tailplane.logs.failures import Reported, find_reported, joined
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.formats.wording import is_furniture
 from tailplane.logs.ranking.cues import Flags
-from tailplane.logs.ranking.layout import Layout
+from tailplane.logs.ranking.layout import Layout, lay_out
 from tailplane.logs.ranking.outcome import Outcome
+from tailplane.logs.ranking.pages import PAGE_LINES, read_excerpt
 from tailplane.logs.ranking.passages import choose_passages, cite, confidence, signs_of_certainty, telling
 from tailplane.logs.ranking.series import Column
 
-_REGION_LINES = 5000
+MOST_STEP_LINES = 256_000
 _BEST_LINES = 15
 _LEAD_LINES = 2
 _NEAR = 3
+_TO_THE_END = 1 << 62
+Again = Callable[[], Iterable[bytes]] | None
 
 
 def diagnose(
-    layout: Layout, cues: dict[str, Flags], chance: Column, weights: dict[str, float], outcome: Outcome
+    layout: Layout, cues: dict[str, Flags], chance: Column, weights: dict[str, float], outcome: Outcome, again: Again
 ) -> FirstPass:
     chance = _past_inputs(layout, chance)
     worth = telling(cues, chance)
-    order = np.argsort(-worth, kind="stable")[:_BEST_LINES]
-    best = [layout.lines[row] for row in order if worth[row] >= 0.1 * worth.max()]
-    step = layout.step[chance.argmax()]
-    region = _region(layout, int(chance.argmax()))
-    reported = find_reported(region, best, layout.step_names[step], _command(layout, step))
-    failures = [each.failure for each in reported]
+    step = int(layout.step[chance.argmax()])
+    reported, unread = _read_step(layout, step, worth, again)
+    causes, unnamed = {each.failure.fingerprint: each.failure for each in reported}, reported[0].unnamed
+    # A job may go on after a failed step, and what the change broke may be in any that failed.
+    failed_steps = np.unique(layout.step[layout.failing_exit]).tolist()
+    for other in (other for other in failed_steps if other != step and len(failed_steps) > 1):
+        found, skipped = _read_step(layout, other, np.where(layout.step == other, worth + 1e-9, 0), again)
+        unread, unnamed = unread + skipped, unnamed + found[0].unnamed
+        for each in found:
+            known = causes.get(each.failure.fingerprint)
+            causes[each.failure.fingerprint] = joined(known, each.failure) if known else each.failure
+    failures = list(causes.values())
     top = failures[0]
-    passages = choose_passages(layout, cues, chance, _rows_of_cause(layout, top), _barred(layout, cues, reported))
+    rows = _rows_of_cause(layout, top)
+    passages = choose_passages(layout, cues, chance, rows, _barred(layout, cues, reported))
     sure = confidence(signs_of_certainty(layout, chance, passages), weights)
     diagnosis = Diagnosis(
         category=top.category,
@@ -40,9 +52,9 @@ def diagnose(
         fix=suggest_fix(top),
         # The weights were fitted on failed jobs, so they take for granted that there is a failure to find.
         confidence=sure if outcome == "failed" else round(sure / 2, 2),
-        evidence=tuple(cite(layout, passage) for passage in passages),
+        evidence=tuple(cite(layout, passage) for passage in passages) if rows else top.evidence,
     )
-    return FirstPass(diagnosis=diagnosis, failures=tuple(failures))
+    return FirstPass(diagnosis=diagnosis, failures=tuple(failures), unnamed_tests=unnamed, unread_lines=unread)
 
 
 def no_failure(layout: Layout) -> FirstPass:
@@ -68,11 +80,26 @@ def _past_inputs(layout: Layout, chance: Column) -> Column:
     return np.where(raised, chance[best], np.where(in_step & ~inputs, chance, 0))
 
 
-def _region(layout: Layout, best: int) -> list[Line]:
-    """The step that holds the best line, or as much of it as lies nearest."""
-    rows = np.flatnonzero(layout.step == layout.step[best])
-    nearest = rows[np.argsort(np.abs(rows - best), kind="stable")[:_REGION_LINES]]
-    return layout.lines[nearest.min() : nearest.max() + 1]
+def _read_step(layout: Layout, step: int, worth: Column, again: Again) -> tuple[list[Reported], int]:
+    """A step's causes, and how many of its lines were not read."""
+    order = np.argsort(-worth, kind="stable")[:_BEST_LINES]
+    best = [layout.lines[row] for row in order if worth[row] >= 0.1 * worth.max()]
+    rows = np.flatnonzero(layout.step == step)
+    lines, unread = _lines_of_step(layout, step)
+    if unread and again:
+        start = int(layout.numbers[rows[0]]) if step else 1
+        stop = int(layout.numbers[rows[-1] + 1]) if rows[-1] + 1 < len(layout.lines) else _TO_THE_END
+        whole = lay_out(read_excerpt(again(), MOST_STEP_LINES // PAGE_LINES, range(start, stop)))
+        first = min(int(np.searchsorted(whole.numbers, start)), len(whole.lines) - 1)
+        lines, unread = _lines_of_step(whole, int(whole.step[first]))
+    return find_reported(lines, best, layout.step_names[step], _command(layout, step)), unread
+
+
+def _lines_of_step(layout: Layout, step: int) -> tuple[list[Line], int]:
+    """Those that the layout holds, and how many it lacks before the next step."""
+    rows = np.flatnonzero(layout.step == step)
+    lacking = layout.skipped_before[rows[0] + bool(step) : rows[-1] + 2]
+    return layout.lines[rows[0] : rows[-1] + 1], int(lacking.sum())
 
 
 def _command(layout: Layout, step: int) -> str | None:

@@ -1,6 +1,6 @@
 """One streaming pass over a cleaned log, and what can be asked of it afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -39,13 +39,14 @@ class Scan:
         """The lines that best explain the failure, in order. With a newline each, they fit in `chars`."""
         return choose_window(self._layout, self._chance, self._cues["tally"], chars) if self._layout.lines else []
 
-    def first_pass(self) -> "FirstPass":
+    def first_pass(self, again: Callable[[], Iterable[bytes]] | None = None) -> "FirstPass":
+        """Every cause. `again` gives the log's blocks anew, for a failed step that the scan kept only part of."""
         # The readers of tools' formats take time to import, and a window needs none of them.
         from tailplane.logs.first_pass import diagnose, no_failure
 
         if self._outcome == "clean":
             return no_failure(self._layout)
-        return diagnose(self._layout, self._cues, self._chance, self._model.confidence, self._outcome)
+        return diagnose(self._layout, self._cues, self._chance, self._model.confidence, self._outcome, again)
 
     @cached_property
     def _chance(self) -> Column:

@@ -39,6 +39,7 @@ class Page:
         self.texts = [text[found.end() :] if (found := prefix(text)) else text for text in cut]
         self._joined = "\n".join(self.texts)
         self._starts = [0, *accumulate(len(text) + 1 for text in self.texts)]
+        self._found: dict[tuple[str, str], list[tuple[int, re.Match[str]]]] = {}
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -52,6 +53,12 @@ class Page:
 
     def find(self, keyword: str, pattern: str) -> Iterator[tuple[int, re.Match[str]]]:
         """Every line that holds the keyword and, after its indentation, starts with the pattern."""
+        # Each of thousands of failures may ask the same question of the whole page.
+        if (keyword, pattern) not in self._found:
+            self._found[keyword, pattern] = list(self._search(keyword, pattern))
+        return iter(self._found[keyword, pattern])
+
+    def _search(self, keyword: str, pattern: str) -> Iterator[tuple[int, re.Match[str]]]:
         offset = self._joined.find(keyword)
         while offset >= 0:
             at = bisect_right(self._starts, offset) - 1

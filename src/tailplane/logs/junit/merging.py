@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Diagnosis, Failure
+from tailplane.facts.diagnosis import Diagnosis, Failure, Instance
 from tailplane.logs.advice import suggest_fix
-from tailplane.logs.failures import MOST_FAILURES, MOST_LOCATIONS, MOST_TESTS, SUMMARY_WIDTH
+from tailplane.logs.failures import SUMMARY_WIDTH
 from tailplane.logs.fingerprint import cause, fingerprint, stable
-from tailplane.logs.formats.page import compiled
+from tailplane.logs.formats.page import WIDTH, compiled
 from tailplane.logs.formats.reproduce import reproduce
 from tailplane.logs.formats.sighting import Sighting
 from tailplane.logs.formats.wording import is_boilerplate, states_error, surroundings
@@ -19,6 +19,8 @@ from tailplane.logs.redaction import Redactor
 
 # The report is the runner's own verdict, but nothing shows that it is why the job failed.
 _CONFIDENCE = 0.6
+# No log's reader sees more of a name.
+_NAME_CHARS = WIDTH
 
 
 class _Reported(NamedTuple):
@@ -33,8 +35,9 @@ def with_reports(first_pass: FirstPass, reports: Sequence[Report], redactor: Red
     shown = first_pass.failures
     matched: dict[int, list[_Reported]] = {}
     unseen: list[list[_Reported]] = []
+    in_log = _Shown(shown)
     for group in _by_cause(reports, redactor):
-        at = _shown_as(group, shown)
+        at = in_log.position_of(group)
         if at is None:
             unseen.append(group)
         else:
@@ -55,7 +58,10 @@ def with_reports(first_pass: FirstPass, reports: Sequence[Report], redactor: Red
             confidence=_CONFIDENCE,
             evidence=top.evidence,
         )
-    return FirstPass(diagnosis=diagnosis, failures=tuple(failures[:MOST_FAILURES]))
+    named = sum(len(each.tests) for each in failures if each.attribution != "flaky")
+    unnamed = first_pass.unnamed_tests - max(named - sum(len(each.tests) for each in shown), 0)
+    update = {"diagnosis": diagnosis, "failures": tuple(failures), "unnamed_tests": max(unnamed, 0)}
+    return first_pass.model_copy(update=update)
 
 
 def _is_vague(failure: Failure) -> bool:
@@ -83,16 +89,30 @@ def _leaves(cases: Sequence[Case]) -> list[Case]:
     return [case for case in cases if (case.classname, case.name) not in parents]
 
 
-def _shown_as(group: list[_Reported], shown: Sequence[Failure]) -> int | None:
-    """The log's failure with the same cause, or else with one of the same tests."""
-    own = fingerprint(each.sighting for each in group)
-    for at, failure in enumerate(shown):
-        if failure.fingerprint == own:
+class _Shown:
+    """The log's failures, indexed, since there may be thousands on both sides."""
+
+    def __init__(self, failures: Sequence[Failure]) -> None:
+        self._failures = failures
+        self._by_fingerprint = {failure.fingerprint: at for at, failure in reversed(list(enumerate(failures)))}
+        self._by_name: dict[tuple[str, ...], set[int]] = {}
+        self._by_ending: dict[tuple[str, ...], set[int]] = {}
+        for at, failure in enumerate(failures):
+            for words in map(_words, failure.tests):
+                self._by_name.setdefault(words, set()).add(at)
+                for start in range(len(words) - 1):
+                    self._by_ending.setdefault(words[start:], set()).add(at)
+
+    def position_of(self, group: list[_Reported]) -> int | None:
+        """The failure with the same cause, or else with one of the same tests."""
+        if (at := self._by_fingerprint.get(fingerprint(each.sighting for each in group))) is not None:
             return at
-    tests = _Names([each.test for each in group])
-    message = stable(group[0].sighting.message)
-    sharing = [at for at, failure in enumerate(shown) if any(test in tests for test in failure.tests)]
-    return min(sharing, key=lambda at: stable(shown[at].summary) != message, default=None)
+        sharing: set[int] = set()
+        for words in (_words(each.test) for each in group):
+            endings = (self._by_name.get(words[start:], ()) for start in range(len(words)))
+            sharing.update(self._by_ending.get(words, ()), *endings)
+        message = stable(group[0].sighting.message)
+        return min(sorted(sharing), key=lambda at: stable(self._failures[at].summary) != message, default=None)
 
 
 class _Names:
@@ -108,7 +128,7 @@ class _Names:
 
 
 def _words(test: str) -> tuple[str, ...]:
-    return tuple(compiled(r"\w+").findall(test[:SUMMARY_WIDTH]))
+    return tuple(compiled(r"\w+").findall(test[:_NAME_CHARS]))
 
 
 def _completed(failure: Failure, group: list[_Reported]) -> Failure:
@@ -124,10 +144,12 @@ def _completed(failure: Failure, group: list[_Reported]) -> Failure:
     with_line = {place.rpartition(":")[0] for place in locations}
     if not with_line.isdisjoint(failure.locations[:1]):
         locations = locations[len(failure.locations) :] + list(failure.locations)
+    cited = {each.key for each in failure.instances}
     update: dict[str, object] = {
-        "tests": tuple(tests[:MOST_TESTS]),
-        "count": max(len(tests), failure.count if failure.count > MOST_TESTS else 0),
-        "locations": tuple(dict.fromkeys(place for place in locations if place not in with_line))[:MOST_LOCATIONS],
+        "tests": tuple(tests),
+        "count": len(tests),
+        "locations": tuple(dict.fromkeys(place for place in locations if place not in with_line)),
+        "instances": (*failure.instances, *(_instance(each.sighting) for each in lasting if each.test not in cited)),
     }
     if not lasting and not only_in_log:
         who = reported[0] if len(reported) == 1 else f"{reported[0]} and {len(reported) - 1} more"
@@ -136,17 +158,27 @@ def _completed(failure: Failure, group: list[_Reported]) -> Failure:
     return failure.model_copy(update=update)
 
 
+def _instance(sighting: Sighting) -> Instance:
+    summary = " ".join(sighting.message.split())
+    return Instance(
+        key=sighting.test or "",
+        summary=summary if len(summary) <= SUMMARY_WIDTH else f"{summary[: SUMMARY_WIDTH - 1]}…",
+        locations=sighting.locations,
+        # The JVM's reports look alike, so they do not say whether Maven or Gradle ran the test.
+        reproduce=None if sighting.tool == "surefire" else reproduce(sighting, None),
+    )
+
+
 def _new(group: list[_Reported]) -> Failure:
     first = group[0].sighting
-    summary = " ".join(first.message.split())
-    is_plain_test = first.category == "test" and "assert" not in summary.lower()
+    shown = _instance(first)
+    is_plain_test = first.category == "test" and "assert" not in first.message.lower()
     is_lasting = not all(each.passed_on_rerun for each in group)
     bare = Failure(
-        category=(surroundings(summary) if is_plain_test else None) or first.category,
-        summary=summary if len(summary) <= SUMMARY_WIDTH else f"{summary[: SUMMARY_WIDTH - 1]}…",
+        category=(surroundings(first.message) if is_plain_test else None) or first.category,
+        summary=shown.summary,
         fingerprint=fingerprint(each.sighting for each in group),
         because=(f"Read from the test report {group[0].report}.",) if is_lasting else (),
-        # The JVM's reports look alike, so they do not say whether Maven or Gradle ran the test.
-        reproduce=None if first.tool == "surefire" else reproduce(first, None),
+        reproduce=shown.reproduce,
     )
     return _completed(bare, group)

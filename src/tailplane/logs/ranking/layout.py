@@ -22,6 +22,8 @@ class Layout:
     lines: list[Line]
     numbers: NDArray[np.intp]
     blank_before: Flags
+    skipped_before: NDArray[np.intp]
+    """How many of the log's lines the excerpt lacks between the entry before and this one."""
     step: NDArray[np.intp]
     """An index into `step_names`."""
     step_names: list[str | None]
@@ -72,11 +74,13 @@ def lay_out(excerpt: Excerpt) -> Layout:
     ended = b"\n##[" in text and bool(runners.JOB_ENDED.search(closing))
     fold_end = marks(runners.FOLD_END)
     after_gap = np.diff(excerpt.numbers, prepend=0) > 1
+    skipped_so_far = np.array(excerpt.numbers, np.intp) - np.arange(1, len(excerpt.numbers) + 1)
 
     return Layout(
         lines=[Line(n, text) for n, text in zip(excerpt.numbers, texts, strict=True) if text],
         numbers=np.array(excerpt.numbers, np.intp)[shown],
         blank_before=np.append(True, ~shown)[:-1][shown],
+        skipped_before=np.diff(skipped_so_far[shown], prepend=0),
         step=step[shown],
         step_names=[None, *(name[1:-1] if name.startswith("(") and name.endswith(")") else name for name in names)],
         opens_step=opens_step[shown],

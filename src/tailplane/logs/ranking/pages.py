@@ -42,18 +42,20 @@ class _Page(NamedTuple):
     """The line that opened the step which is running as the page starts."""
 
 
-def read_excerpt(blocks: Iterable[bytes]) -> Excerpt:
+def read_excerpt(blocks: Iterable[bytes], most: int = KEPT_PAGES, within: range | None = None) -> Excerpt:
+    """At most `most` pages, of those that hold a line numbered `within`."""
     kept: list[_Page] = []
     first, step = 1, None
     for text, count in _paginate(blocks):
-        found = {match[0] for match in _matcher().find_matches_as_indexes(text.translate(FOLD))}
-        kept.append(_Page(first, text if len(text) <= PAGE_LINES * 256 else _narrow(text), found, step))
+        if within is None or within.start - count < first < within.stop:
+            found = {match[0] for match in _matcher().find_matches_as_indexes(text.translate(FOLD))}
+            kept.append(_Page(first, text if len(text) <= PAGE_LINES * 256 else _narrow(text), found, step))
         if headers := list(STEP.finditer(text)):
             step = first + text.count(b"\n", 0, headers[-1].start()), headers[-1][0][1:]
         first += count
-        if len(kept) == 4 * KEPT_PAGES:
-            kept = _most_promising(kept)
-    return _join(_most_promising(kept), first - 1)
+        if len(kept) == most + 3 * KEPT_PAGES:
+            kept = _most_promising(kept, most)
+    return _join(_most_promising(kept, most), first - 1)
 
 
 def _paginate(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
@@ -84,9 +86,9 @@ def _cut(line: bytes) -> bytes:
     return "…".join(piece.decode(errors="ignore") for piece in pieces).encode()
 
 
-def _most_promising(pages: list[_Page]) -> list[_Page]:
+def _most_promising(pages: list[_Page], most: int) -> list[_Page]:
     """Those at the end, those before a failing exit, and those at or beside the rarest alarms."""
-    if len(pages) <= KEPT_PAGES:
+    if len(pages) <= most:
         return pages
     at = np.array([page.first // PAGE_LINES for page in pages])
     # A phrase that is on every page is this build's ordinary noise.
@@ -98,7 +100,7 @@ def _most_promising(pages: list[_Page]) -> list[_Page]:
     beside = np.diff(at) == 1
     after, before = np.append(0, alarm[:-1] * beside), np.append(alarm[1:] * beside, 0)
     promise = np.maximum.reduce([alarm, 0.8 * after, 0.6 * before]) + 60 / (1 + to_end) - 0.2 * np.log1p(to_end)
-    return [pages[index] for index in np.sort(np.argsort(promise, kind="stable")[-KEPT_PAGES:])]
+    return [pages[index] for index in np.sort(np.argsort(promise, kind="stable")[-most:])]
 
 
 def _join(pages: list[_Page], line_count: int) -> Excerpt:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
 from tailplane.logs.advice import suggest_fix
-from tailplane.logs.failures import MOST_TESTS
+from tailplane.logs.failures import joined
 from tailplane.runner.builds.job_logs import Reading
 
 
@@ -27,7 +27,13 @@ def combine(first_passes: Sequence[FirstPass]) -> FirstPass:
     if first.failures and first.failures[0].attribution != failures[0].attribution:
         # The advice was for a verdict that no longer stands.
         diagnosis = diagnosis.model_copy(update={"fix": suggest_fix(failures[0])})
-    return FirstPass(diagnosis=diagnosis, failures=failures)
+    return FirstPass(
+        diagnosis=diagnosis,
+        failures=failures,
+        # Jobs may run the same tests, so only the largest count is certain.
+        unnamed_tests=max(each.unnamed_tests for each in first_passes),
+        unread_lines=sum(each.unread_lines for each in first_passes),
+    )
 
 
 def notes_on(readings: Iterable[Reading], failures: Sequence[Failure]) -> dict[str, str]:
@@ -50,17 +56,12 @@ def notes_on(readings: Iterable[Reading], failures: Sequence[Failure]) -> dict[s
 
 def _joined(known: Failure, other: Failure) -> Failure:
     jobs = dict.fromkeys((*known.other_jobs, other.job, *other.other_jobs))
-    tests = tuple(dict.fromkeys((*known.tests, *other.tests)))
-    update: dict[str, object] = {
-        "other_jobs": tuple(job for job in jobs if job and job != known.job),
-        "tests": tests[:MOST_TESTS],
-        "count": max(known.count, other.count, len(tests)),
-    }
+    update: dict[str, object] = {"other_jobs": tuple(job for job in jobs if job and job != known.job)}
     # Two workflows were compared apart. "Not your change" stands only if both say so.
     if known.attribution not in (other.attribution, "this-change"):
         if other.attribution == "this-change":
-            update |= {"attribution": other.attribution, "because": other.because, "changed_lines": other.changed_lines}
+            update |= other.model_dump(include={"attribution", "because", "changed_lines", "more_changed_lines"})
         elif known.attribution != "unknown":
             doubt = f"That does not explain the same failure in {other.job}."
             update |= {"attribution": "unknown", "because": (*known.because, doubt)}
-    return known.model_copy(update=update)
+    return joined(known, other).model_copy(update=update)

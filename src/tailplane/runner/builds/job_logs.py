@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from tailplane.facts.context import FirstPass, LogRead
-from tailplane.facts.diagnosis import Citation
+from tailplane.facts.diagnosis import Citation, Failure
 from tailplane.facts.intent import StoredLog
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.scan import scan
@@ -42,14 +42,25 @@ def read_log(log: JobLog, baseline: Sequence[StoredLog], journal: Journal) -> Re
     )
     step = log.step or scanned.step
     read = LogRead(job=log.job, step=step, blob=log.blob, line_count=scanned.line_count, window=tuple(scanned.window()))
-    found = scanned.first_pass()
+    found = scanned.first_pass(lambda: journal.read_blob(log.blob))
 
     def in_job(evidence: Sequence[Citation]) -> tuple[Citation, ...]:
         return tuple(citation.model_copy(update={"job": log.job}) for citation in evidence)
 
-    failures = tuple(
-        failure.model_copy(update={"job": log.job, "step": step, "url": log.url, "evidence": in_job(failure.evidence)})
-        for failure in found.failures
-    )
+    def placed(failure: Failure) -> Failure:
+        update = {
+            "job": log.job,
+            "step": step if failure.step == scanned.step else failure.step,
+            "url": log.url,
+            "evidence": in_job(failure.evidence),
+            "instances": tuple(
+                each.model_copy(update={"evidence": in_job(each.evidence), "url": log.url})
+                for each in failure.instances
+            ),
+        }
+        return failure.model_copy(update=update)
+
     diagnosis = found.diagnosis.model_copy(update={"evidence": in_job(found.diagnosis.evidence)})
-    return Reading(read, FirstPass(diagnosis=diagnosis, failures=failures))
+    return Reading(
+        read, found.model_copy(update={"diagnosis": diagnosis, "failures": tuple(map(placed, found.failures))})
+    )

@@ -24,4 +24,4 @@ def prefixed(first_pass: FirstPass, prefix: str) -> FirstPass:
         return failure.model_copy(update={"job": job, "other_jobs": others, "evidence": cited(failure.evidence)})
 
     diagnosis = first_pass.diagnosis.model_copy(update={"evidence": cited(first_pass.diagnosis.evidence)})
-    return FirstPass(diagnosis=diagnosis, failures=tuple(map(renamed, first_pass.failures)))
+    return first_pass.model_copy(update={"diagnosis": diagnosis, "failures": tuple(map(renamed, first_pass.failures))})

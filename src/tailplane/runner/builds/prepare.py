@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 
+from tailplane.attribution.ordering import cut_to_size, led_by, urgency
 from tailplane.code.repository import Repository
 from tailplane.facts.claim import Claim
 from tailplane.facts.context import Context, DiffRead, FirstPass
 from tailplane.facts.diagnosis import Diagnosis
 from tailplane.facts.intent import LogSubject, RunSubject, StoredReport
 from tailplane.logs.redaction import Redactor
-from tailplane.reports.wording import counted
+from tailplane.reports.wording import counted, some_of
 from tailplane.runner.builds.changes import read_changes
 from tailplane.runner.builds.grouping import combine
 from tailplane.runner.builds.junit import add_reports
 from tailplane.runner.builds.naming import prefixed, prefixed_log
 from tailplane.runner.builds.origins import Build, FileOrigin, Origin
-from tailplane.runner.builds.source import attach_source
+from tailplane.runner.builds.source import with_real_paths, with_source_quoted
 from tailplane.runner.builds.team import add_team_knowledge
 from tailplane.runner.hidden import with_files_hidden
 from tailplane.runner.journal import Journal
@@ -44,7 +45,20 @@ def prepare_build(claim: Claim, journal: Journal, redactor: Redactor) -> tuple[C
         _explain(build, claim.intent.reports if build is builds[0] else (), repository, journal, redactor)
         for build in builds
     ]
-    first_pass = combine([found for found, _ in explained] or [NOTHING_FAILED])
+    parts = [found for found, _ in explained]
+    first_pass = combine(parts or [NOTHING_FAILED])
+    if first_pass.failures:
+        first_pass = led_by(first_pass, sorted(first_pass.failures, key=lambda each: urgency(each.attribution)), parts)
+    if gap := first_pass.gap:
+        jobs = [
+            build.prefix + job
+            for build in builds
+            for one in build.readings
+            if one.first_pass.gap and (job := one.log.job)
+        ]
+        journal.notice(redactor.redact(f"{gap} A cause may be missing{f' from {some_of(jobs)}' if jobs else ''}."))
+    causes = first_pass.failures
+    first_pass = with_source_quoted(cut_to_size(first_pass), repository, redactor)
     first_pass = add_team_knowledge(first_pass, claim, repository, journal)
     diff = explained[0][1] if explained else None
 
@@ -52,7 +66,7 @@ def prepare_build(claim: Claim, journal: Journal, redactor: Redactor) -> tuple[C
     rank = {failure.job: at for at, failure in reversed(list(enumerate(first_pass.failures)))}
     read = (prefixed_log(reading.log, build.prefix) for build in builds for reading in build.readings)
     logs = tuple(sorted(read, key=lambda log: rank.get(log.job, len(first_pass.failures))))
-    origin.account_for_jobs(first_pass.failures)
+    origin.account_for_jobs(causes)
     journal.send(*logs, *filter(None, [diff]), first_pass)
     lines = counted(sum(log.line_count for log in logs), "line") + (f" in {len(logs)} logs" if len(logs) > 1 else "")
     journal.finish("context", f"{lines}, and the diff since {diff.base[:7]}" if diff else lines)
@@ -69,7 +83,7 @@ def _explain(
     first_pass = add_reports(combine([reading.first_pass for reading in build.readings]), reports, journal, redactor)
     if not first_pass.failures:
         return first_pass, None
-    first_pass = attach_source(first_pass, repository, journal, redactor)
+    first_pass = with_real_paths(first_pass, repository, journal)
     changes = read_changes(build.history, repository, journal, redactor)
     first_pass = build.history.attribute(first_pass, build.readings, repository, changes.files if changes else None)
     return prefixed(first_pass, build.prefix), changes.summarised(first_pass) if changes else None

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cache
 
 from tailplane.code.paths import PathMap
 from tailplane.code.repository import Repository
@@ -17,29 +18,43 @@ LINE_CHARS = 400
 FAILURES_QUOTED = 5
 
 
-def attach_source(
-    first_pass: FirstPass, repository: Repository | None, journal: Journal, redactor: Redactor
-) -> FirstPass:
+def with_real_paths(first_pass: FirstPass, repository: Repository | None, journal: Journal) -> FirstPass:
     if repository is None or not any(failure.locations for failure in first_pass.failures):
         return first_pass
     try:
-        paths = PathMap(repository.paths())
+        resolve = cache(PathMap(repository.paths()).resolve)
     except (BadInput, ServiceError) as error:
         journal.notice(f"The source could not be read. {error}")
         return first_pass
 
-    failures: list[Failure] = []
-    for failure in first_pass.failures:
-        mapped = tuple(dict.fromkeys(filter(None, map(paths.resolve, failure.locations))))
-        quoted = _quote(mapped, repository, redactor) if len(failures) < FAILURES_QUOTED else ()
-        failures.append(
-            failure.model_copy(update={"locations": mapped or failure.locations, "evidence": failure.evidence + quoted})
-        )
-    source_lines = tuple(citation for citation in failures[0].evidence if citation.source != "log")
-    diagnosis = first_pass.diagnosis.model_copy(update={"evidence": first_pass.diagnosis.evidence + source_lines})
+    def real(locations: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, map(resolve, locations)))) or locations
+
+    def mapped(failure: Failure) -> Failure:
+        instances = tuple(each.model_copy(update={"locations": real(each.locations)}) for each in failure.instances)
+        return failure.model_copy(update={"locations": real(failure.locations), "instances": instances})
+
+    failures, diagnosis = tuple(map(mapped, first_pass.failures)), first_pass.diagnosis
     if diagnosis.fix == suggest_fix(first_pass.failures[0]):
         diagnosis = diagnosis.model_copy(update={"fix": suggest_fix(failures[0])})
-    return FirstPass(diagnosis=diagnosis, failures=tuple(failures))
+    return first_pass.model_copy(update={"diagnosis": diagnosis, "failures": failures})
+
+
+def with_source_quoted(first_pass: FirstPass, repository: Repository | None, redactor: Redactor) -> FirstPass:
+    """For the first causes, so it follows their ordering."""
+    if repository is None or not any(failure.locations for failure in first_pass.failures):
+        return first_pass
+    try:
+        paths = set(repository.paths())
+    except (BadInput, ServiceError):
+        return first_pass  # Mapping the paths has said so.
+    failures = list(first_pass.failures)
+    for at, failure in enumerate(failures[:FAILURES_QUOTED]):
+        own = tuple(place for place in failure.locations if (found := AT_LINE.fullmatch(place)) and found[1] in paths)
+        failures[at] = failure.model_copy(update={"evidence": failure.evidence + _quote(own, repository, redactor)})
+    source_lines = tuple(citation for citation in failures[0].evidence if citation.source != "log")
+    diagnosis = first_pass.diagnosis.model_copy(update={"evidence": first_pass.diagnosis.evidence + source_lines})
+    return first_pass.model_copy(update={"diagnosis": diagnosis, "failures": tuple(failures)})
 
 
 def _quote(locations: tuple[str, ...], repository: Repository, redactor: Redactor) -> tuple[Citation, ...]:

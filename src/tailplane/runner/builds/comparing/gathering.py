@@ -1,19 +1,24 @@
-"""The evidence on one cause. Logs are compared for one of its jobs, and results for all of them."""
+"""The evidence on one cause. One of its jobs is compared in full, and the base branch excuses it only for all."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from tailplane.attribution.edits import Edit
 from tailplane.attribution.environment import suspects
 from tailplane.attribution.evidence import Drift, Elsewhere, Evidence, Rerun
-from tailplane.attribution.sameness import is_generic, twin_among
+from tailplane.attribution.ordering import led_by_new
+from tailplane.attribution.sameness import is_covered_by, is_generic, twin_among
 from tailplane.facts.context import LogRead
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.intent import Intent, StoredLog
+from tailplane.logs.failures import joined
 from tailplane.logs.versions import version_changes
-from tailplane.runner.builds.comparing.other_logs import OtherLogs
+from tailplane.runner.builds.comparing.other_logs import Causes, OtherLogs
 from tailplane.runner.builds.comparing.other_runs import Ended, OtherRuns
 from tailplane.runner.builds.comparing.sources import Sources
 from tailplane.runner.builds.job_logs import Reading
+
+_LOGS_AT_ONCE = 4
 
 
 def logs_of(job: str | None, logs: Sequence[StoredLog]) -> Sequence[StoredLog]:
@@ -25,11 +30,13 @@ class Gatherer:
     def __init__(self, intent: Intent, readings: Sequence[Reading], logs: OtherLogs, sources: Sources) -> None:
         self._intent = intent
         self._readings = readings
+        self._causes = {reading.log.job: Causes(reading.first_pass) for reading in readings}
+        self._fetched: set[int] = set()
         self._logs = logs
         self._sources = sources
 
-    def gather(self, failure: Failure, runs: OtherRuns | None) -> tuple[Failure, Evidence]:
-        """The failure comes back with the tests that it fails in any job."""
+    def gather(self, failure: Failure, runs: OtherRuns | None, *, with_source: bool) -> tuple[Failure, Evidence]:
+        """The failure comes back led by a test or place that the base branch's log lacks, if it has one."""
         log = next((reading.log for reading in self._readings if reading.log.job == failure.job), None)
         jobs = [job for job in (failure.job, *failure.other_jobs) if job]
         evidence = Evidence(window=log.window if log else (), edits=self._sources.edits)
@@ -40,13 +47,17 @@ class Gatherer:
             return failure, evidence._replace(rerun=rerun, drift=drift)
 
         retried = runs.retried_on_base(jobs[0]) if runs and jobs and not is_generic(failure) else ()
+        base, there = self._given_base(failure) or (self._base(runs, jobs, failure) if runs and jobs else (None, None))
+        if there:
+            twin = twin_among(base.failures, failure) if base else None
+            failure = led_by_new(failure, {each.key for each in twin.instances} if twin else there.keys)
         evidence = evidence._replace(
-            failing_source=self._sources.failing_source(failure),
-            base=self._given_base(failure.job) or (self._base(runs, jobs, failure) if runs and jobs else None),
-            base_retried=[self._failed(ended) for ended in retried],
+            failing_source=self._sources.failing_source(failure) if with_source else "",
+            base=base,
+            base_retried=[Elsewhere(ended.where, failures=self._read(ended).beside(failure)) for ended in retried],
             drift=self._since_green(log, runs),
         )
-        return self._in_every_job(failure), self._with_reach(failure, evidence)
+        return failure, self._with_reach(failure, evidence) if with_source else evidence
 
     def _with_reach(self, failure: Failure, evidence: Evidence) -> Evidence:
         """Following imports reads many files, so it is done only where the change might be cleared."""
@@ -56,35 +67,62 @@ class Gatherer:
             return evidence
         return evidence._replace(reached=self._sources.reached(failure, edits))
 
-    def _in_every_job(self, failure: Failure) -> Failure:
-        twins = [twin for reading in self._readings if (twin := twin_among(reading.first_pass.failures, failure))]
-        tests = tuple(dict.fromkeys(test for each in (failure, *twins) for test in each.tests))
-        return failure.model_copy(update={"tests": tests, "count": max(each.count for each in (failure, *twins))})
+    def _given_base(self, failure: Failure) -> tuple[Elsewhere, Causes] | None:
+        def causes_of(job: str | None) -> Causes | None:
+            logs = logs_of(job, self._intent.base_logs)
+            # Among the logs of several other jobs, none stands for this one.
+            return self._logs.causes(logs[0].blob) if len(logs) == 1 else None
 
-    def _given_base(self, job: str | None) -> Elsewhere | None:
-        logs = logs_of(job, self._intent.base_logs)
-        # Among the logs of several other jobs, none stands for this one.
-        if len(logs) != 1:
+        if (there := causes_of(failure.job)) is None:
             return None
-        failures = self._logs.failures(logs[0].blob)
-        return Elsewhere("the base branch", passed=not failures, failures=failures)
+        base = Elsewhere("the base branch", passed=there.passed, failures=there.beside(failure))
+        return self._in_other_jobs(base, failure, causes_of), there
 
-    def _base(self, runs: OtherRuns, jobs: Sequence[str], failure: Failure) -> Elsewhere | None:
-        results = [runs.on_base(job) for job in jobs]
-        if (own := results[0]) is None:
-            return None
+    def _base(self, runs: OtherRuns, jobs: Sequence[str], failure: Failure) -> tuple[Elsewhere | None, Causes | None]:
+        results = {job: runs.on_base(job) for job in jobs}
+        if (own := results[jobs[0]]) is None:
+            return None, None
         if own.job.result == "passed":
-            return Elsewhere(own.where, passed=True)
-        if spared := next((ended for ended in results if ended and ended.job.result == "passed"), None):
-            return Elsewhere(own.where, spared_job=spared.job.name)
-        base = Elsewhere(own.where) if is_generic(failure) else self._failed(own)
-        if not twin_among(base.failures, failure):
-            return base
-        # The diff since the last green run also holds whatever broke the base.
-        return base._replace(edits=self._sources.edits_since(own.run.commit, passed=False))
+            return Elsewhere(own.where, passed=True), None
+        if spared := next((ended for ended in results.values() if ended and ended.job.result == "passed"), None):
+            return Elsewhere(own.where, spared_job=spared.job.name), None
+        if is_generic(failure):
+            return Elsewhere(own.where), None
+        there = self._read(own)
+        base = Elsewhere(own.where, failures=there.beside(failure))
+        if there.twin_of(failure):
+            # The diff since the last green run also holds whatever broke the base.
+            base = base._replace(edits=self._sources.edits_since(own.run.commit, passed=False))
+            self._fetch_together(tuple(ended for ended in results.values() if ended))
+        return self._in_other_jobs(base, failure, lambda job: (ended := results[job]) and self._read(ended)), there
 
-    def _failed(self, ended: Ended) -> Elsewhere:
-        return Elsewhere(ended.where, failures=self._logs.failures(self._logs.blob(ended)))
+    def _in_other_jobs(self, base: Elsewhere, failure: Failure, causes_of: Callable[[str], Causes | None]) -> Elsewhere:
+        """One job's failure on the base branch does not excuse another job, which may have failed for another cause."""
+        if (twin := twin_among(base.failures, failure)) is None:
+            return base
+        unmatched = None
+        for job in failure.other_jobs:
+            if (there := causes_of(job)) is None:
+                continue
+            theirs, here = there.twin_of(failure), self._causes[job].twin_of(failure) or failure
+            twin = joined(twin, theirs) if theirs else twin
+            unmatched = unmatched or (None if is_covered_by(theirs, here) else job)
+        # The tests of all jobs together can be the same, though one of them is new to the first job.
+        own, own_there = self._causes[failure.job].twin_of(failure) if failure.job else None, base.failures[0]
+        if own and failure.other_jobs and not is_covered_by(own_there, own):
+            unmatched = failure.job
+        if unmatched and is_covered_by(twin, failure):
+            return base._replace(failures=(), unmatched_job=unmatched)
+        return base._replace(failures=[twin])
+
+    def _fetch_together(self, jobs: Sequence[Ended]) -> None:
+        if len(jobs) > 1 and not self._fetched.issuperset(ids := {ended.job.id for ended in jobs}):
+            self._fetched |= ids
+            with ThreadPoolExecutor(_LOGS_AT_ONCE) as pool:
+                list(pool.map(self._read, jobs))
+
+    def _read(self, ended: Ended) -> Causes:
+        return self._logs.causes(self._logs.blob(ended))
 
     def _since_green(self, log: LogRead | None, runs: OtherRuns | None) -> Drift | None:
         if log and self._intent.baseline:

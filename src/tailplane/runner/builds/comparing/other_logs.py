@@ -1,7 +1,9 @@
 """The logs of other builds, each fetched and read once."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
 from tailplane.forges.protocols import CiForge
 from tailplane.logs.cleaning import clean
@@ -13,6 +15,26 @@ from tailplane.runner.builds.comparing.other_runs import Ended
 from tailplane.runner.journal import Journal
 
 _UNREADABLE = "A stored log could not be read, so it was not compared."
+
+
+class Causes:
+    """Every cause in another build's log."""
+
+    def __init__(self, first_pass: FirstPass | None = None) -> None:
+        self._all = first_pass.failures if first_pass else ()
+        self._by_fingerprint = {failure.fingerprint: failure for failure in self._all}
+        self._is_whole = first_pass is not None and not first_pass.gap
+        self.passed = first_pass is not None and not self._all
+        self.keys = {each.key for failure in self._all for each in failure.instances}
+
+    def twin_of(self, failure: Failure) -> Failure | None:
+        return self._by_fingerprint.get(failure.fingerprint)
+
+    def beside(self, failure: Failure) -> Sequence[Failure]:
+        """Its twin, or else another cause. A log that was read in part cannot show that it has no twin."""
+        if twin := self.twin_of(failure):
+            return [twin]
+        return self._all[:1] if self._is_whole else ()
 
 
 class OtherLogs:
@@ -34,11 +56,12 @@ class OtherLogs:
         )
         return self._lookups.once(("log", ended.job.id), fetch, failing)
 
-    def failures(self, blob: str | None) -> Sequence[Failure]:
-        if blob is None:
-            return ()
-        read = self._journal.read_blob
-        return self._lookups.once(("failures", blob), lambda: scan(read(blob)).first_pass().failures, _UNREADABLE) or ()
+    def causes(self, blob: str | None) -> Causes:
+        def read(blob: str) -> Causes:
+            blocks = partial(self._journal.read_blob, blob)
+            return Causes(scan(blocks()).first_pass(blocks))
+
+        return (blob and self._lookups.once(("causes", blob), partial(read, blob), _UNREADABLE)) or Causes()
 
     def versions(self, blob: str) -> Versions | None:
         return self._lookups.once(("versions", blob), lambda: read_versions(self._journal.read_blob(blob)), _UNREADABLE)

@@ -67,4 +67,12 @@ class Sources:
         return self._lookups.once(("file", path), lambda: repository.read(path), _NO_SOURCE)
 
     def _as_edits(self, changes: Sequence[FileChange]) -> list[Edit]:
-        return [Edit(change.path, self._redactor.redact(change.patch), change.old_path) for change in changes]
+        return [
+            Edit(change.path, self._redactor.redact(change.patch), change.old_path, _is_unread(change))
+            for change in changes
+        ]
+
+
+def _is_unread(change: FileChange) -> bool:
+    """A file that was only renamed, or added empty, has no hunks either."""
+    return not change.patch and (change.status in ("modified", "removed") or bool(change.added or change.removed))
