@@ -1,4 +1,4 @@
-"""Changing root and the work kinds: a tightening applies at once, and a loosening waits at a gate."""
+"""Changing root and the work kinds: a change waits at a gate if it loosens them, or is not an approver's."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,14 @@ from tailplane.facts.envelope import Obligation
 from tailplane.facts.errors import BadInput, Forbidden
 from tailplane.facts.people import ADMIN, Person
 from tailplane.flights.airspace import check_charted
-from tailplane.flights.rule_gates import edits_between, open_gated_change, proposal_key, proposal_of, widening_gates
+from tailplane.flights.rule_gates import (
+    edits_between,
+    gates_for,
+    open_gated_change,
+    proposal_key,
+    proposal_of,
+    widening_gates,
+)
 from tailplane.flights.rulebook import applied_documents, rules_of
 from tailplane.reports.wording import some_of
 from tailplane.rules.compare import compare_rules
@@ -49,11 +56,12 @@ def apply_rules(store: Store, texts: Mapping[str, str], person: Person) -> Appli
         baseline, in_force = not base.newest, rules_of(base)
         if baseline and not person.holds(ADMIN):
             raise Forbidden(f"The first rules take effect with no approval, so ask an {ADMIN} to apply them.")
-        comparison, gates = compare_rules(in_force, offered), widening_gates(in_force)
+        comparison = compare_rules(in_force, offered)
         proposal = proposal_of(base, edits_between(base.texts, texts), comparison)
-        gated = comparison.direction == "loosens" and not baseline
-        if gated and not gates:
+        gates = gates_for(in_force, comparison.direction, person) if proposal.documents and not baseline else {}
+        if gates is None:
             raise _no_approver(proposal)
+        gated = bool(gates)
         with store.database.writing() as connection:
             book = RuleVersions(connection)
             if book.in_force().versions == base.versions:
@@ -65,7 +73,7 @@ def apply_rules(store: Store, texts: Mapping[str, str], person: Person) -> Appli
                     changes=proposal.changes,
                     versions={} if gated else book.add(proposal.documents, person.name),
                     baseline=baseline,
-                    can_loosen=bool(gated or widening_gates(offered)),
+                    can_loosen=bool(widening_gates(in_force if gated else offered)),
                     commands_lost=commands_lost(in_force, offered),
                 )
 

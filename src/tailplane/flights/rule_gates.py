@@ -1,4 +1,4 @@
-"""The flight in which a loosening of the rules waits for its approvers."""
+"""The flight in which a change to the rules waits for its approvers."""
 
 import difflib
 import hashlib
@@ -7,12 +7,12 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
-from tailplane.facts.changes import RulesProposed
+from tailplane.facts.changes import Direction, RulesProposed
 from tailplane.facts.envelope import NO_SCOPE, Budget, Destination, Envelope, Loop, Obligation, Product
 from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import LandingProposed, LoopEnded
-from tailplane.facts.people import Person
+from tailplane.facts.people import ADMIN, Person
 from tailplane.reports.wording import some_of
 from tailplane.rules.compare import Comparison
 from tailplane.rules.compare.obligations import approves_loosening
@@ -22,6 +22,7 @@ from tailplane.store.records import new_record
 from tailplane.store.rule_versions import Snapshot
 
 _PRODUCES: tuple[Product, ...] = ("landing.proposal", "loop.outcome")
+_ADMINS_GATE = "change-rules"
 
 
 def widening_gates(rules: Rules) -> dict[str, Obligation]:
@@ -32,6 +33,18 @@ def widening_gates(rules: Rules) -> dict[str, Obligation]:
         for name, gate in compose(rules, None).obligations.items()
         if approves_loosening(gate)
     }
+
+
+def gates_for(rules: Rules, direction: Direction, person: Person) -> dict[str, Obligation] | None:
+    """Where this person's change waits: nowhere if it applies at once, and None if nobody may approve it."""
+    gates = widening_gates(rules)
+    if direction == "loosens":
+        return gates or None
+    if person.holds(ADMIN) or any(person.holds(gate.approver or ADMIN) for gate in gates.values()):
+        return {}
+    # A tightening can stop everyone's work, and an instruction steers every agent.
+    always = {name: gate.model_copy(update={"when": None}) for name, gate in gates.items()}
+    return always or {_ADMINS_GATE: Obligation(check="human", approver=ADMIN)}
 
 
 def edits_between(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str | None]:
@@ -78,7 +91,8 @@ def open_gated_change(
     # Settling lands flights, and opening those reads the narrowings, which come back here.
     from tailplane.flights.settling import judge
 
-    title = f"Loosen the rules: {some_of(list(proposal.documents))}"
+    verb = "Loosen" if proposal.direction == "loosens" else "Change"
+    title = f"{verb} the rules: {some_of(list(proposal.documents))}"
     envelope = Envelope(
         kind=None,
         versions=proposal.base,

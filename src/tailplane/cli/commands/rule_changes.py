@@ -44,7 +44,7 @@ def apply(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The whole set: root.yaml and work-kinds/.")],
     as_json: Json = False,
 ) -> None:
-    """Put rules in force. A change that loosens them waits at a gate."""
+    """Put rules in force. A change waits at a gate if it loosens them, or if you are no admin or approver."""
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.rule_changes import print_application
     from tailplane.flights.rule_files import read_folder

@@ -197,7 +197,7 @@ class LocalPlane(Plane):
         from tailplane.flights.rule_diff import compare_with_in_force
         from tailplane.flights.rulebook import applied_documents
 
-        return compare_with_in_force(texts, applied_documents(self.store))
+        return compare_with_in_force(texts, applied_documents(self.store), acting_person(self.store.accounts))
 
     def apply_rules(self, texts: Mapping[str, str]) -> Application:
         from tailplane.flights.rule_changes import apply_rules

@@ -13,6 +13,7 @@ from tailplane.reports.wording import counted, some_of
 from tailplane.store.rule_versions import Version
 
 _NO_APPROVER = "root names no approver. First apply one that only adds a human check with `when: envelope widens`."
+_NOT_AN_APPROVER = "Only an admin or the rules' approver changes them without approval"
 _OVERALL = {
     "loosens": ("This loosens the rules, so it needs approval.", "bold yellow"),
     "tightens": ("This only tightens the rules, so it applies at once.", "bold green"),
@@ -27,6 +28,8 @@ def print_comparison(console: Console, forecast: Forecast) -> None:
         say(console, ("This loosens the built-in rules. ", "bold yellow"), "The first apply needs no approval.")
     elif forecast.result == "refused":
         say(console, ("This loosens the rules, and would be refused: ", "bold red"), _NO_APPROVER)
+    elif forecast.result == "gated" and direction != "loosens":
+        say(console, ("This loosens nothing, and would still wait at a gate. ", "bold yellow"), f"{_NOT_AN_APPROVER}.")
     else:
         say(console, _OVERALL[direction])
     _print_commands_lost(console, forecast.commands_lost)
@@ -45,7 +48,8 @@ def print_application(console: Console, application: Application, waiting: Fligh
     if not application.baseline:
         print_rule_changes(console, application.changes)
     if waiting and waiting.waiting == "gate":
-        say(console, ("Not applied yet. ", "bold yellow"), f"This loosens the rules: flight {waiting.flight} waits.")
+        why = "This loosens the rules" if application.direction == "loosens" else _NOT_AN_APPROVER
+        say(console, ("Not applied yet. ", "bold yellow"), f"{why}: flight {waiting.flight} waits.")
         say_whole(console, ("Next: ", "bold"), f"tailplane gates {waiting.flight}")
     elif waiting:
         say(console, ("Not applied. ", "bold red"), f"This change was rejected in flight {waiting.flight}.")

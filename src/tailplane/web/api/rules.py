@@ -27,15 +27,15 @@ def show_envelope(site: Here, kind: Text | None = None) -> Envelope:
 
 
 @router.post("/rules/diff")
-def diff_rules(site: Here, body: Documents) -> RuleForecast:
+def diff_rules(site: Here, person: Signed, body: Documents) -> RuleForecast:
     """Compare with the rules in force, and change nothing."""
-    comparison, result, lost = compare_with_in_force(body.documents, applied_documents(site.store))
+    comparison, result, lost = compare_with_in_force(body.documents, applied_documents(site.store), person)
     return RuleForecast(**comparison._asdict(), result=result, commands_lost=lost)
 
 
 @router.post("/rules/apply")
 def apply_rules(site: Here, person: Signed, body: Documents) -> rule_changes.Application:
-    """A change that loosens the rules is not applied, and waits at a gate of `flight`."""
+    """A change waits at a gate of `flight` if it loosens the rules, or is not an admin's or their approver's."""
     return rule_changes.apply_rules(site.store, body.documents, person)
 
 
