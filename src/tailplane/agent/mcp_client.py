@@ -22,6 +22,7 @@ from mcp_types import Tool as Offer
 from tailplane.agent import tether
 from tailplane.facts.envelope import McpServer
 from tailplane.facts.errors import ServiceError
+from tailplane.forges.proxies import exempt_from_proxies
 from tailplane.logs.redaction import Redactor
 
 START_SECONDS = 30.0
@@ -71,6 +72,7 @@ class Connection:
 
     async def _hold_open(self) -> None:
         try:
+            exempt_from_proxies(self._server.url or "")
             with Path(os.devnull).open("w") as unread, anyio.fail_after(START_SECONDS) as starting:
                 async with Client(self._server.url or stdio_client(self._program(), unread)) as client:
                     offers = await _listed(client)

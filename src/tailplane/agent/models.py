@@ -17,17 +17,24 @@ _PING_SECONDS = 30
 
 
 def load_model(name: str) -> "Model":
+    from urllib.request import getproxies
+
     from pydantic_ai.models import infer_model
     from pydantic_ai.providers import infer_provider_class
 
-    name = qualify(name)
+    from tailplane.forges.proxies import exempt_from_proxies
+
+    name, proxies = qualify(name), getproxies()
     provider = name.partition(":")[0]
     try:
         try:
             infer_provider_class(provider)
         except ValueError:
             raise BadInput(f"There is no model provider {provider!r}; name a model {EXAMPLES}.") from None
-        return infer_model(name)
+        model = infer_model(name)
+        # Only a provider knows its address, and by then it has read the proxy variables.
+        exempt_from_proxies(model.base_url or "")
+        return model if getproxies() == proxies else infer_model(name)
     except BadInput:
         raise
     except ImportError as error:

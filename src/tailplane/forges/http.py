@@ -15,6 +15,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 
 from tailplane.facts.credential import Credential
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
+from tailplane.forges.proxies import direct_mounts, is_direct
 
 Shape = TypeVar("Shape")
 Query = Mapping[str, str | int | None]
@@ -75,6 +76,7 @@ class Api:
                 timeout=TIMEOUT,
                 follow_redirects=True,
                 verify=trust,
+                mounts=direct_mounts(url),
                 event_hooks={"response": [_refuse_to_leave]},
             )
         except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
@@ -173,6 +175,21 @@ def _refuse_to_leave(response: httpx.Response) -> None:
 def _trust(*_variables: str | None) -> ssl.SSLContext:
     """Loading certificates is most of what a client costs, so it is done once for each setting of their variables."""
     return httpx.create_ssl_context()
+
+
+def server_client(url: str, path: str, token: str, timeout: httpx.Timeout) -> httpx.Client:
+    """For the routes under `path` on a tailplane server. It follows no redirect, so the token goes nowhere else."""
+    try:
+        return httpx.Client(
+            base_url=url + path,
+            headers={"Authorization": f"Bearer {token}", "Accept": "application/json", "User-Agent": "tailplane"},
+            timeout=timeout,
+            limits=httpx.Limits(max_connections=None),
+            trust_env=not is_direct(url),
+            verify=httpx.create_ssl_context() if url.startswith("https:") else False,
+        )
+    except (OSError, ValueError, ImportError):
+        raise BadInput(f"No connection to {url} can be set up: check SSL_CERT_FILE and any proxy.") from None
 
 
 def trouble(error: httpx.RequestError) -> str:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from tailplane.code.program import _INHERITED, git_output, resolve_commit
 from tailplane.facts.errors import BadInput, ServiceError, check_room
 from tailplane.facts.intent import PinnedRepository
+from tailplane.forges.proxies import is_direct
 
 if TYPE_CHECKING:
     from tailplane.forges.sites import Hosted
@@ -126,6 +127,8 @@ def _environment(hosted: "Hosted | None") -> dict[str, str]:
     settings = list(_SETTINGS)
     if hosted:
         settings.append((f"http.{hosted.url}.followRedirects", "false"))
+    if hosted and is_direct(hosted.url):
+        settings.append((f"http.{hosted.url}.proxy", ""))
     if hosted and hosted.token:
         url = hosted.url
         # The user's own logins and rewrites are set aside, so that it is the token that is accepted or refused.

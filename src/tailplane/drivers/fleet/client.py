@@ -21,7 +21,7 @@ from tenacity import (
 from tailplane.drivers.fleet.wire import Grant, Turn, Wanted, Welcome
 from tailplane.facts.errors import BadInput, LeaseLost, TailplaneError
 from tailplane.facts.fleet import Advert
-from tailplane.forges.http import trouble
+from tailplane.forges.http import server_client, trouble
 
 Answer = TypeVar("Answer")
 
@@ -44,10 +44,7 @@ class TokenRefused(TailplaneError):
 class RunnerClient:
     def __init__(self, url: str, token: str) -> None:
         self.url = url
-        headers = {"Authorization": f"Bearer {token}", "Accept": "application/json", "User-Agent": "tailplane"}
-        self.http = httpx.Client(
-            base_url=f"{url}/api/runner", headers=headers, timeout=_TIMEOUT, limits=httpx.Limits(max_connections=None)
-        )
+        self.http = server_client(url, "/api/runner", token, _TIMEOUT)
 
     def advertise(self, advert: Advert) -> Welcome:
         try:
