@@ -11,6 +11,7 @@ from typer.main import get_group
 
 from tailplane.cli.commands import (
     airspace,
+    backup,
     changes,
     ci,
     config,
@@ -67,6 +68,7 @@ for commands in (
     rules,
     airspace,
     prune,
+    backup,
     copy_store,
     config,
     doctor,
@@ -159,4 +161,14 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
-    run(sys.argv[1:])
+    try:
+        run(sys.argv[1:])
+    finally:
+        # Registered last, so it runs first: a second Ctrl-C must not cut short the closing of the store.
+        atexit.register(_ignore_interrupts)
+
+
+def _ignore_interrupts() -> None:
+    for number in signal.valid_signals():
+        if signal.getsignal(number) == signal.default_int_handler:
+            signal.signal(number, signal.SIG_IGN)

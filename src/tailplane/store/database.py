@@ -37,6 +37,10 @@ class Database(ABC):
             self._begin(connection, subject)
             yield connection
 
+    def erasing(self, subject: str) -> AbstractContextManager[Connection]:
+        """As `writing`, and overwrites what it deletes where the database can. That takes as much room as it frees."""
+        return self.writing(subject)
+
     def reserving(self, subject: str, patience: float) -> AbstractContextManager[bool]:
         """Whether this process has the subject, of all the machines on the store, until it leaves or dies."""
         return nullcontext(True)

@@ -1,13 +1,15 @@
 """The store as one file, which has one writer at a time."""
 
+import atexit
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from tailplane.facts.errors import DiskFull, ServiceError
@@ -20,6 +22,9 @@ _LOG_BYTES = 8 << 20
 _SPARE_BYTES = 16 * 10**6
 # A quota, a limit on a file's size and a full disk under the log's index are each reported as an I/O error.
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMOPEN", "SQLITE_IOERR_SHMSIZE")
+# Whoever is still using the store after this long will empty the log when they leave.
+_CLOSING_SECONDS = 0.5
+_OPEN: WeakKeyDictionary[Engine, Path] = WeakKeyDictionary()
 
 
 class SQLite(Database):
@@ -31,15 +36,26 @@ class SQLite(Database):
             max_overflow=-1,
         )
         event.listen(self._engine, "connect", _configure)
+        _OPEN[self._engine] = path
         # SQLite does not wait for a rival while it switches to WAL, so commands take turns to set a store up.
         with FileLock(path.with_suffix(".lock")):
             with self.reading() as connection:
-                if is_current(connection):
-                    return
-                connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
+                if not (current := is_current(connection)):
+                    connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
+                # A file that was restored from a backup is current, and has no log yet.
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            with self.writing() as connection:
-                upgrade(connection)
+            if not current:
+                with self.writing() as connection:
+                    upgrade(connection)
+
+    @contextmanager
+    def erasing(self, subject: str) -> Iterator[Connection]:
+        with self.writing(subject) as connection:
+            connection.exec_driver_sql("PRAGMA secure_delete = ON")
+            try:
+                yield connection
+            finally:
+                connection.exec_driver_sql("PRAGMA secure_delete = FAST")
 
     def map_into_memory(self) -> None:
         event.listen(self._engine, "connect", _map)
@@ -69,7 +85,7 @@ class SQLite(Database):
             yield
         except (DBAPIError, sqlite3.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
-            if getattr(cause, "sqlite_errorname", None) in _NO_ROOM:
+            if lacks_room(cause):
                 raise DiskFull(self.path, cause) from error
             raise ServiceError(
                 f"The store at {self.path} cannot be used ({cause}): "
@@ -77,10 +93,34 @@ class SQLite(Database):
             ) from error
 
 
+def lacks_room(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorname", None) in _NO_ROOM
+
+
+@atexit.register
+def close_open_files() -> None:
+    """Moves each store's write-ahead log into its file, so that with nothing running the file alone is the record."""
+    for engine, path in list(_OPEN.items()):
+        if not path.exists():
+            continue
+        # In turn, or two commands that end together could each leave the log to the other.
+        turn = FileLock(path.with_suffix(".lock"), timeout=4 * _CLOSING_SECONDS)
+        # A log that cannot be moved, as on a full disk, loses nothing: it stays, and the next command reads it.
+        with suppress(OSError, sqlite3.Error), turn:
+            engine.dispose()
+            # SQLite does this itself at the last close, but a thread that was left behind may never close.
+            with closing(connect_to_existing(path, _CLOSING_SECONDS)) as connection:
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def connect_to_existing(path: Path, patience: float) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", patience, uri=True, isolation_level=None)
+
+
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = NORMAL")
-    # Some builds overwrite whatever is deleted, so that pruning would need as much room as it frees.
+    # Some builds overwrite whatever is deleted, so that nothing could be deleted on a full disk.
     connection.execute("PRAGMA secure_delete = FAST")
     # Or the write-ahead log would stay as large as the largest blob.
     connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")

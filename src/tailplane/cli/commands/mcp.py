@@ -25,6 +25,7 @@ def mcp(
     import anyio
 
     from tailplane.mcp.server import serve
+    from tailplane.store.sqlite import close_open_files
 
     desk = _desk(minimal, redact)
 
@@ -33,6 +34,7 @@ def mcp(
         try:
             desk.host.hang_up()
         finally:
+            close_open_files()
             os._exit(STOPPED)
 
     for number in signal.valid_signals():
