@@ -72,9 +72,9 @@ def test_a_log_is_checked_in_the_store_until_it_is_pruned(field):
     assert statuses(0) == (True, {"unchanged"})
     for damage in ("UPDATE blob_parts SET data = x'00'", "DELETE FROM blob_parts", "UPDATE blobs SET parts = 0"):
         field.sql(damage)
-        assert statuses(1) == (False, {"changed"})
+        assert statuses(1) == (False, {"damaged"})
     assert "Blob " in tailplane("verify", 1, code=1).out
-    field.sql("DELETE FROM blobs")
+    tailplane("prune", "--older-than", "0s")
     assert statuses(0) == (True, {"pruned"})
 
 

@@ -11,7 +11,6 @@ from tailplane.facts.diagnosis import Citation
 from tailplane.facts.errors import BadInput
 from tailplane.facts.record import newest
 from tailplane.flights.stored_log import SeekableLog
-from tailplane.store.schema import blob_parts, blobs
 from tailplane.web.cited_text import source_of
 from tests.support.cited_flights import FAILURE, TOKEN, diagnose, scripted, shop, write_log
 from tests.support.cli import as_json, refusal, tailplane, use
@@ -65,9 +64,7 @@ def test_a_flights_sources_are_read_as_it_saw_them_until_they_are_gone(monkeypat
     assert "count" in ask(client, "log", status=422, count=501)["detail"]
 
     shutil.rmtree(repo.path)
-    with client.site.store.database.writing() as connection:
-        connection.execute(blob_parts.delete())
-        connection.execute(blobs.delete())
+    as_json("prune", "--older-than", "0s")
     client = client_for()
     assert "has been pruned" in ask(client, "log", status=410)["detail"]
     assert "has moved or lost its commit" in ask(client, "src/tax.py", status=400)["detail"]

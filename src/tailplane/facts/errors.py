@@ -39,6 +39,10 @@ class ServiceError(TailplaneError):
     """A forge, a model provider, git or the store refused or did not answer."""
 
 
+class Damaged(ServiceError):
+    """A fact names it, and the store has it wrong, or has lost it without pruning it."""
+
+
 class DiskFull(TailplaneError):
     """No fault of the work's, so never its outcome: the flight stays open for when there is room."""
 

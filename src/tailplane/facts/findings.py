@@ -7,7 +7,7 @@ from tailplane.facts.base import Frozen
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.ledger import StopReason
 
-CitationStatus = Literal["unchanged", "moved", "changed", "gone", "pruned", "unmerged"]
+CitationStatus = Literal["unchanged", "moved", "changed", "gone", "pruned", "damaged", "unmerged"]
 Tree = Literal["same", "moved", "not-fetched"]
 
 

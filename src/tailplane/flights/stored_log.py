@@ -33,8 +33,10 @@ def pruned(what: str) -> Pruned:
 
 class SeekableLog:
     def __init__(self, blobs: Blobs, digest: str, total: int) -> None:
-        if not (stored_at := blobs.stored_at(digest)):
-            raise pruned("log")
+        try:
+            stored_at = blobs.require(digest)
+        except Pruned:
+            raise pruned("log") from None
         self.total = total
         self._blobs = blobs
         self._digest = digest

@@ -140,7 +140,8 @@ def _in_the_record(store: Store, record: Audit, cited: Citation) -> CitationStat
                 return "unchanged"
         except Pruned:
             record.blobs[blob] = "pruned"
-    return "pruned" if any(record.blobs[blob] == "pruned" for blob in blobs) else "changed"
+    states = {record.blobs[blob] for blob in blobs}
+    return "damaged" if "damaged" in states else "pruned" if "pruned" in states else "changed"
 
 
 def _lines_cited(store: Store, blob: str, cited: Citation) -> list[str]:

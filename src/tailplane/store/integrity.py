@@ -1,22 +1,17 @@
 """Checks a flight's rows as they are stored, taking none of them on trust."""
 
-import hashlib
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import zstandard
 from sqlalchemy import Text, select, type_coerce
 
-from tailplane.facts.errors import Pruned, ServiceError
-from tailplane.facts.record import FACT_TYPES, Fact
+from tailplane.facts.record import FACT_TYPES, Fact, current_patch
 from tailplane.facts.standing import Standing
 from tailplane.store.blob_uses import blobs_named
-from tailplane.store.database import StoreUnavailable
+from tailplane.store.blobs import BlobState
 from tailplane.store.home import Store
 from tailplane.store.records import chain_hash, index_row, standing_of, subject_of
 from tailplane.store.schema import facts
-
-BlobState = Literal["held", "pruned", "damaged"]
 
 
 class Audit(NamedTuple):
@@ -52,8 +47,14 @@ def audit(store: Store, flight: int) -> Audit:
     if not broken and _replayed(flight, index.opened_at, read) != standing_of(index):
         broken.append("The flight's row in the index does not follow from its facts.")
     named = dict.fromkeys(digest for fact in read for digest in blobs_named(fact))
-    blobs = {digest: _state(store, digest) for digest in named}
-    broken += [f"Blob {digest[:12]} does not match its hash." for digest, state in blobs.items() if state == "damaged"]
+    blobs = {digest: store.blobs.state(digest) for digest in named}
+    # Pruning never takes a flight's final change, nor anything from a flight that is still open.
+    is_open, change = store.records.standing(flight).ending is None, current_patch(read)
+    for digest, state in blobs.items():
+        if state == "damaged" or (state == "pruned" and (is_open or digest == change)):
+            blobs[digest] = "damaged"
+            fault = "does not match its hash" if store.blobs.holds(digest) else "is missing, and was never pruned"
+            broken.append(f"Blob {digest[:12]} {fault}.")
     return Audit(read, blobs, broken)
 
 
@@ -62,17 +63,3 @@ def _replayed(flight: int, opened_at: datetime, read: list[Fact]) -> Standing:
     for fact in read:
         standing = standing.after(fact)
     return standing
-
-
-def _state(store: Store, digest: str) -> BlobState:
-    hasher = hashlib.sha256()
-    try:
-        for block in store.blobs.read(digest):
-            hasher.update(block)
-    except Pruned:
-        return "pruned"
-    except StoreUnavailable:
-        raise
-    except (ServiceError, TypeError, zstandard.ZstdError):
-        return "damaged"
-    return "held" if hasher.hexdigest() == digest else "damaged"

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Table, exists, func, select, true, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, exists, func, select, true, tuple_
 
+from tailplane.facts.errors import DiskFull
 from tailplane.store.database import Database
 from tailplane.store.schema import blob_parts, blob_uses, blobs
 
@@ -94,10 +95,20 @@ def _batches(rows: Sequence[_Found]) -> Iterator[dict[str, int]]:
 
 
 def _drop(database: Database, digests: list[str], unneeded: ColumnElement[bool]) -> Sequence[str]:
-    with database.writing("pruning") as connection:
-        # Asked again under the lock. Whoever stores one of these again has either changed its row, or will find none.
-        still = select(blobs.c.hash).where(blobs.c.hash.in_(digests), unneeded)
-        gone: Sequence[str] = connection.scalars(still.with_for_update(skip_locked=True, of=blobs)).all()
-        for table in (blob_uses, blob_parts, blobs):
-            connection.execute(table.delete().where(table.c.hash.in_(gone)))
+    try:
+        with database.erasing("pruning") as connection:
+            return _delete(connection, digests, unneeded)
+    except DiskFull:
+        # With no room to overwrite them, the freed pages are left for shrinking to cut off the file.
+        with database.writing("pruning") as connection:
+            return _delete(connection, digests, unneeded)
+
+
+def _delete(connection: Connection, digests: list[str], unneeded: ColumnElement[bool]) -> Sequence[str]:
+    # Asked again under the lock. Whoever stores one of these again has either changed its row, or will find none.
+    still = select(blobs.c.hash).where(blobs.c.hash.in_(digests), unneeded)
+    gone: Sequence[str] = connection.scalars(still.with_for_update(skip_locked=True, of=blobs)).all()
+    # Its uses go with it, which is how a pruned blob is told from a lost one.
+    for table in (blob_uses, blob_parts, blobs):
+        connection.execute(table.delete().where(table.c.hash.in_(gone)))
     return gone

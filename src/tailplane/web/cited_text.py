@@ -14,7 +14,7 @@ from tailplane.code.staleness import shows
 from tailplane.facts.changes import Manifest
 from tailplane.facts.context import DiffRead, FirstPass, LogRead
 from tailplane.facts.diagnosis import Citation, Line
-from tailplane.facts.errors import BadInput, NotFound
+from tailplane.facts.errors import BadInput, Damaged, NotFound, Pruned
 from tailplane.facts.intent import ItemSubject, PinnedRepository, RunSubject
 from tailplane.facts.ledger import LedgerChanged
 from tailplane.facts.loop import Diagnosed, LandingProposed, ToolCalled
@@ -42,7 +42,7 @@ def source_of(blobs: Blobs, redactor: Redactor, facts: Sequence[Fact], cited: Ci
     for read in _readers(blobs, redactor, facts, cited):
         try:
             source = read()
-        except BadInput as error:
+        except (BadInput, Damaged) as error:
             obstacle = obstacle or error
             continue
         if not quote or shows(quote, [line.text for line in source.text.lines(cited.first, quoted[-1].n)]):
@@ -149,6 +149,7 @@ def _visible(
 
 
 def _held(blobs: Blobs, digest: str, name: str) -> bytes:
-    if not blobs.holds(digest):
-        raise pruned(name)
-    return b"".join(blobs.read(digest))
+    try:
+        return b"".join(blobs.read(digest))
+    except Pruned:
+        raise pruned(name) from None

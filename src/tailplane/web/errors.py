@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from tailplane.facts.errors import BadInput, Forbidden, LeaseLost, NotFound, Pruned, TailplaneError
+from tailplane.facts.errors import BadInput, Damaged, Forbidden, LeaseLost, NotFound, Pruned, TailplaneError
 from tailplane.web.headers import SECURITY_HEADERS
 from tailplane.web.rendering import page
 
@@ -43,16 +43,22 @@ def is_for_a_program(request: Request) -> bool:
     )
 
 
-def refusal(request: Request, status: int, *sentences: str) -> Response:
+def refusal(request: Request, status: int, *sentences: str, heading: str | None = None) -> Response:
     # A sentence may quote what was sent, and JSON can carry half of a surrogate pair.
     said = [sentence.encode(errors="replace").decode() for sentence in sentences]
     if is_for_a_program(request):
         return JSONResponse({"detail": "\n".join(said)}, status)
-    return page(request, "error.html", status, heading=_HEADINGS.get(status, "That did not work"), sentences=said)
+    heading = heading or _HEADINGS.get(status, "That did not work")
+    return page(request, "error.html", status, heading=heading, sentences=said)
 
 
 def explain(request: Request, error: Exception) -> Response:
     match error:
+        case Damaged():
+            response = refusal(request, 503, str(error), heading="The store is damaged")
+            # Unlike any other 503, this one will not pass by itself.
+            response.headers["Tailplane-Fault"] = "damaged"
+            return response
         case TailplaneError():
             status = next(status for kind, status in _STATUSES if isinstance(error, kind))
             return refusal(request, status, *map(request.app.state.site.redacted, error.sentences()))

@@ -10,7 +10,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from tailplane.cli.planes import server_url
-from tailplane.facts.errors import BadInput, Pruned, ServiceError, TailplaneError
+from tailplane.facts.errors import BadInput, Damaged, Pruned, ServiceError, TailplaneError
 from tailplane.forges.http import trouble
 
 Shape = TypeVar("Shape")
@@ -85,6 +85,8 @@ class Client:
             return ServiceError(f"{self.url} answered {status}: check TAILPLANE_URL, and the server's log.")
         if status == httpx.codes.GONE:
             return Pruned(detail)
+        if response.headers.get("Tailplane-Fault") == "damaged":
+            return Damaged(detail)
         return ServiceError(detail) if response.is_server_error else Refused(detail)
 
 

@@ -10,7 +10,7 @@ from rich.status import Status
 from tailplane.cli.render.console import say, say_clipped, say_item, say_whole, styled
 from tailplane.cli.render.context import print_context
 from tailplane.cli.render.ledger_trace import LedgerTrace
-from tailplane.facts.errors import Pruned
+from tailplane.facts.errors import Damaged, Pruned
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, LedgerOpened, RoundEnded
 from tailplane.facts.lifecycle import Held, Rerun
 from tailplane.facts.loop import LoopEnded, ModelCalled, Notice, PhaseChanged, Prose, ToolCalled
@@ -141,3 +141,5 @@ def _output(read_blob: Callable[[str], Iterator[bytes]], blob: str) -> str:
         return b"".join(read_blob(blob)).decode(errors="replace")
     except Pruned:
         return PRUNED_OUTPUT
+    except Damaged as damage:
+        return str(damage)

@@ -16,6 +16,7 @@ _MARKS = {
     "changed": _BAD,
     "gone": _BAD,
     "pruned": _NEUTRAL,
+    "damaged": _BAD,
     "unmerged": _NEUTRAL,
 }
 

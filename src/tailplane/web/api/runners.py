@@ -116,6 +116,7 @@ async def put_blob(port: Port, request: Request) -> Stored:
 @router.get(f"{_LEASE}/blobs/{{digest}}")
 def read_blob(site: Here, port: Port, digest: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> StreamingResponse:
     port.send()
-    if not site.store.blobs.holds(digest):
-        raise NotFound(f"The store no longer holds {digest[:12]}: run the flight again from its source.")
+    # Read through first: once the answer has begun, a runner would take damage for a broken connection and ask again.
+    if (state := site.store.blobs.state(digest)) != "held":
+        raise NotFound(f"Blob {digest[:12]} is {state} in the store: run the flight again from its source.")
     return StreamingResponse(framed(port.read_blob(digest)), media_type="application/octet-stream")

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from markupsafe import Markup
 
-from tailplane.facts.errors import Pruned
+from tailplane.facts.errors import Damaged, Pruned
 from tailplane.facts.intent import Intent, ItemSubject
 from tailplane.facts.ledger import LedgerChanged
 from tailplane.facts.lifecycle import Ended, Held
@@ -86,6 +86,8 @@ def stored_text(store: Store, blob: str) -> str:
         return b"".join(store.blobs.read(blob)).decode(errors="replace")
     except Pruned:
         return wording.PRUNED_OUTPUT
+    except Damaged as damage:
+        return str(damage)
 
 
 def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: bool = False) -> dict[str, Any]:
@@ -93,6 +95,10 @@ def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: 
     opened, patch = opening_of(facts), current_patch(facts)
     standing = store.records.standing(flight)
     gates = gates_at(store, standing) if view.waiting and not exported else []
+    try:
+        diff, damage = readable_diff(store, patch), None
+    except (Damaged, Pruned) as error:
+        diff, damage = "", f"The change cannot be shown. {error}"
     last_of: dict[str, int] = {entry.fact.kind: entry.seq for entry in entries}
     return _WORDS | {
         "view": view,
@@ -108,7 +114,8 @@ def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: 
         "gates": gates,
         "at_gate": bool(gates) and view.waiting == "gate",
         "barred": lambda reader, gate: reader and why_barred(reader, gate.approver, standing),
-        "patch": readable_diff(store, patch) if patch and store.blobs.holds(patch) else "",
+        "patch": diff,
+        "damage": damage,
         "field_label": field_label,
         "shown_from": {
             "result": max(last_of.get(kind, 0) for kind in _RESULTS),
