@@ -37,6 +37,7 @@ CHOICES = {
     "repositories": [None, ["a/a"], ["a/b"], ["a/a", "a/b"]],
     "root scope": [None, "{src,db}/**", "src/**", "none"],
     "hidden": [None, ["db/**"], ["**/*.sql"], ["db/**", "src/db/*"]],
+    "readable": [None, ["db/.env"], ["**/.env"], ["src/**", "db/.env"]],
     "scope": [None, "src/**", "src/*.py", "src/**/*.sql", "none"],
     "child scope": [None, "**", "src/*"],
     "moves": [["read"], ["read", "edit"], ["edit", "write"], ["anything"]],
@@ -73,7 +74,7 @@ def built(choice):
 
     root = declared("base") | work(choice["root moves"], "base")
     root |= {"repositories": choice["repositories"], "context": {"scope": choice["root scope"]}}
-    root["context"]["hidden"] = choice["hidden"]
+    root["context"] |= {"hidden": choice["hidden"], "readable": choice["readable"]}
     parent = declared("own") | work(choice["moves"], "base", "own") | {"abstract": choice["abstract"]}
     parent |= {"produces": [fact for fact in FACTS if choice[fact]], "context": {"scope": choice["scope"]}}
     child = {"extends": "parent", "remove": choice["remove"], "context": {"scope": choice["child scope"]}}
@@ -91,6 +92,8 @@ def permitted(rules, narrowings):
         envelope = compose(rules, kind, narrowings)
         found |= {("edit", kind, path) for path in PATHS if matches(envelope.scope, path)}
         found |= {("read", kind, path) for path in PATHS if not matches(envelope.hidden, path)}
+        uncovered = (path for path in ("db/.env", "src/.env", "src/a.pem") if matches(envelope.readable, path))
+        found |= {("read", kind, path) for path in uncovered if not matches(envelope.hidden, path)}
         found |= {("move", kind, move) for move in MOVES if envelope.loop.allows(move)}
         found |= {("repository", kind, name) for name in envelope.repositories or REPOSITORIES}
         opened = Opened(intent=Intent(text="work"), envelope=envelope)

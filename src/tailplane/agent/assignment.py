@@ -12,6 +12,7 @@ from tailplane.facts.diagnosis import Line
 from tailplane.facts.findings import Consulted
 from tailplane.facts.record import Fact, current_attempt
 from tailplane.logs.redaction import Redactor
+from tailplane.rules.secret_files import is_secret_file
 from tailplane.workspace import Workspace
 
 
@@ -33,6 +34,8 @@ class Assignment:
     """Where the loop may change or run the code. `repository` then reads it."""
     is_hidden: Callable[[str], bool] = lambda _: False
     """Of a path in the workspace: whether the rules hide it, under this name or another that it has had."""
+    is_secret: Callable[[str], bool] = is_secret_file
+    """Likewise, whether it is a secret file, which tests see and tools do not."""
     private: tuple[Path, ...] = ()
     """This machine's folders that no code which it runs may see."""
     installed: Path | None = None

@@ -11,6 +11,7 @@ from tailplane.agent.sources import Sources
 from tailplane.facts.diagnosis import RejectedCitation
 from tailplane.ledger import Refused
 from tailplane.rules.scopes import hides
+from tailplane.rules.secret_files import is_secret_file
 
 _LINES = re.compile(r"(?::L?|#L|[,:]? \(?(?:(?:at )?lines? |L))(\d{1,9})(?:(?:[-:]| to )L?\d{1,9})?\)?\Z", re.I)
 
@@ -53,7 +54,7 @@ def _ours(name: str, sources: Sources) -> bool:
     if name.lower() == "ticket" and sources.has_ticket:
         return True
     path, paths = posixpath.normpath(name), sources.paths()
-    if path in paths or hides(sources.hidden, path):
+    if path in paths or hides(sources.hidden, path) or is_secret_file(path):
         return True
     if re.search(r"[\s:]|\A(/|~|\.\./)", path):
         return False

@@ -46,7 +46,9 @@ def run_script(assignment: Assignment, script: str, arguments: Sequence[str] = (
         workspace.checkout().resolve(),
         (assignment.installed or workspace.source).resolve(),
         tuple(map(Path.resolve, assignment.private)),
-        assignment.is_hidden,
+        # A command whose changes are kept could copy a secret file to where tools may read it.
+        lambda path: assignment.is_hidden(path) or (keep and assignment.is_secret(path)),
+        assignment.is_secret,
     )
     finished = run(
         project,

@@ -16,6 +16,8 @@ def allowed_path(sources: Sources, path: str) -> str:
     path = tree_path(path)
     if sources.is_hidden(path):
         raise OffLimits("The path is hidden by the rules (`context.hidden`), so it cannot be changed.")
+    if sources.assignment.is_secret(path):
+        raise OffLimits("The path is hidden, as it has or had the name of a secret file, so it cannot be changed.")
     if sources.redact(path) != path:
         raise OffLimits("The path holds what looks like a secret: choose another name.")
     return path

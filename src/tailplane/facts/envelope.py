@@ -123,6 +123,8 @@ class Envelope(Frozen):
     mcp_servers: dict[str, McpServer] = {}
     scope: str = "**"
     hidden: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()
+    """The well-known secret files that tools may read after all. `hidden` comes first."""
     loop: Loop
     obligations: dict[str, Obligation]
     destination: Destination

@@ -99,7 +99,8 @@ class Dispatcher(ABC):
         from tailplane.flights.locating import locate_item
 
         repo = Path(request.repo) if request.repo else None
-        commit, located, notice = locate_item(request.item, repo, request.paths or (), request.top, self._redactor)
+        paths, hidden = request.paths or (), self.rules().root.context.hidden or ()
+        commit, located, notice = locate_item(request.item, repo, paths, request.top, self._redactor, hidden)
         places = located.model_dump(mode="json", exclude={"kind"})
         return _as_json({"commit": commit, **places, **({"notice": notice} if notice else {})})
 

@@ -149,6 +149,7 @@ def _root_only(layer: Layer) -> list[tuple[tuple[str, ...], object]]:
         ("learned",): layer.learned,
         ("mcp-servers",): layer.mcp_servers,
         ("context", "hidden"): layer.context.hidden,
+        ("context", "readable"): layer.context.readable,
     }
     return [(path, set(value) if isinstance(value, tuple) else value) for path, value in fields.items()]
 

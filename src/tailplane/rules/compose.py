@@ -54,6 +54,7 @@ def compose(rules: Rules, kind: str | None, narrowings: Mapping[str, Narrowing] 
         instructions=(*root.instructions, *(text for text, _ in work.instructions)),
         scope=scope,
         hidden=root.context.hidden or (),
+        readable=root.context.readable or (),
         loop=Loop(name=loop_name, **loop.model_dump()),
         obligations={name: Obligation(**dict(section)) for name, section in (obligations | added).items()},
         destination=Destination(

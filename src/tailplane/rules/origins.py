@@ -70,6 +70,8 @@ def _limits(rules: Rules, envelope: Envelope, work: Flattened) -> Iterator[Setti
     )
     if envelope.hidden:
         yield Setting(("context", "hidden"), envelope.hidden, ROOT)
+    if envelope.readable:
+        yield Setting(("context", "readable"), envelope.readable, ROOT)
 
 
 def _loop(envelope: Envelope, work: Flattened) -> Iterator[Setting]:

@@ -77,6 +77,9 @@ class LoopSection(Section):
 class ContextSection(Section):
     scope: Scope | None = Field(default=None, description="The files that may be changed: a path pattern, or `none`.")
     hidden: Several[Paths] | None = Field(default=None, description="Paths that no tool may read. Only root sets this.")
+    readable: Several[Paths] | None = Field(
+        default=None, description="Well-known secret files that tools may read after all. Only root sets this."
+    )
 
 
 class ObligationSection(Section):

@@ -10,6 +10,7 @@ from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.findings import CitationNow, Consulted, Finding, FindingsConsulted, Tree
 from tailplane.facts.record import newest
 from tailplane.rules.scopes import hides
+from tailplane.rules.secret_files import is_readable, is_secret_file
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.runner.journal import Journal
 
@@ -50,6 +51,8 @@ def _draws_on_hidden_files(finding: Finding, assignment: Assignment) -> bool:
     repository = assignment.repository
     newly_hidden = set(assignment.claim.envelope.hidden) - set(finding.hidden)
     named = {cited.source.removeprefix("./") for cited in finding.citations if cited.is_of_a_file}
+    if any(is_secret_file(path) and not is_readable(assignment.claim.envelope.readable, path) for path in named):
+        return True
     if newly_hidden:
         if any(cited.source == "diff" for cited in finding.citations):
             return True

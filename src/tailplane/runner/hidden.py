@@ -1,44 +1,48 @@
-"""A repository without the files that `context.hidden` names, under any name that they have had."""
+"""A repository without its secret files or those that `context.hidden` names, under any name that they have had."""
 
 import posixpath
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from tailplane.code.program import git_output
+from tailplane.code.renames import Rename, linked, names_of_matching, recent_names
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match, Repository
 from tailplane.facts.claim import Claim
-from tailplane.facts.errors import BadInput
+from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.rules.scopes import hides
-
-_RENAMES = (
-    "--no-literal-pathspecs", "-c", "log.follow=false", "log", "--all", "--full-history", "--full-diff", "-M", "-l0",
-    "--diff-filter=R", "--name-status", "-z", "--format=", "--no-relative", "--no-show-signature",
-)  # fmt: skip
+from tailplane.rules.secret_files import is_readable, is_secret_file
 
 
 def with_files_hidden(repository: Repository | None, claim: Claim) -> Repository | None:
-    if repository is None or not claim.envelope.hidden:
-        return repository
-    checkout = claim.repository.path if claim.repository else None
-    return HiddenFiles(repository, claim.envelope.hidden, Path(checkout) if checkout else None)
+    if repository is None:
+        return None
+    checkout, envelope = claim.repository.path if claim.repository else None, claim.envelope
+    return HiddenFiles(repository, envelope.hidden, Path(checkout) if checkout else None, envelope.readable)
 
 
 class HiddenFiles:
     """Implements `Repository`. A diff still names a hidden file that changed, and says no more."""
 
-    def __init__(self, repository: Repository, patterns: Sequence[str], checkout: Path | None) -> None:
+    def __init__(
+        self, repository: Repository, patterns: Sequence[str], checkout: Path | None, readable: Sequence[str] = ()
+    ) -> None:
         self._repository = repository
         self._patterns = [_normal(pattern) for pattern in patterns]
         self._checkout = checkout
-        self._is_named = cache(lambda path: hides(self._patterns, path))
+        self._readable = readable
+        self._is_named = cache(lambda path: bool(self._patterns) and hides(self._patterns, path))
+        self._looks_secret = cache(lambda path: is_secret_file(path) and not is_readable(readable, path))
 
     @property
     def commit(self) -> str:
         return self._repository.commit
 
     def at_default_branch(self) -> "HiddenFiles":
-        return HiddenFiles(self._repository.at_default_branch(), self._patterns, self._checkout)
+        other = HiddenFiles(self._repository.at_default_branch(), self._patterns, self._checkout, self._readable)
+        # Only team files are read there, which is not worth tracing the history again.
+        other._traced, other._secret_names = self._traced, self._secret_names
+        return other
 
     def paths(self) -> Sequence[str]:
         return [path for path in self._repository.paths() if not self.is_hidden(path)]
@@ -47,6 +51,9 @@ class HiddenFiles:
         self._refuse_if_hidden(path)
         if rev and self._is_untraceable(path):
             raise BadInput(f"{path!r} is gone, and may be a hidden file's old name: read a file that still exists.")
+        if rev and self._traced is None and _normal(path) not in self._unnamed_paths:
+            self._learn(self._repository.changes(rev))
+            self._refuse_if_hidden(path)
         return self._repository.read(path, rev)
 
     def search(self, pattern: str, path: str | None, limit: int) -> list[Match]:
@@ -64,10 +71,18 @@ class HiddenFiles:
     def changes(self, revisions: str | None, path: str | None = None) -> list[FileChange]:
         self._refuse_if_hidden(path)
         changes = self._repository.changes(revisions, path)
-        self._other_names.update(self._renamed(_renames_in(changes), self._other_names))
+        self._learn(changes)
+        if self._traced is None:
+            # With no history to go by, a rename shows only in a whole diff, and may come after this one.
+            if path:
+                self._learn(self._repository.changes(revisions))
+            if (end := (revisions or "").partition("..")[2].lstrip(".")) not in ("", "HEAD", self.commit):
+                self._learn(self._repository.changes(end))
         return [
             change._replace(patch="", added=0, removed=0)
-            if self.is_hidden(change.path) or self._is_untraceable(change.path)
+            if self.is_hidden(change.path)
+            or self.is_secret(change.old_path or change.path)
+            or self._is_untraceable(change.path)
             else change
             for change in changes
         ]
@@ -80,16 +95,31 @@ class HiddenFiles:
         self._refuse_if_hidden(path)
         return self._repository.blame(path, first, last)
 
-    def _refuse_if_hidden(self, path: str | None) -> None:
-        if path and self.is_hidden(_normal(path)):
-            raise BadInput(f"{path!r} is hidden by the rules (`context.hidden`): do without it.")
-
     def is_hidden(self, path: str) -> bool:
+        """From tools, for either reason."""
+        return self.is_ruled_out(path) or self.is_secret(path)
+
+    def is_ruled_out(self, path: str) -> bool:
+        """By `context.hidden`, which holds for tests too."""
         return self._is_named(path) or path in self._other_names
+
+    def is_secret(self, path: str) -> bool:
+        return self._looks_secret(path) or (path in self._secret_names and not is_readable(self._readable, path))
+
+    def _refuse_if_hidden(self, path: str | None) -> None:
+        if path and self.is_ruled_out(_normal(path)):
+            raise BadInput(f"{path!r} is hidden by the rules (`context.hidden`): do without it.")
+        if path and self.is_secret(_normal(path)):
+            raise BadInput(f"{path!r} is hidden, as it has or had the name of a secret file: do without it.")
+
+    def _learn(self, changes: Iterable[FileChange]) -> None:
+        renames = _renames_in(changes)
+        self._other_names.update(linked(renames, self._is_named, self._other_names))
+        self._secret_names.update(linked(renames, self._looks_secret, self._secret_names))
 
     def _is_untraceable(self, path: str) -> bool:
         """A forge cannot say what became of a file that is gone."""
-        return self._checkout is None and _normal(path) not in self._unnamed_paths
+        return bool(self._patterns) and self._checkout is None and _normal(path) not in self._unnamed_paths
 
     @cached_property
     def _unnamed_paths(self) -> dict[str, None]:
@@ -97,24 +127,34 @@ class HiddenFiles:
 
     @cached_property
     def _other_names(self) -> set[str]:
+        if not self._patterns:
+            return set()
         if self._checkout is None:
-            return self._renamed(_renames_in(self._repository.changes(None)), ())
-        names: set[str] = set()
-        wanted = [f":(top,glob){pattern}{below}" for pattern in self._patterns for below in ("", "/**")]
-        while wanted:
-            fields = git_output(self._checkout, *_RENAMES, self.commit, "--", *wanted).text.split("\0")
-            new = self._renamed(zip(fields[1::3], fields[2::3], strict=False), names) - names
-            names |= new
-            wanted = [f":(top,literal){name}" for name in new]
-        return names
+            return linked(self._own_renames, self._is_named)
+        return names_of_matching(self._checkout, self.commit, self._patterns, self._is_named)
 
-    def _renamed(self, renames: Iterable[tuple[str, str]], known: Collection[str]) -> set[str]:
-        """The other end of each rename that has a hidden one."""
-        touching = (pair for pair in renames if any(name in known or self._is_named(name) for name in pair))
-        return {name for pair in touching for name in pair if not self._is_named(name)}
+    @cached_property
+    def _traced(self) -> set[str] | None:
+        """The other names of secret files. None on a forge, and in a clone that lacks its history's trees."""
+        with suppress(BadInput, ServiceError):
+            return recent_names(self._checkout, self.commit, self._looks_secret) if self._checkout else None
+        return None
+
+    @cached_property
+    def _secret_names(self) -> set[str]:
+        if self._traced is not None:
+            return self._traced
+        # A commit whose diff cannot be had, such as a shallow clone's oldest, must still be readable.
+        with suppress(BadInput, ServiceError):
+            return linked(self._own_renames, self._looks_secret)
+        return set()
+
+    @cached_property
+    def _own_renames(self) -> list[Rename]:
+        return _renames_in(self._repository.changes(None))
 
 
-def _renames_in(changes: Iterable[FileChange]) -> list[tuple[str, str]]:
+def _renames_in(changes: Iterable[FileChange]) -> list[Rename]:
     return [(change.old_path, change.path) for change in changes if change.old_path]
 
 

@@ -76,13 +76,13 @@ def _assignment(
 def _in_workspace(assignment: Assignment, workspace: Workspace) -> Assignment:
     assignment = replace(assignment, private=(home(),))
     visible = _visible(workspace, assignment.claim)
-    is_hidden = visible.is_hidden if isinstance(visible, HiddenFiles) else assignment.is_hidden
-    return replace(assignment, workspace=workspace, repository=visible, is_hidden=is_hidden)
+    return replace(
+        assignment, workspace=workspace, repository=visible, is_hidden=visible.is_ruled_out, is_secret=visible.is_secret
+    )
 
 
-def _visible(workspace: Workspace, claim: Claim) -> Repository:
-    hidden = claim.envelope.hidden
-    return HiddenFiles(workspace.repository, hidden, workspace.source) if hidden else workspace.repository
+def _visible(workspace: Workspace, claim: Claim) -> HiddenFiles:
+    return HiddenFiles(workspace.repository, claim.envelope.hidden, workspace.source, claim.envelope.readable)
 
 
 def _note_source(claim: Claim, repository: Repository | None, journal: Journal) -> None:

@@ -1,9 +1,10 @@
 """The file system that sandboxed code sees. It starts empty, and each part is added by name."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from tailplane.sandbox.credentials import without_credentials
 from tailplane.sandbox.toolchains import Toolchains
 
 HOME = Path("/run/home")
@@ -57,6 +58,15 @@ class Mounts:
             elif not package.name.startswith((".vite", ".cache")):
                 self._share(package)
 
+    def replace(self, contents: Mapping[Path, bytes]) -> None:
+        """Shows other content in each of these files, where something shared holds it."""
+        real = [(Path(os.path.realpath(path)), path) for path in self._shared]
+        for file, content in contents.items():
+            for place in (place / file.relative_to(source) for source, place in real if file.is_relative_to(source)):
+                stand_in = self._scratch / f"stand-in-{len(self.arguments)}"
+                stand_in.write_bytes(content)
+                self.arguments += ["--ro-bind", str(stand_in), str(place)]
+
     def withhold(self, private: Iterable[Path]) -> None:
         """Covers each of these, and every socket of this machine, where something shared holds it."""
         real = [(Path(os.path.realpath(path)), path) for path in self._shared]
@@ -90,11 +100,14 @@ def mounts_for(
 ) -> list[str]:
     """The tree stands at the checkout's own path, which is where an editable install looks for the code."""
     mounts = Mounts(scratch)
+    cleaned = without_credentials([*toolchains.shared, *(checkout / path for path in installed)])
     mounts.share_machine(toolchains, checkout)
+    mounts.replace(cleaned)
     mounts.withhold([*private, *toolchains.withheld, Path.home()])
     mounts.bind(tree, checkout)
     for path in installed:
         mounts.share_installed(checkout / path)
+    mounts.replace(cleaned)
     mounts.withhold(private)
     return mounts.arguments
 

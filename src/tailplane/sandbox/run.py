@@ -7,11 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tailplane.facts.errors import BadInput
+from tailplane.rules.secret_files import is_secret_file
 from tailplane.sandbox.bubblewrap import NoSandbox, check_sandbox, wrapped
 from tailplane.sandbox.dependencies import editable_folders, installed_in, is_venv, program_folders, room_for
 from tailplane.sandbox.limits import Limits
 from tailplane.sandbox.mounts import HOME, mounts_for
 from tailplane.sandbox.process import Finished, supervise
+from tailplane.sandbox.secret_values import masked, values_in
 from tailplane.sandbox.toolchains import find_toolchains
 
 _VARIABLES = {
@@ -39,6 +41,8 @@ class Project:
     private: tuple[Path, ...] = ()
     """Folders of this machine that must not show, wherever they are."""
     is_hidden: Callable[[str], bool] = lambda _: False
+    is_secret: Callable[[str], bool] = is_secret_file
+    """Whether a file's values are masked in the output."""
 
     def withholds(self, path: str) -> bool:
         """Whether a path from the project's root is absent from a run."""
@@ -65,6 +69,7 @@ def run(
         raise BadInput("Tests and commands need Linux or macOS: on Windows, run tailplane in WSL.")
     tree, checkout, command = project.tree, project.checkout, ["/bin/sh", "-c", script, "sh", *arguments]
     _remove_withheld(project)
+    secrets = values_in(tree, project.is_secret)
     with (
         TemporaryDirectory(prefix="tailplane-run-", ignore_cleanup_errors=True) as name,
         room_for(installed_in(checkout, project.withholds), tree) as installed,
@@ -85,7 +90,7 @@ def run(
         finished = supervise(command, environment, [tree, scratch], limits, check)
     if sandboxed and finished.status and finished.output.startswith(b"bwrap: "):
         raise NoSandbox(f"`bwrap` failed ({finished.output.decode(errors='replace').splitlines()[0][:200]})")
-    return finished
+    return finished._replace(output=masked(finished.output, secrets))
 
 
 def _remove_withheld(project: Project) -> None:

@@ -92,7 +92,7 @@ def _readers(blobs: Blobs, redactor: Redactor, facts: Sequence[Fact], cited: Cit
     edits = (fact.patch for fact in reversed(facts) if isinstance(fact, ToolCalled | Manifest) and fact.patch)
     patches = list(dict.fromkeys(edits))[:_MOST_PATCHES]
     run = subject if isinstance(subject, RunSubject) else None
-    read = partial(_file, blobs, redactor, pinned, run, opened.envelope.hidden, cited.source)
+    read = partial(_file, blobs, redactor, pinned, run, opened.envelope.hidden, opened.envelope.readable, cited.source)
     return [partial(read, patch) for patch in (patches if cited.edited and patches else [None, *patches])]
 
 
@@ -116,6 +116,7 @@ def _file(
     pinned: PinnedRepository,
     run: RunSubject | None,
     hidden: tuple[str, ...],
+    readable: tuple[str, ...],
     path: str,
     patch: str | None,
 ) -> Source:
@@ -132,20 +133,18 @@ def _file(
         elif run and not pinned.path and not patch:
             commit = run.merge.commit if run.merge else run.run.commit
             repository = connect(run.run.host).repository(run.run.repository, commit)
-        text = _visible(repository, pinned, hidden, checkout).read(path)
+        text = HiddenFiles(_found(repository, pinned), hidden, checkout, readable).read(path)
     about = f"{pinned.name} at {commit[:7]}" + (", with this flight's change" if patch else "")
     return Source(HeldText(split_lines(redactor.redact(text))), about)
 
 
-def _visible(
-    repository: Repository | None, pinned: PinnedRepository, hidden: Sequence[str], checkout: Path | None
-) -> Repository:
+def _found(repository: Repository | None, pinned: PinnedRepository) -> Repository:
     if repository is None:
         raise BadInput(
             f"The checkout of {pinned.name} that this flight read was pruned, or has moved or lost its commit, so only "
             f"the quote remains: open the file at {pinned.commit} in a checkout of your own."
         )
-    return HiddenFiles(repository, hidden, checkout) if hidden else repository
+    return repository
 
 
 def _held(blobs: Blobs, digest: str, name: str) -> bytes:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from tailplane.cli.planes import server_url
 from tailplane.facts.errors import BadInput, Damaged, Pruned, ServiceError, TailplaneError
-from tailplane.forges.http import trouble
+from tailplane.forges.http import server_client, trouble
 
 Shape = TypeVar("Shape")
 
@@ -32,15 +32,7 @@ class Refused(BadInput):
 class Client:
     def __init__(self) -> None:
         self.url, token = credentials("users")
-        headers = {"Authorization": f"Bearer {token}", "Accept": "application/json", "User-Agent": "tailplane"}
-        # Without TLS a proxy could read the token, so none is used, and there is no certificate to check.
-        tls = self.url.startswith("https:")
-        try:
-            self._http = httpx.Client(
-                base_url=f"{self.url}/api", headers=headers, timeout=_TIMEOUT, trust_env=tls, verify=tls
-            )
-        except (OSError, ValueError, ImportError):
-            raise BadInput(f"No connection to {self.url} can be set up: check SSL_CERT_FILE and any proxy.") from None
+        self._http = server_client(self.url, "/api", token, _TIMEOUT)
         weakref.finalize(self, self._http.close)
 
     def get(self, shape: type[Shape], path: str, **query: object) -> Shape:

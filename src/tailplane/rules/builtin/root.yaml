@@ -11,7 +11,9 @@ context:
   # The files that a flight may change. A work kind can only narrow this.
   scope: "**"
   # Paths that no tool may read.
-  # hidden: ["secrets/**", "**/*.pem"]
+  # hidden: ["secrets/**", "customers/*.csv"]
+  # Well-known secret files, such as .env and *.pem, are always withheld from tools, except for these.
+  # readable: [".env.test", "tests/certificates/*.pem"]
 
 # Every flight carries these. One blocks a flight only where the destination `requires` it.
 obligations:

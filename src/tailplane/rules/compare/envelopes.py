@@ -32,6 +32,7 @@ _FIELDS: dict[str, Callable[[Any, Any], Iterable[Difference]]] = {
     "mcp_servers": abilities.mcp_servers,
     "scope": paths.scope,
     "hidden": paths.hidden,
+    "readable": paths.readable,
     "brief": partial(neutral, "rewords the brief, which grants nothing"),
     "instructions": partial(neutral, "changes the instructions, which grant nothing"),
     "accepts": partial(allowed, "subject"),
@@ -100,4 +101,4 @@ def _as_written(field: str) -> str:
     section, _, setting = hyphenated(field).partition(".")
     if setting:
         return f"{section}s.{setting}"
-    return f"context.{section}" if section in ("scope", "hidden") else section
+    return f"context.{section}" if section in ("scope", "hidden", "readable") else section
