@@ -9,6 +9,7 @@ from string import Template
 from pydantic import ValidationError
 
 from tailplane.facts.diagnosis import Line
+from tailplane.reports.wording import some_of
 
 LONGEST_LINE = 500
 # Logs run from two to five characters a token, so counting pieces is far closer than dividing the length.
@@ -68,5 +69,5 @@ def encodable(text: str) -> str:
 
 def problems(error: ValidationError) -> str:
     """What a model got wrong, briefly, and without the values that it sent."""
-    found = error.errors()[:4]
-    return "; ".join(f"{'.'.join(map(str, problem['loc'])) or 'reply'}: {problem['msg']}" for problem in found)
+    found = [f"{'.'.join(map(str, problem['loc'])) or 'reply'}: {problem['msg']}" for problem in error.errors()]
+    return some_of(found, 4, "; ")

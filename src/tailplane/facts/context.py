@@ -48,13 +48,18 @@ class FirstPass(Frozen):
     """Lines of a failed step that was too long to be searched whole."""
 
     @property
+    def test_count(self) -> int:
+        """A record with no total has only its causes' counts."""
+        return self.failed_tests or sum(failure.count for failure in self.failures if failure.tests)
+
+    @property
     def gap(self) -> str | None:
         """Why a failure may be missing, if one may."""
         if self.unread_lines:
             return f"The failed step is so long that {self.unread_lines:,} of its lines were not read for causes."
         if self.unnamed_tests:
             tests = "failed test" if self.unnamed_tests == 1 else "failed tests"
-            return f"The log counts {self.unnamed_tests:,} {tests} whose names were not found in it."
+            return f"The log counts {self.unnamed_tests:,} {tests} that it does not name in a form that can be read."
         return None
 
 

@@ -31,11 +31,12 @@ def diagnose(
     chance = _past_inputs(layout, chance)
     worth = telling(cues, chance)
     step = int(layout.step[chance.argmax()])
-    reported, unread = _read_step(layout, step, worth, again)
-    causes, unnamed = {each.failure.fingerprint: each.failure for each in reported}, reported[0].unnamed
     # A job may go on after a failed step, and what the change broke may be in any that failed.
     failed_steps = np.unique(layout.step[layout.failing_exit]).tolist()
-    for other in (other for other in failed_steps if other != step and len(failed_steps) > 1):
+    others = [other for other in failed_steps if other != step] if len(failed_steps) > 1 else []
+    reported, unread = _read_step(layout, step, np.where(np.isin(layout.step, others), -1, worth), again)
+    causes, unnamed = {each.failure.fingerprint: each.failure for each in reported}, reported[0].unnamed
+    for other in others:
         found, skipped = _read_step(layout, other, np.where(layout.step == other, worth + 1e-9, 0), again)
         unread, unnamed = unread + skipped, unnamed + found[0].unnamed
         for each in found:

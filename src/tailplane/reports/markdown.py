@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from tailplane.facts.diagnosis import Citation, Failure
+from tailplane.facts.context import FirstPass
+from tailplane.facts.diagnosis import Citation, Failure, LeftOut
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Diagnosed, LandingProposed
 from tailplane.reports.escaping import code_block, code_span, markdown_text, one_line
+from tailplane.reports.fitting import CUT
 from tailplane.reports.ledger_markdown import caveat_blocks, ledger_blocks
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import (
@@ -13,27 +15,34 @@ from tailplane.reports.wording import (
     VERDICTS,
     counted,
     history,
+    more_causes,
+    more_changed_lines,
     place,
     shortened,
     some_of,
     subject,
+    totals,
 )
 
 CAUSES_SHOWN = 5
+_NAME_CHARS = 200
 
 
-def diagnosis_as_finding(diagnosed: Diagnosed, failures: Sequence[Failure]) -> LandingProposed:
-    description = ""
-    for block in _diagnosis(diagnosed, failures):
-        if len(description) + len(block) + 2 <= DESCRIPTION_CHARS:
+def diagnosis_as_finding(diagnosed: Diagnosed, first_pass: FirstPass | None) -> LandingProposed:
+    found = (first_pass.failures, first_pass.test_count, first_pass.left_out) if first_pass else ((), 0, None)
+    description, is_cut = "", False
+    for block in _diagnosis(diagnosed, *found):
+        if len(description) + len(block) + 2 <= DESCRIPTION_CHARS - len(CUT):
             description += block + "\n\n"
+        else:
+            is_cut = True
     return LandingProposed(
-        title=one_line(diagnosed.diagnosis.root_cause)[:TITLE_CHARS], description=description.strip()
+        title=_title(diagnosed.diagnosis.root_cause), description=description.strip() + (CUT if is_cut else "")
     )
 
 
 def report_as_finding(text: str) -> LandingProposed:
-    return LandingProposed(title=one_line(text.strip().splitlines()[0])[:TITLE_CHARS], description=text)
+    return LandingProposed(title=_title(text.strip().splitlines()[0]), description=text)
 
 
 def flight_as_markdown(view: FlightView) -> str:
@@ -44,7 +53,7 @@ def flight_as_markdown(view: FlightView) -> str:
     blocks += caveat_blocks(view.ledger)
     if view.diagnosis:
         diagnosed = Diagnosed(diagnosis=view.diagnosis, rejected=view.rejected_citations, first_pass=view.first_pass)
-        blocks += _diagnosis(diagnosed, view.failures)
+        blocks += _diagnosis(diagnosed, view.failures, view.failed_tests, view.left_out)
     elif view.proposal:
         blocks += [f"**{markdown_text(view.proposal.title)}**", code_block(view.proposal.description, "markdown")]
         blocks += map(_citation, view.proposal.citations)
@@ -61,6 +70,11 @@ def flight_as_markdown(view: FlightView) -> str:
     return "\n\n".join(blocks)
 
 
+def _title(text: str) -> str:
+    line = one_line(text)
+    return line if len(line) <= TITLE_CHARS else f"{line[: TITLE_CHARS - 1]}…"
+
+
 def _heading(view: FlightView) -> list[str]:
     if view.ledger and not view.diagnosis:
         return [shortened(view.intent, QUESTION_CHARS)]
@@ -69,13 +83,18 @@ def _heading(view: FlightView) -> list[str]:
     return [shortened(part, 80) for part in parts if isinstance(part, str) and part]
 
 
-def _diagnosis(diagnosed: Diagnosed, failures: Sequence[Failure]) -> Iterator[str]:
+def _diagnosis(
+    diagnosed: Diagnosed, failures: Sequence[Failure], failed_tests: int, left_out: LeftOut | None
+) -> Iterator[str]:
     diagnosis = diagnosed.diagnosis
     how = "First pass, no model" if diagnosed.first_pass else "Diagnosed by a model, quotes checked"
     top = failures[0] if failures else None
     yield f"**{_verdict(top) or 'Cause'}:** {markdown_text(diagnosis.root_cause)}"
     yield f"_{how} · {diagnosis.category} · confidence {diagnosis.confidence:.2f}_"
     yield from map(_citation, _best_of(diagnosis.evidence) if diagnosed.first_pass else diagnosis.evidence)
+    if top and (failures[1:] or failed_tests > 1):
+        first = f" This cause fails {_tests(top)}." if top.tests else ""
+        yield f"**In all:** {totals(failed_tests, failures, left_out)}.{first}"
     yield from _background(top) if top else ()
     yield f"**Fix:** {markdown_text(diagnosis.fix)}"
     if top and top.reproduce:
@@ -83,12 +102,17 @@ def _diagnosis(diagnosed: Diagnosed, failures: Sequence[Failure]) -> Iterator[st
     if diagnosed.rejected:
         yield f"{counted(len(diagnosed.rejected), 'quote')} dropped as not found in the source named."
     for number, failure in enumerate(failures[1:CAUSES_SHOWN], start=2):
-        tests = f" ({counted(failure.count, 'test')})" if failure.tests else ""
+        tests = f" ({_tests(failure)})" if failure.tests else ""
         yield f"**{number} · {_verdict(failure) or 'Cause'}:** {code_span(failure.summary)}{tests}"
         yield from map(_citation, failure.evidence[:1])
         yield from _background(failure)
-    if len(failures) > CAUSES_SHOWN:
-        yield f"And {counted(len(failures) - CAUSES_SHOWN, 'more cause')}."
+    if more := more_causes(failures[CAUSES_SHOWN:], left_out):
+        yield f"And {more}."
+
+
+def _tests(failure: Failure) -> str:
+    names = [code_span(shortened(test, _NAME_CHARS)) for test in failure.tests[:3]]
+    return f"{counted(failure.count, 'test')}: {some_of(names, total=failure.count)}"
 
 
 def _verdict(failure: Failure | None) -> str:
@@ -101,7 +125,8 @@ def _best_of(evidence: Sequence[Citation]) -> list[Citation]:
 
 def _background(failure: Failure) -> Iterator[str]:
     if failure.changed_lines:
-        yield code_block("\n".join(failure.changed_lines), "diff")
+        more = [more_changed_lines(failure.more_changed_lines)] if failure.more_changed_lines else []
+        yield code_block("\n".join([*failure.changed_lines, *more]), "diff")
     if sentences := [*failure.because, *([history(failure.seen)] if failure.seen else [])]:
         yield markdown_text(" ".join(sentences))
     if failure.owners:

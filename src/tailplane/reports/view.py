@@ -8,7 +8,7 @@ from tailplane.facts.base import Frozen
 from tailplane.facts.changes import Manifest, RuleChange, RulesProposed
 from tailplane.facts.ci import CiJob, CiRun
 from tailplane.facts.context import FirstPass, JobsLocated
-from tailplane.facts.diagnosis import Diagnosis, Failure, RejectedCitation
+from tailplane.facts.diagnosis import Diagnosis, Failure, LeftOut, RejectedCitation
 from tailplane.facts.findings import Consulted, Disputed, FindingsConsulted, Provenance
 from tailplane.facts.intent import RunSubject
 from tailplane.facts.landing import Landed, Preserved
@@ -115,6 +115,11 @@ class FlightView(Frozen):
     """Whether `diagnosis` was worked out with no model."""
     rejected_citations: tuple[RejectedCitation, ...]
     failures: tuple[Failure, ...]
+    """What may be the change's comes first."""
+    failed_tests: int = 0
+    """All of them, whether or not `failures` names them."""
+    left_out: LeftOut | None = None
+    """The causes that `failures` has no room for."""
     run: CiRun | None
     jobs: tuple[CiJob, ...]
     job_notes: dict[str, str]
@@ -181,6 +186,8 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         first_pass=bool(diagnosed and diagnosed.first_pass),
         rejected_citations=diagnosed.rejected if diagnosed else (),
         failures=first_pass.failures if first_pass else (),
+        failed_tests=first_pass.test_count if first_pass else 0,
+        left_out=first_pass.left_out if first_pass else None,
         run=opened.intent.subject.run if isinstance(opened.intent.subject, RunSubject) else None,
         jobs=jobs.jobs if jobs else (),
         job_notes=jobs.notes if jobs else {},

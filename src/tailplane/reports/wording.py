@@ -1,9 +1,10 @@
 """Phrases that every form of a report shares."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tailplane.facts.ci import CiRun
-from tailplane.facts.diagnosis import Attribution, Citation, Diagnosis, Line, Seen
+from tailplane.facts.diagnosis import Attribution, Citation, Diagnosis, Failure, LeftOut, Line, Seen
 from tailplane.facts.lifecycle import Waiting
 
 ADD_A_MODEL = "tailplane config set model NAME"
@@ -29,9 +30,29 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def some_of(names: Sequence[str], shown: int = 3, between: str = ", ") -> str:
-    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return between.join(names[:shown]) + more
+def some_of(names: Sequence[str], shown: int = 3, between: str = ", ", total: int = 0) -> str:
+    """`total` is how many there are, where `names` is not all of them."""
+    rest = max(total, len(names)) - len(names[:shown])
+    return between.join(names[:shown]) + (f" and {rest:,} more" if rest else "")
+
+
+def totals(failed_tests: int, failures: Sequence[Failure], left_out: LeftOut | None) -> str:
+    causes = counted(len(failures) + (left_out.causes if left_out else 0), "cause")
+    return f"{counted(failed_tests, 'failed test')}, {causes}" if failed_tests else causes
+
+
+def more_causes(unshown: Sequence[Failure], left_out: LeftOut | None) -> str:
+    """How many causes a report does not show, and whose they are. Empty if it shows all."""
+    counts = Counter(failure.attribution for failure in unshown) + Counter(left_out.attributions if left_out else {})
+    whose = {"this-change": VERDICTS["this-change"], "unknown": "not attributed"} | VERDICTS
+    parts = ", ".join(f"{counts[name]:,} {words}" for name, words in whose.items() if counts[name])
+    if not parts:
+        return ""
+    return counted(counts.total(), "more cause") + ("" if set(counts) == {"unknown"} else f" ({parts})")
+
+
+def more_changed_lines(count: int) -> str:
+    return f"… and {counted(count, 'more changed line')}"
 
 
 def shortened(text: str, most: int) -> str:

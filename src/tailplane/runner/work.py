@@ -49,7 +49,7 @@ def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:
         proposed = any(isinstance(fact, DocumentProposed | FlightProposed | WorkItemProposed) for fact in attempt)
         if diagnosed := newest(attempt, Diagnosed):
             first_pass = newest(attempt, FirstPass)
-            closing.append(diagnosis_as_finding(diagnosed, first_pass.failures if first_pass else ()))
+            closing.append(diagnosis_as_finding(diagnosed, first_pass))
         elif ended.outcome == "completed" and "landing.proposal" in produces and claim.envelope.kind and not proposed:
             journal.notice("The agent stopped without handing in a result.")
     if "change.manifest" in produces:

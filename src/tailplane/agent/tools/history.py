@@ -43,9 +43,11 @@ class GitLog(HistoryTool):
     range: str | None = None
 
     def run(self, sources: Sources) -> Output:
-        commits = sources.repository.log(self.range or None, self.path or None, _MOST_COMMITS)
-        rows = map(_one_line, commits)
-        return Output(counted(len(commits), "commit", "commits"), "\n".join(rows))
+        commits = sources.repository.log(self.range or None, self.path or None, _MOST_COMMITS + 1)
+        rows = "\n".join(map(_one_line, commits[:_MOST_COMMITS]))
+        if len(commits) > _MOST_COMMITS:
+            return Output(f"newest {_MOST_COMMITS} commits of more", rows)
+        return Output(counted(len(commits), "commit", "commits"), rows)
 
 
 class GitShow(HistoryTool):

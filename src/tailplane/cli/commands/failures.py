@@ -9,23 +9,26 @@ from tailplane.cli.output import print_json
 from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
+_MOST_LISTED = 10_000
 
 
 @app.command()
 def failures(
     repository: Annotated[str | None, typer.Option(metavar="NAME", help="Only this repository, as owner/name.")] = None,
     at_least: Annotated[int, typer.Option(min=1, metavar="N", help="Seen in at least this many builds.")] = 2,
-    limit: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="The most to list.")] = 20,
+    limit: Annotated[int, typer.Option(min=1, max=_MOST_LISTED, metavar="N", help="The most to list.")] = 20,
     as_json: Json = False,
 ) -> None:
     """List recurring failures, the most frequent first."""
     from pydantic_core import to_jsonable_python
 
     from tailplane.cli.render.console import terminal
-    from tailplane.cli.render.listing import print_recurring
+    from tailplane.cli.render.listing import print_more, print_recurring
 
-    found = control_plane().failures(repository, at_least, limit)
+    found = control_plane().failures(repository, at_least, min(limit + 1, _MOST_LISTED))
     if as_json:
-        print_json([to_jsonable_python(failure._asdict()) for failure in found])
+        print_json([to_jsonable_python(failure._asdict()) for failure in found[:limit]])
     else:
-        print_recurring(terminal(), found)
+        print_recurring(terminal(), found[:limit])
+        if len(found) > limit:
+            print_more(terminal(), limit, "recurring failures")

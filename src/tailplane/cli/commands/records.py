@@ -22,13 +22,16 @@ def flights(
 ) -> None:
     """List recorded flights, newest first. A flight is one piece of work."""
     from tailplane.cli.render.console import terminal
-    from tailplane.cli.render.listing import print_flights
+    from tailplane.cli.render.listing import print_flights, print_more
 
-    found = control_plane().flights(intent, limit or (None if as_json else 20))
     if as_json:
-        print_json([view.model_dump(mode="json") for view in found])
-    else:
-        print_flights(terminal(), found)
+        print_json([view.model_dump(mode="json") for view in control_plane().flights(intent, limit)])
+        return
+    limit = limit or 20
+    found = control_plane().flights(intent, limit + 1)
+    print_flights(terminal(), found[:limit])
+    if len(found) > limit:
+        print_more(terminal(), limit, "flights")
 
 
 @app.command()

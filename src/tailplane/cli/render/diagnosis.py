@@ -6,7 +6,16 @@ from tailplane.cli.render.console import Piece, say, say_clipped, say_whole
 from tailplane.cli.render.evidence import print_evidence
 from tailplane.facts.diagnosis import Diagnosis, Failure
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import VERDICTS, counted, history, shortened, some_of, sureness
+from tailplane.reports.wording import (
+    VERDICTS,
+    counted,
+    history,
+    more_causes,
+    more_changed_lines,
+    shortened,
+    some_of,
+    sureness,
+)
 
 EVIDENCE_ROWS = 5
 CAUSES_SHOWN = 3
@@ -27,8 +36,8 @@ def print_diagnosis(console: Console, view: FlightView, diagnosis: Diagnosis, in
         _print_background(console, failure, reasons=None if in_full else 2)
         if in_full:
             _print_next_steps(console, failure, in_full)
-    if hidden := len(view.failures[1:]) - len(shown):
-        say(console, (f"and {counted(hidden, 'more cause')}", "dim"))
+    if more := more_causes(view.failures[1 + len(shown) :], view.left_out):
+        say(console, (f"and {more}", "dim"))
 
 
 def _print_first_cause(console: Console, view: FlightView, diagnosis: Diagnosis, in_full: bool) -> None:
@@ -72,11 +81,15 @@ def _headline(failure: Failure, number: int | None) -> list[Piece]:
 
 
 def _print_background(console: Console, failure: Failure, reasons: int | None) -> None:
-    for line in failure.changed_lines[: None if reasons is None else 2 * reasons]:
+    changed = failure.changed_lines[: None if reasons is None else 2 * reasons]
+    for line in changed:
         say_clipped(console, "    ", (line, "green" if line.startswith("+") else "red"))
+    if more := len(failure.changed_lines) - len(changed) + failure.more_changed_lines:
+        say(console, (more_changed_lines(more), "dim"), indent=4)
     if failure.because:
         undecided = "Your change? Not known. " if failure.attribution == "unknown" else ""
-        say(console, (undecided, "bold"), " ".join(failure.because[:reasons]), indent=2)
+        unsaid = " …" if reasons is not None and len(failure.because) > reasons else ""
+        say(console, (undecided, "bold"), " ".join(failure.because[:reasons]), unsaid, indent=2)
     if failure.owners:
         say(console, ("Owner: ", "bold"), some_of(failure.owners), indent=2)
     if failure.seen:
@@ -94,11 +107,11 @@ def _print_next_steps(console: Console, failure: Failure, in_full: bool) -> None
     if in_full:
         jobs = (failure.job, *failure.other_jobs) if failure.job else ()
         details = {
-            "Tests": failure.tests,
-            "Where": failure.locations,
-            "Jobs": jobs,
-            "Fingerprint": [failure.fingerprint],
+            "Tests": some_of(failure.tests, 20, total=failure.count) if failure.tests else "",
+            "Where": some_of(failure.locations, 20, total=len(failure.locations) + failure.more_locations),
+            "Jobs": some_of(jobs, 20),
+            "Fingerprint": failure.fingerprint,
         }
         for label, names in details.items():
             if names:
-                say(console, (f"{label}: ", "bold"), some_of(names, 20), indent=2)
+                say(console, (f"{label}: ", "bold"), names, indent=2)

@@ -13,7 +13,7 @@ from tailplane.cli.render.work import print_changed, print_proposal, print_quote
 from tailplane.cli.render.work_items import print_work_items
 from tailplane.reports.escaping import one_line
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import QUESTION_CHARS, counted, shortened, some_of, subject
+from tailplane.reports.wording import QUESTION_CHARS, shortened, some_of, subject, totals
 
 
 def print_flight(console: Console, view: FlightView, in_full: bool = False) -> None:
@@ -72,10 +72,7 @@ def _print_heading(console: Console, view: FlightView) -> None:
     if view.failures:
         first = view.failures[0]
         parts += filter(None, [first.job, first.step and f'step "{shortened(one_line(first.step), 40)}"'])
-        tests = sum(failure.count for failure in view.failures if failure.tests)
-        parts.append(
-            ", ".join([*([counted(tests, "failed test")] if tests else []), counted(len(view.failures), "cause")])
-        )
+        parts.append(totals(view.failed_tests, view.failures, view.left_out))
     say(console, ("✗ ", "bold red") if view.failures else "", (" · ".join(parts), "bold"))
 
 

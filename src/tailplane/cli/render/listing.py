@@ -10,7 +10,7 @@ from tailplane.cli.render.console import say, say_clipped
 from tailplane.facts.record import Entry
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import caveats
-from tailplane.reports.wording import VERDICTS, counted
+from tailplane.reports.wording import VERDICTS, counted, shortened
 from tailplane.store.sightings import Recurring
 
 if TYPE_CHECKING:
@@ -33,11 +33,15 @@ def print_flights(console: Console, flights: Sequence["FlightView"]) -> None:
             (f"  {flight.opened_at.astimezone():%Y-%m-%d %H:%M}", "dim"),
             f"  {flight.kind or '':<{kind_width}}  ",
             (f"{state:<9}", STYLES.get(state, "yellow")),
-            f" {one_line(flight.intent)[:80]}",
+            f" {shortened(one_line(flight.intent), 80)}",
             (f"  {flight.title}" if flight.title and flight.ending == "landed" else "", "dim"),
         )
         for caveat in caveats(flight.ledger if flight.ending == "landed" else None):
             say(console, (caveat, "yellow"), indent=number_width + 2)
+
+
+def print_more(console: Console, shown: int, what: str) -> None:
+    say(console, (f"There are more {what} than these {shown:,}: raise --limit to list them.", "dim"))
 
 
 def print_facts(console: Console, entries: Sequence[Entry]) -> None:

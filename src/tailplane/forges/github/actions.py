@@ -121,7 +121,10 @@ class GitHubActions:
             return self._api.fetch(replies.Jobs, path, what, {**query, "per_page": _JOBS_PER_PAGE, "page": number})
 
         first = page(1)
-        last = min(ceil(first.total_count / _JOBS_PER_PAGE), _MOST_PAGES)
+        if (last := ceil(first.total_count / _JOBS_PER_PAGE)) > _MOST_PAGES:
+            raise BadInput(
+                f"Run {run.id} has {first.total_count:,} jobs, too many to list: give a job's log as a file."
+            )
         with ThreadPoolExecutor(_PAGES_AT_ONCE) as pool:
             pages = [first, *pool.map(page, range(2, last + 1))]
         # A job that starts between two requests can push another onto both pages.

@@ -65,6 +65,7 @@ class Revision(Reply):
 class Comparison(Reply):
     merge_base_commit: Revision
     commits: list[Revision]
+    total_commits: int = 0
     files: tuple[File, ...] = ()
 
 

@@ -79,10 +79,16 @@ class GitHubRepository:
         if not revisions:
             return self._history(self._commit, scope, limit)
         base, head = split_range(revisions, self._commit)
-        commits = [revision.as_commit() for revision in reversed(self._compare(base, head).commits)]
+        comparison = self._compare(base, head)
+        commits = [revision.as_commit() for revision in reversed(comparison.commits)]
         if scope:
             touching = {commit.id for commit in self._history(head, scope, _PER_PAGE)}
             commits = [commit for commit in commits if commit.id in touching]
+        if len(commits) < limit and comparison.total_commits > len(comparison.commits):
+            raise BadInput(
+                f"GitHub lists only {len(comparison.commits):,} of the {comparison.total_commits:,} commits in "
+                f"{base}..{head}; give a shorter range, or a checkout with --repo."
+            )
         return commits[:limit]
 
     def blame(self, path: str, first: int, last: int) -> list[BlamedLine]:
@@ -167,8 +173,8 @@ class GitHubRepository:
             files = self._api.fetch(objects.Revision, path, what, {"per_page": _PER_PAGE, "page": page}).files
             changes += [file.as_change() for file in files]
             if len(files) < _PER_PAGE:
-                break
-        return changes
+                return changes
+        raise BadInput(f"GitHub lists only the first {len(changes):,} files of {what}; give a checkout with --repo.")
 
     def _history(self, head: str, scope: str, limit: int) -> list[Commit]:
         query: Query = {"sha": head, "path": scope or None, "per_page": max(1, min(limit, _PER_PAGE))}
