@@ -1,11 +1,14 @@
 import pytest
 
-from tailplane.facts.errors import BadInput
+from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.ledger import LedgerConcluded
 from tailplane.facts.lifecycle import Rerun
 from tailplane.facts.loop import ModelCalled
 from tests.agent.support import assign
 from tests.rounds.support import CLAIM, READ, again, deep, fly, with_loop
+from tests.support.models import PROTOCOLS, Reply, hang
+
+PIECE = "and so on " * 15
 
 
 @pytest.mark.parametrize(
@@ -38,3 +41,33 @@ def test_a_cost_cap_on_a_model_with_no_price_is_refused(serve_as):
     with pytest.raises(BadInput, match="has no known price"):
         fly(deep(model, budget={"cost": 5}))
     assert not model.requests
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize(
+    ("kind", "cap", "most"), [("text", "tokens", 20_000), ("thinking", "cost", 0.02), ("arguments", "tokens", 20_000)]
+)
+def test_a_reply_that_never_ends_is_hung_up_on_at_the_cap_and_counted(serve_as, protocol, kind, cap, most):
+    model = serve_as(protocol, Reply(PIECE, endless=kind))
+    assignment = deep(model, budget={cap: most}, input_price=1, output_price=1)
+    ended, _ = fly(assignment)
+
+    (call,) = assignment.port.of(ModelCalled)
+    assert (ended.outcome, ended.spent) == ("exhausted", cap)
+    assert 0.9 * most < (call.cost if cap == "cost" else call.input_tokens + call.output_tokens) <= most
+    assert model.hung_up.wait(10)
+
+
+def test_with_no_cap_a_reply_that_never_ends_fails_the_flight(serve_as):
+    model = serve_as("openai", Reply(PIECE, endless="thinking"))
+    with pytest.raises(ServiceError, match="was cut off after about"):
+        fly(deep(model))
+    assert model.hung_up.wait(10)
+
+
+def test_a_reply_that_the_wall_clock_cuts_off_still_counts(serve_as):
+    assignment = deep(serve_as("openai", hang(PIECE)), budget={"wall_clock": 2})
+    ended, _ = fly(assignment)
+
+    (call,) = assignment.port.of(ModelCalled)
+    assert (ended.spent, call.output_tokens >= 45) == ("wall-clock", True)

@@ -9,6 +9,7 @@ Each step answers one request. A step is a `Reply`, or a function from the `Requ
 
 import json
 import select
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
@@ -26,6 +27,8 @@ class Reply:
     """Pairs of a tool's name and its arguments: a dict, or the raw text to send in its place."""
     cut: bool = False
     hangs: bool = False
+    endless: str | None = None
+    """What to stream until the client hangs up: `text`, `thinking` or `arguments`."""
     status: int = 200
     raw: bytes | None = None
 
@@ -142,6 +145,12 @@ class _Handler(BaseHTTPRequestHandler):
             self._start(200, "text/html", reply.raw)
         elif reply.status != 200:
             self._start(reply.status, "application/json", json.dumps(model._wire.error(reply)).encode())
+        elif reply.endless:
+            self._start(200, "text/event-stream")
+            with suppress(OSError):
+                for event in model._wire.endless(body, reply.endless, reply.text):
+                    self.wfile.write(event.encode())
+            model.hung_up.set()
         elif body.get("stream"):
             self._start(200, "text/event-stream")
             for event in model._wire.stream(body, reply, usage):

@@ -1,6 +1,7 @@
 """The two protocols of the scripted model: what each accepts, and how it words a reply."""
 
 import json
+from itertools import repeat
 
 
 def _pieces(text):
@@ -81,6 +82,17 @@ class OpenAI:
         if body.get("stream_options", {}).get("include_usage"):
             yield chunk([], usage)
         yield "data: [DONE]\n\n"
+
+    @classmethod
+    def endless(cls, body, kind, piece):
+        def delta(**fields):
+            choices = [{"index": 0, "delta": fields, "finish_reason": None}]
+            return f"data: {json.dumps(cls._envelope(body, 'chat.completion.chunk', choices, None))}\n\n"
+
+        if kind == "arguments":
+            yield delta(tool_calls=[{"index": 0} | cls._call("call_1", "read_log", "")])
+            yield from repeat(delta(tool_calls=[{"index": 0, "function": {"arguments": piece}}]))
+        yield from repeat(delta(content=piece) if kind == "text" else delta(reasoning_content=piece))
 
     @staticmethod
     def _call(call_id, name, arguments):
@@ -169,6 +181,23 @@ class Anthropic:
             stop = {"stop_reason": cls._reason(reply), "stop_sequence": None}
             yield event("message_delta", delta=stop, usage={"output_tokens": usage[1]})
             yield event("message_stop")
+
+    @classmethod
+    def endless(cls, body, kind, piece):
+        def event(name, **fields):
+            return f"event: {name}\ndata: {json.dumps({'type': name} | fields)}\n\n"
+
+        block, delta = {
+            "text": ({"type": "text", "text": ""}, {"type": "text_delta", "text": piece}),
+            "thinking": (
+                {"type": "thinking", "thinking": "", "signature": ""},
+                {"type": "thinking_delta", "thinking": piece},
+            ),
+            "arguments": (cls._use("call_1", "read_log", {}), {"type": "input_json_delta", "partial_json": piece}),
+        }[kind]
+        yield event("message_start", message=cls._message(body, [], None, (1, 1)))
+        yield event("content_block_start", index=0, content_block=block)
+        yield from repeat(event("content_block_delta", index=0, delta=delta))
 
     @staticmethod
     def _use(call_id, name, arguments):

@@ -15,7 +15,7 @@ from pydantic_ai.usage import RequestUsage
 from tailplane.agent.cancellation import Cancellation
 from tailplane.agent.options import ModelOptions
 from tailplane.agent.prompt import Request
-from tailplane.agent.text import encodable
+from tailplane.agent.text import encodable, estimate_tokens
 from tailplane.agent.toolbox import Arguments
 
 
@@ -41,11 +41,20 @@ class Client:
             self._runner.run(self.model.__aexit__(None, None, None))
 
     def send(
-        self, request: Request, on_text: Callable[[str], None] | None = None, seconds: float | None = None
+        self,
+        request: Request,
+        on_text: Callable[[str], None] | None = None,
+        seconds: float | None = None,
+        on_tokens: Callable[[int], None] = lambda _: None,
     ) -> messages.ModelResponse:
-        return self._runner.run(asyncio.wait_for(self._stream(request, on_text or (lambda _: None)), seconds))
+        """`on_tokens` is told the estimated size of each piece of the reply, and may raise to hang up."""
+        return self._runner.run(
+            asyncio.wait_for(self._stream(request, on_text or (lambda _: None), on_tokens), seconds)
+        )
 
-    async def _stream(self, request: Request, on_text: Callable[[str], None]) -> messages.ModelResponse:
+    async def _stream(
+        self, request: Request, on_text: Callable[[str], None], on_tokens: Callable[[int], None]
+    ) -> messages.ModelResponse:
         task = asyncio.current_task()
         assert task is not None
         with self._cancellation.aborted_by(lambda: task.get_loop().call_soon_threadsafe(task.cancel)):
@@ -56,6 +65,7 @@ class Client:
                 model_request_parameters=self._parameters(request),
             ) as stream:
                 async for event in stream:
+                    on_tokens(_tokens_in(event))
                     match event:
                         case messages.PartStartEvent(part=messages.TextPart(content=text)):
                             on_text(encodable(text))
@@ -107,6 +117,17 @@ def most_cost(model: Model, options: ModelOptions, sent: int, received: int) -> 
         [], usage=usage, model_name=model.model_name, provider_name=model.system, provider_url=model.base_url
     )
     return cost_of(response, options)
+
+
+def _tokens_in(event: messages.ModelResponseStreamEvent) -> int:
+    """Text, thinking and a tool's arguments all count, and no piece is free."""
+    if isinstance(event, messages.PartStartEvent):
+        said = [getattr(event.part, name, None) for name in ("content", "tool_name", "args")]
+    elif isinstance(event, messages.PartDeltaEvent):
+        said = [getattr(event.delta, name, None) for name in ("content_delta", "tool_name_delta", "args_delta")]
+    else:
+        return 0
+    return max(sum(estimate_tokens(str(one)) for one in said if one), 1)
 
 
 def _history(request: Request) -> Iterator[messages.ModelMessage]:

@@ -1,5 +1,6 @@
 """The loop: investigate, then diagnose if the work kind asks for it. A step that is on the record is not repeated."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -28,14 +29,17 @@ def run_loop(assignment: Assignment) -> LoopEnded:
 
     budget = assignment.claim.envelope.loop.budget
     prose = ProseStream(assignment.port, assignment.redactor)
+    out_of_time_hooks: list[Callable[[RecordPort], None]] = []
 
     def work(port: RecordPort, cancellation: Cancellation) -> LoopEnded:
-        return _work(replace(assignment, port=port), prose, cancellation, connect)
+        return _work(replace(assignment, port=port), prose, cancellation, connect, out_of_time_hooks.append)
 
     try:
         with outside_tools(assignment) as connect:
             return watch(work, assignment.port, budget.wall_clock - assignment.seconds_spent, prose.flush)
     except OutOfTime:
+        for hook in out_of_time_hooks:
+            hook(assignment.port)
         return out_of_time(budget)
     except CapReached as reached:
         return reached.ended
@@ -44,7 +48,13 @@ def run_loop(assignment: Assignment) -> LoopEnded:
             prose.close()
 
 
-def _work(assignment: Assignment, prose: ProseStream, cancellation: Cancellation, connect: Connect) -> LoopEnded:
+def _work(
+    assignment: Assignment,
+    prose: ProseStream,
+    cancellation: Cancellation,
+    connect: Connect,
+    when_out_of_time: Callable[[Callable[[RecordPort], None]], None],
+) -> LoopEnded:
     port, investigated = assignment.port, _INVESTIGATED in assignment.attempt
     if not investigated:
         port.send(PhaseChanged(phase="investigate", state="started"))
@@ -64,6 +74,7 @@ def _work(assignment: Assignment, prose: ProseStream, cancellation: Cancellation
     with Client(load_model(model), cancellation) as client:
         toolbox = Toolbox(assignment, () if investigated else connect(port))
         conversation = Conversation(assignment, model, client)
+        when_out_of_time(conversation.record_unfinished)
         turns = recorded_turns(assignment)
         if not investigated:
             if toolbox.ledger_tools:

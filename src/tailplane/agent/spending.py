@@ -1,5 +1,6 @@
-"""The caps on tokens and cost, which span the flight and are checked before each request."""
+"""The caps on tokens and cost, which span the flight and are checked before each request and as its reply comes."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
 from tailplane.agent.assignment import Assignment
@@ -10,6 +11,9 @@ from tailplane.facts.record import Fact, every
 
 Price = Callable[[int, int], float | None]
 """The most that so many tokens in and out can cost, in US dollars."""
+# A reply is hung up on this many tokens early, so that its next piece does not pass the cap.
+_PIECE_TOKENS = 64
+_LONGEST_PRICED_REPLY = 1 << 26
 
 
 class CapReached(Exception):
@@ -55,11 +59,19 @@ class Spending:
         self._cut_off = requests_cut_off(assignment.claim.earlier)
         self._longest_prompt = max((call.input_tokens for call in calls), default=0)
         self._aside = ""
+        self._sent = 0
+        self._affordable: int | None = None
+        """How long the reply that is coming may grow under the cap on cost, once that has been worked out."""
+
+    @property
+    def is_capped(self) -> bool:
+        return self._budget.tokens is not None or self._budget.cost is not None
 
     def allow(self, estimate: int, reply_tokens: int) -> None:
         """Raise `CapReached` if the request, with the longest reply it may get, would pass a cap."""
         sent, tokens, cost = round(estimate * self._undercount), self._budget.tokens, self._budget.cost
         self._charge_those_cut_off(max(sent, self._longest_prompt), reply_tokens)
+        self._sent, self._affordable = sent, None
         if tokens is not None and self._tokens + sent + reply_tokens > tokens:
             reason = f"The next request could take {sent + reply_tokens:,} tokens"
             reason += f", and {self._tokens:,} of the cap of {tokens:,} are spent{self._aside}."
@@ -68,6 +80,20 @@ class Spending:
             reason = f"The next request could cost ${most:.4f}"
             reason += f", and ${self._cost:.4f} of the cap of ${cost:g} is spent{self._aside}."
             raise CapReached(LoopEnded(outcome="exhausted", reason=reason, spent="cost"))
+
+    def allow_more(self, received: int) -> None:
+        """Raise `CapReached` if the reply to the request last allowed has come up to a cap."""
+        tokens, cost, why = self._budget.tokens, self._budget.cost, "The model's reply was cut off at the cap of"
+        if tokens is not None and self._tokens + self._sent + received + _PIECE_TOKENS > tokens:
+            reason = f"{why} {tokens:,} tokens."
+            raise CapReached(LoopEnded(outcome="exhausted", reason=reason, spent="tokens"))
+        if cost is None:
+            return
+        if self._affordable is None:
+            lengths = range(_LONGEST_PRICED_REPLY)
+            self._affordable = bisect_right(lengths, cost - self._cost, key=lambda n: self._price(self._sent, n) or 0)
+        if received + _PIECE_TOKENS >= self._affordable:
+            raise CapReached(LoopEnded(outcome="exhausted", reason=f"{why} ${cost:g}.", spent="cost"))
 
     def count(self, call: ModelCalled, estimate: int, reply_estimate: int) -> None:
         """A server that reports no usage is charged the estimates, or no cap would ever be reached."""
