@@ -160,3 +160,14 @@ def test_what_is_posted_matches_githubs_description(poster, github):
     description = Description()
     answered = [one for one in github.requests if one.reply.status != 403 and one.path != "/graphql"]
     assert len({(one.method, description.check(one)) for one in answered}) == 11
+
+
+def test_no_secret_reaches_a_comment_a_check_run_or_the_summary(runner, github):
+    password, unnamed = "Xk9(aQ7zR2vB", "q8ZtW3nKx5LmP0vRj7Yd"
+    log = f"+ docker login -u ci -p '{password}' registry.example\nError: the registry refused {unnamed}\n"
+    summary = runner.report(runner.push(log + "##[error]Process completed with exit code 1.\n"))
+
+    for posted in (summary, github.comments[0].body, str(github.check_runs)):
+        assert "the registry refused" in posted
+        assert password not in posted
+        assert unnamed not in posted

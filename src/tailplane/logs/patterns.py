@@ -10,6 +10,9 @@ from tailplane.facts.errors import BadInput
 Pattern: TypeAlias = Any
 """A compiled RE2 expression over UTF-8 bytes. The library has no types."""
 
+# With less, RE2 keeps throwing away the states of a wide expression. It takes only what it uses.
+_MOST_MEMORY = 48 << 20
+
 
 def line_pattern(pattern: str, *, groups: bool = False) -> Pattern:
     """Matches within one line, however many lines the buffer holds, with `^` and `$` at the line's ends."""
@@ -18,6 +21,7 @@ def line_pattern(pattern: str, *, groups: bool = False) -> Pattern:
     options = re2.Options()
     options.log_errors = False
     options.never_nl = True
+    options.max_mem = _MOST_MEMORY
     options.never_capture = not groups
     try:
         return re2.compile(b"(?m)" + pattern.encode(errors="replace"), options)

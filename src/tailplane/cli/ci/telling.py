@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from tailplane.logs.redaction import for_a_forge
 from tailplane.reports.escaping import printable
 from tailplane.reports.fitting import fit_markdown
 
@@ -15,7 +16,7 @@ _OLD_COMMAND = re.compile(r"##(?=\w*\[)")
 
 def log(text: str) -> None:
     """A runner obeys a line that starts with `::`, even after spaces, so each starts with a bar."""
-    for line in printable(text).splitlines():
+    for line in for_a_forge(printable(text)).splitlines():
         print(f"| {_OLD_COMMAND.sub('## ', line)}".rstrip())
 
 
@@ -23,6 +24,6 @@ def add_to_summary(markdown: str) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(path).open("a", encoding="utf-8", newline="\n") as summary:
-                summary.write(fit_markdown(markdown, SUMMARY_BYTES) + "\n\n")
+                summary.write(fit_markdown(for_a_forge(markdown), SUMMARY_BYTES) + "\n\n")
         except OSError as error:
             log(f"The job summary could not be written ({error.strerror}): check GITHUB_STEP_SUMMARY.")

@@ -14,6 +14,7 @@ from tailplane.forges.posters import poster_for
 from tailplane.forges.posting import Annotation, Check, Posted, Poster, Target
 from tailplane.forges.sites import home_of
 from tailplane.forges.statuses import post_result
+from tailplane.logs.redaction import for_a_forge
 from tailplane.reports.comment import Section, failed_section, passed_section
 from tailplane.reports.escaping import one_line
 from tailplane.reports.markdown import flight_as_markdown
@@ -34,8 +35,8 @@ def land_check_run(claim: Claim, journal: Journal) -> Landed:
     if result is None or not (commit := run.commit if run else view.commit):
         raise BadInput(f"Flight {claim.flight} has no result to post on a commit: fly it again, in a checkout.")
     # The flight waits for this very post, which is no news to its readers.
-    body = flight_as_markdown(view.model_copy(update={"reason": None}))
-    check = Check(shortened(one_line(result), TITLE_CHARS) or "No summary", body, _annotations(view))
+    body = for_a_forge(flight_as_markdown(view.model_copy(update={"reason": None})))
+    check = Check(shortened(_postable(result), TITLE_CHARS) or "No summary", body, _annotations(view))
     if run and view.diagnosis:
         poster = poster_for(run, journal.send)
         return _post_each(lambda: poster.post_check(check), lambda: _comment(poster, run, failed_section(run, body)))
@@ -49,6 +50,10 @@ def resolve_check_run(run: CiRun) -> Landed:
     poster, section = poster_for(run), passed_section(run)
     check = Check(f"Resolved: passed on attempt {run.attempt}", section.body)
     return _post_each(lambda: poster.retire_check(check), lambda: _comment(poster, run, section))
+
+
+def _postable(text: str) -> str:
+    return for_a_forge(one_line(text))
 
 
 def _post_each(*steps: Callable[[], Posted | None]) -> Landed:
@@ -77,7 +82,7 @@ def _comment(poster: Poster, run: CiRun, section: Section) -> Posted | None:
 def _annotations(view: FlightView) -> tuple[Annotation, ...]:
     run, by_place = view.run, dict[tuple[str, int, int], Annotation]()
     for cited, message in _cited(view):
-        annotation = Annotation(cited.source, cited.first, cited.last, shortened(one_line(message), MESSAGE_CHARS))
+        annotation = Annotation(cited.source, cited.first, cited.last, shortened(_postable(message), MESSAGE_CHARS))
         if cited.is_of_a_file and (not run or view.commit == run.commit or _is_on_head(run, annotation, cited.quote)):
             by_place.setdefault(annotation[:3], annotation)
     return tuple(by_place.values())

@@ -9,7 +9,7 @@ from tailplane.facts.record import every
 from tailplane.forges.http import look_then_write
 from tailplane.forges.proposers import proposals_at
 from tailplane.forges.proposing import Proposal, Proposals, Proposed
-from tailplane.logs.redaction import Redactor
+from tailplane.logs.redaction import Redactor, for_a_forge
 from tailplane.runner.journal import Journal
 from tailplane.runner.landing.pull_request_branch import Change, rebuilt
 from tailplane.runner.landing.pull_request_text import body_of, branch_name, title_of
@@ -18,7 +18,7 @@ _CLOCKS_DIFFER_BY = timedelta(days=1)
 
 
 def land_pull_request(claim: Claim, journal: Journal, redactor: Redactor) -> Landed:
-    title = title_of(claim)
+    title = for_a_forge(title_of(claim))
     with rebuilt(claim, journal, f"{title}\n\nTailplane-Flight: {claim.flight}") as change:
         if change is None:
             return Landed(summary="The work left no change, so there is nothing to propose.")
@@ -28,13 +28,13 @@ def land_pull_request(claim: Claim, journal: Journal, redactor: Redactor) -> Lan
             base, branch = change.base(), change.push(branch_name(claim), journal)
             summary = f"Pushed {branch} to {change.origin.url}, which is no configured forge: merge it into {base}."
             return Landed(summary=summary, branch=branch)
-        return _propose(claim, journal, change, proposals, title, redactor.redact(body_of(claim)))
+        return _propose(claim, journal, change, proposals, title, for_a_forge(redactor.redact(body_of(claim))))
 
 
 def preserve(claim: Claim, journal: Journal) -> Preserved:
     attempt = 1 + len(every(claim.earlier, Rerun))
     # Nobody has approved this change, and it may be to a workflow, so CI must not run it.
-    message = f"Not accepted: {title_of(claim)} [skip ci]\n\nTailplane-Flight: {claim.flight}"
+    message = f"Not accepted: {for_a_forge(title_of(claim))} [skip ci]\n\nTailplane-Flight: {claim.flight}"
     with rebuilt(claim, journal, message) as change:
         if change is None:
             return Preserved(summary="The work left no change to keep.")

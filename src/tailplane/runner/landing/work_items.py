@@ -15,6 +15,7 @@ from tailplane.facts.record import current_attempt, newest
 from tailplane.forges.http import look_then_write
 from tailplane.forges.item_writers import check_values, writer_for
 from tailplane.forges.sites import home_of
+from tailplane.logs.redaction import for_a_forge
 from tailplane.reports.ledger_markdown import qualified
 from tailplane.reports.work_items import COMMENT, MOST_PROPOSALS, objection_to, planned_writes
 from tailplane.runner.journal import Journal
@@ -24,7 +25,7 @@ _CLOCK_SKEW = timedelta(hours=1)
 
 def land_work_items(claim: Claim, journal: Journal) -> Landed:
     planned, item = planned_writes(claim.earlier), claim.intent.item
-    place, writes = item or home_of(claim.intent, claim.repository), _with_caveats(claim, planned)
+    place, writes = item or home_of(claim.intent, claim.repository), list(map(_masked, _with_caveats(claim, planned)))
     added = [one for one in writes if one.action in ("create", "comment")]
     if not writes or len(added) > MOST_PROPOSALS:
         count = "too many changes" if writes else "nothing that its destination may write"
@@ -68,6 +69,10 @@ def _with_caveats(claim: Claim, planned: Sequence[WorkItemProposed]) -> Sequence
     *_, (name, analysis) = planned[0].fields.items()
     fields = {**planned[0].fields, name: qualified(analysis, ledger_of(claim.earlier))}
     return [planned[0].model_copy(update={"fields": fields})]
+
+
+def _masked(write: WorkItemProposed) -> WorkItemProposed:
+    return write.model_copy(update={"fields": {name: for_a_forge(value) for name, value in write.fields.items()}})
 
 
 def _mark(claim: Claim, write: WorkItemProposed) -> str:

@@ -1,0 +1,1 @@
+"""Finds secrets in text: by their own shape, by the name or command beside them, or by how random they are."""
