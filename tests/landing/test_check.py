@@ -4,7 +4,7 @@ import pytest
 from tenacity import Retrying, stop_after_delay, wait_fixed, wait_none
 
 from tailplane.forges import http
-from tests.support.cli import refusal, use
+from tests.support.cli import as_json, refusal, use
 from tests.support.github_http import Reply
 from tests.support.github_posting import GitHubPostingServer
 from tests.support.gitlab_posting import GitLabPostingServer
@@ -60,6 +60,19 @@ def test_annotations_arrive_once_though_a_reply_is_lost(shop, github, tmp_path, 
     (check,) = github.check_runs
     assert (check["name"], check["head_sha"]) == ("tailplane: mine", shop.git("rev-parse", "fix"))
     assert [one["message"] for one in check["annotations"]] == problems.split("\n")
+
+
+def test_a_check_that_met_an_outage_is_posted_once_on_resuming(shop, github, tmp_path, monkeypatch):
+    apply_kind(tmp_path, POSTED)
+    write = http.Api.write
+
+    def down(*_):
+        raise http.Transient("No answer.", 0)
+
+    monkeypatch.setattr(http.Api, "write", down)
+    assert fly(monkeypatch, "fix", shop.path, REVIEW, code=3)[0]["landing_failed"]
+    monkeypatch.setattr(http.Api, "write", write)
+    assert (as_json("resume", 1)["ending"], len(github.check_runs)) == ("landed", 1)
 
 
 def test_a_status_is_the_fallback_and_a_read_only_token_is_named(shop, github, tmp_path, monkeypatch):

@@ -27,12 +27,22 @@ def opening() -> Iterator[None]:
 
 
 def see_through(plane: Plane, flight: int, as_json: bool, as_markdown: bool = False, detach: bool = False) -> NoReturn:
-    if not detach:
-        plane.follow(flight)
+    interrupted = False
+    try:
+        if not detach:
+            plane.follow(flight)
+    except KeyboardInterrupt:
+        interrupted = True
     view = plane.view(flight)
     show_flight(view, as_json, as_markdown)
     if view.ending == "failed" and view.reason and (as_json or as_markdown):
         complain(view.reason)
+    if interrupted and view.ending is None:
+        if not view.waiting:
+            complain(f"Flight {flight} was not stopped, and carries on: see `tailplane show {flight}`.")
+        elif as_json or as_markdown:
+            complain(f"Flight {flight} is still open, with its work: `tailplane resume {flight}` carries it on.")
+        raise typer.Exit(STOPPED)
     raise typer.Exit(EXIT_CODES[view.ending])
 
 

@@ -12,10 +12,11 @@ from tailplane.facts.record import RunnerFact
 from tailplane.facts.standing import Standing
 from tailplane.flights import steering
 from tailplane.flights.access import local_person
-from tailplane.flights.leases import claim, release
+from tailplane.flights.leases import claim, interrupt_judged, release
 from tailplane.flights.patient_port import PatientPort
 from tailplane.runner.equipment import Equipment
 from tailplane.runner.work import work
+from tailplane.store.database import StoreUnavailable
 from tailplane.store.home import Store
 
 Watcher = Callable[[RunnerFact], None]
@@ -24,6 +25,7 @@ _HANDOVER_SECONDS = 2
 
 
 def carry(store: Store, flight: int, equipment: Equipment, watcher: Watcher = lambda _: None) -> None:
+    """Ctrl-C stops a flight that is at work. One whose work is done stays open, and the interrupt is raised again."""
     advertised = advertised_environments(store, flight, equipment)
     with sole_carrier(store, flight) as sole:
         try:
@@ -32,7 +34,11 @@ def carry(store: Store, flight: int, equipment: Equipment, watcher: Watcher = la
                     work(claimed, PatientPort(store, claimed), equipment, watcher)
         except DiskFull as full:
             raise DiskFull(full.place, full.cause, f"free some space, then `tailplane resume {flight}`") from full
+        except StoreUnavailable as error:
+            raise StoreUnavailable(f"{error} Then `tailplane resume {flight}` carries the flight on.") from error
         except KeyboardInterrupt:
+            if interrupt_judged(store, flight):
+                raise
             # The flight may have ended just before the key was pressed.
             with suppress(BadInput):
                 steering.stop(store, flight, local_person())

@@ -51,6 +51,26 @@ def release(record: LockedRecord, reason: str) -> None:
     _offer_again(record)
 
 
+def hold_landing(record: LockedRecord, reason: str) -> None:
+    """Ends a landing that was cut short. The work keeps its approvals, and waits for a person to resume it."""
+    record.append(failed := LandingFailed(reason=reason, mendable=True))
+    settle(record, failed)
+
+
+def interrupt_judged(store: Store, flight: int) -> bool:
+    """For the flight's sole carrier, at Ctrl-C. False if the work was not yet judged, and so nothing was done."""
+    with store.records.locked(flight) as record:
+        standing = record.standing
+        if standing.stage != "evaluated":
+            return False
+        if (standing.leased and not standing.holder) or standing.waiting == "runner":
+            if not is_to_be_preserved(record.facts()):
+                hold_landing(record, "The landing was interrupted, and part of it may have been written.")
+            elif standing.leased:
+                release(record, "It was interrupted while putting the work aside.")
+        return True
+
+
 def _offer_again(record: LockedRecord) -> None:
     if record.standing.stage == "ready":
         record.append(*awaiting_report(opening_of(record.facts()).envelope))

@@ -1,10 +1,13 @@
 """Leases for the runners of a fleet, any of which may die holding one."""
 
+from itertools import takewhile
+
 from tailplane.facts.claim import Claim
 from tailplane.facts.fleet import Advert
-from tailplane.facts.lifecycle import Ended, Released
+from tailplane.facts.lifecycle import Admitted, Ended, Released
 from tailplane.facts.record import current_attempt, every
-from tailplane.flights.leases import claim, release
+from tailplane.facts.standing import is_to_be_preserved
+from tailplane.flights.leases import claim, hold_landing, release
 from tailplane.store.home import Store
 
 MOST_RUNNERS_LOST = 10
@@ -17,10 +20,16 @@ def claim_in_turn(store: Store, flight: int, account: str, runner: Advert, gener
         standing = record.standing
         is_suited = standing.environment in (None, *runner.environments)
         if standing.leased and standing.holder and standing.generation == generation and is_suited:
-            lost = 1 + sum(one.reason == _LOST for one in every(current_attempt(record.facts()), Released))
+            facts = record.facts()
+            is_landing = standing.stage == "evaluated" and not is_to_be_preserved(facts)
+            # Each try at landing has a count of its own.
+            since = takewhile(lambda fact: not isinstance(fact, Admitted), reversed(current_attempt(facts)))
+            lost = 1 + sum(one.reason == _LOST for one in every(since, Released))
+            reason = f"{lost} runners were lost while on it, so it may be what kills them: check their logs."
             if lost < MOST_RUNNERS_LOST:
                 release(record, _LOST)
+            elif is_landing:
+                hold_landing(record, reason)
             else:
-                reason = f"{lost} runners were lost while on it, so it may be what kills them: check their logs."
                 record.append(Ended(ending="failed", reason=reason))
     return claim(store, flight, runner.name, runner.environments, account)

@@ -5,7 +5,7 @@ from itertools import count
 
 from pydantic import BaseModel
 
-from tailplane.facts.errors import ServiceError
+from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import ItemAddress
 from tailplane.forges.github import instance as github
 from tailplane.forges.github.posting import GitHubChecks
@@ -40,7 +40,7 @@ def post_result(home: ItemAddress, target: Target, check: Check, before_write: C
         path = (project_path if home.tracker == "gitlab" else repository_path)(home.project)
         look_then_write(lambda: step(api, path, target, shortened(check.title, _STATUS_CHARS)))
     except Missing:
-        raise ServiceError(
+        raise BadInput(
             f"{home.host} does not show commit {target.commit[:12]} of {home.project} to the token from {token.name}; "
             "push it, or check the token's access."
         ) from None

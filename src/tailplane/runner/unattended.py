@@ -28,4 +28,6 @@ def work_unattended(claim: Claim, port: RecordPort, equipment: Equipment) -> Non
 def _failure_of(claim: Claim, reason: str) -> LoopEnded | LandingFailed | Preserved:
     if claim.task == "work":
         return LoopEnded(outcome="failed", reason=reason)
-    return Preserved(summary=reason) if is_to_be_preserved(claim.earlier) else LandingFailed(reason=reason)
+    if is_to_be_preserved(claim.earlier):
+        return Preserved(summary=reason)
+    return LandingFailed(reason=reason, mendable=True)

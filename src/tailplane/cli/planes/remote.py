@@ -56,6 +56,9 @@ class RemotePlane(Plane):
         try:
             show_trace(self.client, flight, self._seen)
         except KeyboardInterrupt:
+            # Work that is done is not thrown away: the server goes on to land it.
+            if self.view(flight).stage == "evaluated":
+                raise
             # The flight may have ended just before the key was pressed.
             with suppress(BadInput):
                 self.stop(flight, "")

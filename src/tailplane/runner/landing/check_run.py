@@ -10,6 +10,7 @@ from tailplane.facts.diagnosis import Citation
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.landing import Landed
 from tailplane.forges.connect import connect
+from tailplane.forges.http import Forbidden
 from tailplane.forges.posters import poster_for
 from tailplane.forges.posting import Annotation, Check, Posted, Poster, Target
 from tailplane.forges.sites import home_of
@@ -57,18 +58,25 @@ def _postable(text: str) -> str:
 
 
 def _post_each(*steps: Callable[[], Posted | None]) -> Landed:
-    """One refusal does not cost the other post, and is named beside it."""
-    posted, problems = [], []
+    """One refusal does not cost the other post, and is named beside it.
+
+    Raises `ServiceError` if a post is worth trying again, and `BadInput` if the forge will take none.
+    """
+    posted, problems, may_pass = [], [], False
     for step in steps:
         try:
             if done := step():
                 posted.append(done)
         except (BadInput, ServiceError) as error:
             problems.append(str(error))
+            may_pass |= not isinstance(error, BadInput | Forbidden)
     if problems and not posted:
-        raise ServiceError(" ".join(["Nothing could be posted.", *dict.fromkeys(problems)]))
+        raise (ServiceError if may_pass else BadInput)(" ".join(["Nothing could be posted.", *dict.fromkeys(problems)]))
     what = " and ".join(done.what for done in posted) or "nothing"
-    return Landed(summary=" ".join([f"Posted {what}.", *problems]), url=posted[-1].url if posted else None)
+    summary = " ".join([f"Posted {what}.", *problems])
+    if may_pass:
+        raise ServiceError(summary)
+    return Landed(summary=summary, url=posted[-1].url if posted else None)
 
 
 def _comment(poster: Poster, run: CiRun, section: Section) -> Posted | None:

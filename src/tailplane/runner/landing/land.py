@@ -1,7 +1,7 @@
 """The second claim on a flight: its work is judged, and now goes where the rules say."""
 
 from tailplane.facts.claim import Claim
-from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.facts.errors import BadInput, ServiceError, needing_room
 from tailplane.facts.landing import Landed, LandingFailed, Preserved
 from tailplane.facts.standing import is_to_be_preserved
 from tailplane.runner.equipment import Equipment
@@ -12,15 +12,17 @@ def land(claim: Claim, journal: Journal, equipment: Equipment) -> None:
     preserving = is_to_be_preserved(claim.earlier)
     outcome: Landed | LandingFailed | Preserved
     try:
-        claim = equipment.stock.supplied(claim) if equipment.stock else claim
-        outcome = _preserve(claim, journal) if preserving else _deliver(claim, journal, equipment)
-    except (BadInput, ServiceError) as error:
+        with needing_room("temporary files"):
+            claim = equipment.stock.supplied(claim) if equipment.stock else claim
+            outcome = _preserve(claim, journal) if preserving else _deliver(claim, journal, equipment)
+    except (BadInput, ServiceError, OSError) as error:
         reason = equipment.redactor.redact(str(error))
         if preserving:
             outcome = Preserved(summary=f"The work could not be pushed for keeping. {reason}")
         else:
-            # A check is of its moment, and the next run posts another. Any other work is worth keeping.
-            outcome = LandingFailed(reason=reason, mendable=claim.envelope.destination.kind != "check-run")
+            # A check that the forge will not take is given up, as the next run posts another.
+            is_given_up = claim.envelope.destination.kind == "check-run" and isinstance(error, BadInput)
+            outcome = LandingFailed(reason=reason, mendable=not is_given_up)
     journal.send(outcome)
 
 
