@@ -55,6 +55,7 @@ def run(
     from tailplane.settings import load_settings
 
     with needing_extra("fleet"):
+        from tailplane.drivers.fleet.disk import own_temporary_folder
         from tailplane.drivers.fleet.monitor import Monitor
         from tailplane.drivers.fleet.runner import Runner
 
@@ -69,7 +70,8 @@ def run(
     working = Runner(advert, RunnerClient(*credentials("runners")), settings, equipment, drain)
     process = working if monitor_port is None else Monitor(working, monitor_host, monitor_port)
     keep_log(equipment.redactor, settings.log_format)
-    asyncio.run(process.run())
+    with own_temporary_folder():
+        asyncio.run(process.run())
 
 
 @runner.command()

@@ -3,8 +3,12 @@
 import logging
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+from filelock import FileLock
 
 from tailplane.facts.ages import parse_age
 from tailplane.forges.mirror_pruning import drop_mirror, mirrors_unused_since
@@ -15,6 +19,7 @@ _log = logging.getLogger(__name__)
 LEAST_MEGABYTES = 64
 # A mirror is asked for when a lease begins, and read until it ends.
 _MIRROR_GRACE = timedelta(days=1)
+_OWN_PREFIX, _HELD = "tailplane-runner-", "held"
 
 
 class Disk:
@@ -43,6 +48,27 @@ class Disk:
             return
         if dropped := sum(size is not None for size in sizes):
             _log.info("Pruned %s.", counted(dropped, "unused mirror"))
+
+
+@contextmanager
+def own_temporary_folder() -> Iterator[None]:
+    """Keeps this runner's temporary files in one locked folder, and removes those that killed runners left."""
+    shared = tempfile.tempdir
+    for marker in Path(tempfile.gettempdir()).glob(f"{_OWN_PREFIX}*/{_HELD}"):
+        # The lock of a runner that lives cannot be had, nor that of another user's.
+        with suppress(OSError), FileLock(marker.with_name("lock"), timeout=0):
+            shutil.rmtree(marker.parent, ignore_errors=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=_OWN_PREFIX, ignore_cleanup_errors=True) as folder,
+        FileLock(Path(folder, "lock")),
+    ):
+        # Only now, so that no other runner sweeps a folder whose lock is yet to be taken.
+        Path(folder, _HELD).touch()
+        tempfile.tempdir = folder
+        try:
+            yield
+        finally:
+            tempfile.tempdir = shared
 
 
 def _is_short(place: Path) -> bool:
