@@ -6,11 +6,16 @@ from markdown_it import MarkdownIt
 from tenacity import wait_none
 
 from tailplane.facts.errors import BadInput
+from tailplane.flights.leases import StorePort, claim, release
 from tailplane.forges import http
 from tailplane.forges.issue_text import description_with
 from tailplane.forges.jira import writer
 from tailplane.forges.jira.markup import rich_text
 from tailplane.reports.prose import inert_markdown
+from tailplane.runner.equipment import equip
+from tailplane.runner.work import work
+from tailplane.settings import home, load_settings
+from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.github_http import Reply
 from tests.support.landing_flights import Crash, apply_kind, check_against_openapi, fly, shop_with_a_branch
@@ -97,6 +102,67 @@ def test_a_flight_stopped_between_writes_makes_no_more(tracker, shop, tmp_path, 
     monkeypatch.setattr(http.Api, "write", lambda *arguments: (write(*arguments), tailplane("stop", 1))[0])
     flight, _ = fly(monkeypatch, url, shop, proposing(*THREE), code=None)
     assert (flight["ending"], len(server.writes)) == ("grounded", 1)
+
+
+def overtaken_at_the_first_write(monkeypatch):
+    """The runner pauses after its last check of its lease, and another lands the whole flight before it wakes."""
+    send = http.Api._send
+
+    def paused(*arguments):
+        monkeypatch.setattr(http.Api, "_send", send)
+        store = Store(home())
+        with store.records.locked(1) as record:
+            release(record, "Its runner was lost.")
+        claimed = claim(store, 1, "another", ())
+        work(claimed, StorePort(store, 1, claimed.generation), equip(load_settings()), lambda _: None)
+        return send(*arguments)
+
+    monkeypatch.setattr(http.Api, "_send", paused)
+
+
+@pytest.mark.parametrize("name", ["github", "gitlab", "jira"])
+def test_a_comment_that_a_paused_runner_doubles_is_deleted(name, tracker, shop, tmp_path, monkeypatch):
+    server, url = tracker(name)
+    apply_kind(tmp_path, filing())
+    overtaken_at_the_first_write(monkeypatch)
+    fly(monkeypatch, url, shop, proposing(THREE[1]))
+
+    assert [one.method for one in server.writes] == ["POST", "POST", "DELETE"]
+    if name == "github":
+        assert [one.id for one in server.comments] == [9001]
+    else:
+        ((_, comments),) = (server.issues if name == "gitlab" else server.tickets).values()
+        assert [int(one["id"]) for one in comments if "id" in one] == [1]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept", "double"), [("github", "#13", "/14"), ("gitlab", "#13", "/14"), ("jira", "ABC-2", "/ABC-3")]
+)
+def test_an_item_that_a_paused_runner_doubles_is_withdrawn(name, kept, double, tracker, shop, tmp_path, monkeypatch):
+    server, url = tracker(name)
+    apply_kind(tmp_path, filing())
+    overtaken_at_the_first_write(monkeypatch)
+    flight, _ = fly(monkeypatch, url, shop, proposing(THREE[2]))
+
+    last = server.writes[-1]
+    assert f"created {kept}" in flight["landing"]["summary"]
+    assert last.path.endswith(double)
+    assert f"Duplicate of {kept}".encode() in last.body
+    assert name == "jira" or b'"close' in last.body
+
+
+@pytest.mark.service
+def test_on_gitea_doubles_are_taken_back(gitea_server, shop, tmp_path, monkeypatch):
+    name = gitea_server.add_repository()
+    url = gitea_server.add_issue(name, "Wrong tax", "By a person.")
+    apply_kind(tmp_path, filing())
+    use(monkeypatch, gitea_server.env())
+    write = http.Api.write
+    monkeypatch.setattr(http.Api, "write", lambda *arguments: (write(*arguments), write(*arguments))[1])
+    fly(monkeypatch, url, shop, proposing(*THREE[1:]))
+
+    double, new, old = sorted(gitea_server.call("GET", f"/repos/{name}/issues?state=all"), key=lambda one: -one["id"])
+    assert (double["state"], new["state"], old["comments"]) == ("closed", "open", 1)
 
 
 def test_calls_outside_the_rules_are_refused_and_the_gate_shows_the_rest(tracker, shop, tmp_path, monkeypatch):

@@ -37,7 +37,7 @@ class GitHubTracker(GitHubPostingServer):
 class GitLabTracker(GitLabServer):
     def __init__(self):
         super().__init__()
-        answer_more_methods(self._api, "PUT")
+        answer_more_methods(self._api, "PUT", "DELETE")
         self.writes, self.after_write, self._read_only = [], lambda request: None, False
 
     def refuse_writes(self):
@@ -49,7 +49,7 @@ class GitLabTracker(GitLabServer):
                 if self._read_only:
                     raise Refusal(403, "insufficient_scope")
                 self.writes.append(request)
-                reply = change(json.loads(request.body), *groups)
+                reply = change(json.loads(request.body or "{}"), *groups)
                 return self.after_write(request) or reply
 
             return answer
@@ -59,8 +59,13 @@ class GitLabTracker(GitLabServer):
             return Reply(201, opened(list(self.issues.values())[-1][0]))
 
         def note(sent, iid):
-            self._issue(project, iid)[1].append(sent | {"created_at": shapes.timestamp()})
+            self._issue(project, iid)[1].append(sent | {"id": len(self.writes), "created_at": shapes.timestamp()})
             return Reply(201, sent)
+
+        def delete_note(_, iid, number):
+            notes = self._issue(project, iid)[1]
+            notes[:] = [one for one in notes if one.get("id") != int(number)]
+            return Reply(204)
 
         def opened(issue):
             return issue | {"state": "opened"}
@@ -71,6 +76,7 @@ class GitLabTracker(GitLabServer):
             r"POST /issues": writing(create),
             r"PUT /issues/(\d+)": writing(lambda sent, iid: self._issue(project, iid)[0].update(sent) or {}),
             r"POST /issues/(\d+)/notes": writing(note),
+            r"DELETE /issues/(\d+)/notes/(\d+)": writing(delete_note),
         }
 
 
@@ -84,7 +90,7 @@ class JiraTracker(JiraServer):
 
     def __init__(self, *, cloud=True):
         super().__init__(cloud=cloud)
-        answer_more_methods(self._api, "PUT")
+        answer_more_methods(self._api, "PUT", "DELETE")
         self.writes, self.after_write, self._read_only = [], lambda request: None, False
 
     def refuse_writes(self):
@@ -96,7 +102,7 @@ class JiraTracker(JiraServer):
             if self._read_only:
                 return Reply(403)
             self.writes.append(request)
-            reply = self._write(path, json.loads(request.body))
+            reply = self._delete(path) if request.method == "DELETE" else self._write(path, json.loads(request.body))
             return self.after_write(request) or reply
         if path == "/field":
             return Reply(body=self.FIELDS)
@@ -107,13 +113,21 @@ class JiraTracker(JiraServer):
             return Reply(body={"issues": found[int(request.query.get("startAt", 0)) :]})
         return super()._answer(request)
 
+    def _delete(self, path):
+        """As by default, the account may delete its comments and no ticket."""
+        key, comment = re.fullmatch(r"/issue/([\w-]+)(?:/comment/(\d+))?", path).groups()
+        if not comment:
+            return Reply(403)
+        self.tickets[key][1][:] = [one for one in self.tickets[key][1] if one.get("id") != comment]
+        return Reply(204)
+
     def _write(self, path, sent):
         if path == "/issue":
             self.tickets[key := f"ABC-{len(self.tickets) + 1}"] = sent["fields"], []
             return Reply(201, {"key": key})
         key, comment = re.fullmatch(r"/issue/([\w-]+)(/comment)?", path).groups()
         if comment:
-            self.tickets[key][1].append(sent | {"created": "2025-01-01T00:00:00.000+0000"})
+            self.tickets[key][1].append(sent | {"id": str(len(self.writes)), "created": "2025-01-01T00:00:00.000+0000"})
             return Reply(201, {})
         self.tickets[key][0].update({name: change["set"] for name, (change,) in sent["update"].items()})
         return Reply(204)

@@ -100,14 +100,24 @@ class Api:
     def write(self, shape: type[Shape], method: str, path: str, what: str, body: Any = None) -> Shape:
         """Send a change once, from a step given to `look_then_write`. An empty reply is read as null."""
         self.before_write()
-        try:
-            # Following a redirect would turn the write into a read that succeeds.
-            response = self._client.request(method, path, json=body, follow_redirects=False)
-        except httpx.RequestError as error:
-            raise Transient(f"Could not write {what} to {self._url}: {trouble(error)}.") from None
+        response = self._send(method, path, what, body)
         if not response.is_success:
             raise self._refusal(response, what)
         return self._parse(shape, response.content or b"null", what)
+
+    def take_back(self, method: str, path: str, what: str, body: Any = None) -> None:
+        """Undo a write that was doubled. It needs no lease, as whoever doubles one has usually lost theirs."""
+        response = self._send(method, path, what, body)
+        # The other writer may have taken it back first.
+        if not response.is_success and response.status_code != httpx.codes.NOT_FOUND:
+            raise self._refusal(response, what)
+
+    def _send(self, method: str, path: str, what: str, body: Any) -> httpx.Response:
+        try:
+            # Following a redirect would turn the write into a read that succeeds.
+            return self._client.request(method, path, json=body, follow_redirects=False)
+        except httpx.RequestError as error:
+            raise Transient(f"Could not write {what} to {self._url}: {trouble(error)}.") from None
 
     def _parse(self, shape: type[Shape], content: bytes, what: str) -> Shape:
         try:

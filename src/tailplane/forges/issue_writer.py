@@ -1,11 +1,11 @@
 """Writes to the issues of GitHub, GitLab and Gitea, which differ in little but their words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import count
-from typing import Literal
+from typing import Literal, TypeVar
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, AliasPath, Field
 
 from tailplane.facts.errors import ServiceError
 from tailplane.forges.github.issues import Label
@@ -18,6 +18,13 @@ from tailplane.reports.prose import inert_line
 
 class _Written(Reply):
     body: str | None = Field(default=None, validation_alias=AliasChoices("body", "description"))
+    author: int | None = Field(
+        default=None, validation_alias=AliasChoices(AliasPath("user", "id"), AliasPath("author", "id"))
+    )
+
+
+class _Comment(_Written):
+    id: int = 0
 
 
 class _Issue(_Written):
@@ -29,6 +36,18 @@ class _Issue(_Written):
     def lacks(self, labels: list[str]) -> list[str]:
         has = {(one if isinstance(one, str) else one.name).casefold() for one in self.labels or ()}
         return [label for label in labels if label.casefold() not in has]
+
+
+Written = TypeVar("Written", bound=_Written)
+
+
+def _marked(there: Iterable[Written], mark: str) -> list[Written]:
+    return [one for one in there if mark_of(mark) in (one.body or "")]
+
+
+def _doubles(oldest_first: list[Written]) -> list[Written]:
+    """The same text from the same account, so never someone's quotation of it."""
+    return [one for one in oldest_first[1:] if (one.author, one.body) == (oldest_first[0].author, oldest_first[0].body)]
 
 
 class IssueWriter:
@@ -72,27 +91,43 @@ class IssueWriter:
     def comment(self, item: str, text: str, mark: str) -> None:
         path = f"{self._path}/{segment(item)}/{'notes' if self._on_gitlab else 'comments'}"
         what = f"the comments of issue {item}"
-        # Gitea gives the whole list, whichever page is asked for.
-        there = self._api.fetch(list[_Written], path, what) if self._forge == "gitea" else self._comments(path, what)
-        if not any(mark_of(mark) in (one.body or "") for one in there):
+        if not (there := _marked(self._comments(path, what), mark)):
             self._api.write(object, "POST", path, what, {"body": f"{mark_of(mark)}\n\n{issue_text(text)}"})
+            there = _marked(self._comments(path, what), mark)
+        # A page may repeat a comment, if another is added while they are read.
+        for double in _doubles([one for _, one in sorted({one.id: one for one in there}.items())]):
+            self._api.take_back("DELETE", f"{path if self._on_gitlab else f'{self._path}/comments'}/{double.id}", what)
 
     def create(self, fields: Fields, mark: str, since: datetime) -> str:
-        issue = next((one for one in self._recent(since) if mark_of(mark) in (one.body or "")), None)
-        if issue is None:
+        if not (there := _marked(self._recent(since), mark)):
             body = f"{description_with('', fields)}\n\n{mark_of(mark)}".lstrip("\n")
             new = {"title": inert_line(fields["title"]), self._body: body}
-            issue = self._api.write(_Issue, "POST", self._path, "a new issue", new)
+            there = [self._api.write(_Issue, "POST", self._path, "a new issue", new)]
+            there += _marked(self._recent(since), mark)
+        there = [one for _, one in sorted({one.number: one for one in there}.items())]
+        issue = there[0]
+        for double in _doubles(there):
+            self._close_as_duplicate(double.number, issue.number)
         if rest := {name: value for name, value in fields.items() if usual_name(name) in ("labels", "state")}:
             self.set_fields(str(issue.number), rest)
         return str(issue.number)
 
+    def _close_as_duplicate(self, double: int, kept: int) -> None:
+        """Only an administrator can delete an issue."""
+        closing = {"state_event": "close"} if self._on_gitlab else {"state": "closed"}
+        changes = {self._body: f"Duplicate of #{kept}, which tailplane opened twice.", **closing}
+        self._api.take_back("PUT" if self._on_gitlab else "PATCH", f"{self._path}/{double}", f"issue {double}", changes)
+
     def _read(self, item: str) -> _Issue:
         return self._api.fetch(_Issue, f"{self._path}/{segment(item)}", f"issue {item}")
 
-    def _comments(self, path: str, what: str) -> Iterator[_Written]:
+    def _comments(self, path: str, what: str) -> Iterator[_Comment]:
+        # Gitea gives the whole list, whichever page is asked for.
+        if self._forge == "gitea":
+            yield from self._api.fetch(list[_Comment], path, what)
+            return
         for number in count(1):
-            if not (page := self._api.fetch(list[_Written], path, what, {"per_page": 100, "page": number})):
+            if not (page := self._api.fetch(list[_Comment], path, what, {"per_page": 100, "page": number})):
                 return
             yield from page
 

@@ -12,6 +12,7 @@ class ItemWriter(Protocol):
     """Each step looks before it writes, so give it to `look_then_write`. Values are a model's, and are made inert.
 
     A `mark` is left on what is added, to know it by. Nobody else can guess it before it is written.
+    No tracker can make a write conditional, so what is added is looked for again, and a double is taken back.
     """
 
     def url_of(self, item: str) -> str: ...

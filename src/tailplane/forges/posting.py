@@ -57,7 +57,8 @@ class Thread(Protocol):
 
     def edit(self, comment: Comment, body: str) -> None: ...
 
-    def delete(self, comment: Comment) -> None: ...
+    def delete(self, comment: Comment) -> None:
+        """For a double, which a runner removes even if it has lost its lease. One that is gone is no error."""
 
 
 class Poster(Protocol):

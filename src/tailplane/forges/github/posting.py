@@ -176,7 +176,7 @@ class GitHubThread:
         self._api.write(_Comment, "PATCH", f"{self._one}/{comment.id}", self._what, {"body": body})
 
     def delete(self, comment: Comment) -> None:
-        self._api.write(object, "DELETE", f"{self._one}/{comment.id}", self._what)
+        self._api.take_back("DELETE", f"{self._one}/{comment.id}", self._what)
 
     @cached_property
     def _login(self) -> str:

@@ -126,7 +126,7 @@ class GitLabThread:
         self._api.write(_Note, "PUT", f"{self._path}/{comment.id}", self._what, {"body": body})
 
     def delete(self, comment: Comment) -> None:
-        self._api.write(object, "DELETE", f"{self._path}/{comment.id}", self._what)
+        self._api.take_back("DELETE", f"{self._path}/{comment.id}", self._what)
 
     @cached_property
     def _user(self) -> int:

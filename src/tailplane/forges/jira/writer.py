@@ -10,7 +10,7 @@ from pydantic import Field
 
 from tailplane.facts.errors import BadInput
 from tailplane.forges.github.replies import Reply
-from tailplane.forges.http import Api, Query, Transient, segment
+from tailplane.forges.http import Api, Forbidden, Query, Transient, segment
 from tailplane.forges.item_writing import Fields
 from tailplane.forges.jira.fields import Definition, find_field, holds
 from tailplane.forges.jira.instance import Instance
@@ -36,6 +36,7 @@ class _Found(Reply):
 
 
 class _Comment(Reply):
+    id: str = ""
     properties: list[dict[str, Any]] = Field(default_factory=list)
 
 
@@ -68,24 +69,47 @@ class JiraWriter:
 
     def comment(self, item: str, text: str, mark: str) -> None:
         path, what = f"/issue/{segment(item)}/comment", f"the comments of ticket {item}"
-        own, start = {"key": OWN_PROPERTY, "value": {"mark": mark}}, 0
-        while page := self._api.fetch(_Comments, path, what, {"startAt": start, "expand": "properties"}).comments:
-            if any(holds(found, own) for comment in page for found in comment.properties):
-                return
-            start += len(page)
-        body = {"body": rich_text(text, self._instance.cloud), "properties": [own]}
-        self._api.write(object, "POST", path, what, body)
+        own = {"key": OWN_PROPERTY, "value": {"mark": mark}}
+        if not (there := self._comments_with(own, path, what)):
+            body = {"body": rich_text(text, self._instance.cloud), "properties": [own]}
+            self._api.write(object, "POST", path, what, body)
+            there = self._comments_with(own, path, what)
+        for double in there[1:]:
+            self._api.take_back("DELETE", f"{path}/{segment(double)}", what)
 
     def create(self, fields: Fields, mark: str, since: datetime) -> str:
-        if found := next((one for one in self._recent(since) if mark in json.dumps(one.fields)), None):
-            return found.key
+        if found := self._first_with(mark, since):
+            return found
         # First, where no unclosed block of code can swallow it.
         described = {**fields, "description": f"Opened by tailplane, `{mark}`\n\n{fields.get('description', '')}"}
         values = {"issuetype": {"name": "Task"}, **self._values(None, described), "project": {"key": self._project}}
         try:
-            return self._api.write(_Ticket, "POST", "/issue", "a new ticket", {"fields": values}).key
+            made = self._api.write(_Ticket, "POST", "/issue", "a new ticket", {"fields": values}).key
         except Transient as error:
             raise Transient(str(error), max(error.wait or 0, INDEX_SECONDS)) from None
+        if (first := self._first_with(mark, since) or made) != made:
+            self._withdraw(made, first)
+        return first
+
+    def _comments_with(self, own: dict[str, Any], path: str, what: str) -> list[str]:
+        """Their ids, oldest first."""
+        found: list[str] = []
+        start = 0
+        while page := self._api.fetch(_Comments, path, what, {"startAt": start, "expand": "properties"}).comments:
+            found += [comment.id for comment in page if any(holds(one, own) for one in comment.properties)]
+            start += len(page)
+        return list(dict.fromkeys(found))
+
+    def _first_with(self, mark: str, since: datetime) -> str | None:
+        return next((one.key for one in self._recent(since) if mark in json.dumps(one.fields)), None)
+
+    def _withdraw(self, double: str, kept: str) -> None:
+        """Few accounts may delete a ticket, and each project has its own way to close one."""
+        path, what = f"/issue/{segment(double)}", f"ticket {double}, a duplicate of {kept}"
+        try:
+            self._api.take_back("DELETE", path, what)
+        except Forbidden:
+            self._api.take_back("PUT", path, what, {"update": {"summary": [{"set": f"Duplicate of {kept}"}]}})
 
     def _values(self, item: str | None, fields: Fields) -> dict[str, Any]:
         if item:
@@ -106,7 +130,7 @@ class JiraWriter:
     def _recent(self, since: datetime) -> Iterator[_Ticket]:
         """A relative time, because Jira reads an absolute one in the account's time zone."""
         minutes = ceil((datetime.now(UTC) - since).total_seconds() / 60)
-        jql = f'project = "{self._project}" AND creator = currentUser() AND created >= -{minutes}m ORDER BY created'
+        jql = f'project = "{self._project}" AND creator = currentUser() AND created >= -{minutes}m ORDER BY created ASC'
         cloud, seen = self._instance.cloud, 0
         paging: Query = {}
         while True:

@@ -1,10 +1,9 @@
 """Keeps tailplane's one comment on a pull request up to date while other workflows write to it too."""
 
 import time
-from contextlib import suppress
 
 from tailplane.facts.errors import ServiceError
-from tailplane.forges.http import Missing, look_then_write
+from tailplane.forges.http import look_then_write
 from tailplane.forges.posting import Comment, Thread
 from tailplane.reports.comment import MARKER, Section, read_sections, write_comment
 
@@ -39,6 +38,5 @@ def _reconcile(thread: Thread, section: Section) -> tuple[bool, Comment | None]:
     if not current:
         thread.edit(kept, body)
     for double in doubles:
-        with suppress(Missing):
-            thread.delete(double)
+        thread.delete(double)
     return current and not doubles, kept
