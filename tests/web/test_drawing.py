@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tailplane.web.diff_files import MOST_ROWS_OF_A_FILE, diff_files
+from tailplane.web.diff_files import diff_files
 from tailplane.web.ledger_graph import graph_of
 from tailplane.web.rendering import templates
 from tests.support.cited_flights import MARKUP, ledger_of
@@ -50,10 +50,10 @@ def test_a_diff_is_numbered_by_file_and_stays_text():
         ("removed", 8, None),
         ("added", None, 10),
     ]
-    assert (second.path, second.removed, len(second.rows)) == ("old", 700, MOST_ROWS_OF_A_FILE)
+    assert (second.path, second.removed, len(second.rows)) == ("old", 700, 701)
     html = drawn("{{ value | diff }}", patch)
     assert "&lt;i&gt;.sql" in html
-    assert "Not shown: 101 more lines" in html
+    assert html.count("-gone") == 700
     assert "<img" not in html
 
 

@@ -11,7 +11,7 @@ from tailplane.flights.flight_landing import catch_up_narrowings
 from tailplane.flights.settling import judge
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.gates import Gate, gates_of
-from tailplane.reports.patches import readable_patch
+from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.rules.work import Work
 from tailplane.store.home import Store
 
@@ -36,7 +36,7 @@ def gates_among(store: Store, standing: Standing, entries: Sequence[Entry]) -> l
 
 def readable_diff(store: Store, patch: str | None) -> str:
     """No change adds a secret, but the lines around one may hold one."""
-    return Redactor().redact(readable_patch(b"".join(store.blobs.read(patch)))) if patch else ""
+    return redacted_patch(readable_patch(b"".join(store.blobs.read(patch))), Redactor().redact) if patch else ""
 
 
 def answer_gate(

@@ -1,12 +1,30 @@
 """Makes untrusted text inert where it is shown."""
 
 import re
+import unicodedata
 
 # Control characters, and the marks that reorder text, but not tab or newline.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$]")
 # A forge acts on these in prose, escaped or not, and leaves them alone in code.
 FORGE_ACTS_ON = re.compile(r"(\S{0,200}(?:@[\w.]|[#!]\d|GH-\d|://|www\.)\S*|^[^\w\s`]\S*|`[^`]+`)", re.IGNORECASE)
+_NOT_PLAIN = re.compile(r"[^\t\n -~]")
+# Controls, formatting marks, private and unassigned characters, and every space but the plain one.
+_UNSEEN_CATEGORIES = ("C", "Z")
+# Letters, marks and symbols that are drawn as nothing: fillers, joiners, variation selectors and blank Braille.
+_BLANK = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+
+
+def spelt_out(text: str) -> str:
+    """For text under review: what would act on a terminal, reorder a line or not show at all becomes an escape."""
+    return _NOT_PLAIN.sub(lambda found: _visible(found[0]), text)
+
+
+def _visible(char: str) -> str:
+    unseen = unicodedata.category(char).startswith(_UNSEEN_CATEGORIES) or _BLANK.match(char)
+    return char.encode("unicode_escape").decode() if unseen else char
 
 
 def printable(text: str) -> str:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any, Self
 
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.changes import Manifest, RulesProposed
@@ -26,6 +27,9 @@ from tailplane.facts.record import (
 from tailplane.facts.standing import Standing
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.answers import Answer, answers_in
+from tailplane.reports.binary_changes import OPAQUE
+from tailplane.reports.escaping import spelt_out
+from tailplane.reports.wording import counted
 from tailplane.reports.work_items import planned_writes
 
 
@@ -68,6 +72,34 @@ class Gate(Frozen):
     """Those of them that are required and violated or unevaluable, which no approval here mends."""
     shown: str
     """The hash of the work, which an answer is bound to."""
+
+    def for_reading(self) -> Self:
+        """With unseen characters spelt out in every text, where a page or a terminal would drop them."""
+        readable: Self = _spelt_out_within(self)
+        return readable
+
+    def binary_warning(self) -> str | None:
+        if not (count := self.diff.count(f"\n{OPAQUE}")):
+            return None
+        return (
+            f"Of {counted(count, 'binary file')}, only the size, hash and text can be shown. "
+            f"To inspect the rest, run `tailplane apply {self.flight}` in a spare checkout."
+        )
+
+
+def _spelt_out_within(value: Any) -> Any:
+    match value:
+        case str():
+            return spelt_out(value)
+        case BaseModel():
+            return value.model_copy(update={name: _spelt_out_within(item) for name, item in value})
+        case dict():
+            return {_spelt_out_within(name): _spelt_out_within(item) for name, item in value.items()}
+        case tuple() if hasattr(value, "_make"):
+            return value._make(map(_spelt_out_within, value))
+        case tuple() | list():
+            return type(value)(map(_spelt_out_within, value))
+    return value
 
 
 def gates_of(standing: Standing, entries: Sequence[Entry], shown: str, diff: str = "") -> list[Gate]:

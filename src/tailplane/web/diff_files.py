@@ -4,13 +4,11 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tailplane.reports.escaping import spelt_out
 from tailplane.reports.patches import readable_patch
-from tailplane.reports.wording import shortened
 
-MOST_FILES = 100
-MOST_ROWS = 3_000
-MOST_ROWS_OF_A_FILE = 600
-_LONGEST_ROW = 1_000
+NUMBERED_ROWS = 5_000
+"""Later rows are drawn as one block of text for each file, since an element for each would stall a browser."""
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 
 
@@ -27,12 +25,13 @@ class DiffFile:
     added: int = 0
     removed: int = 0
     rows: list[Row] = field(default_factory=list)
-    left_out: int = 0
+    rest: list[str] = field(default_factory=list)
+    """The lines that follow `rows`, which have no numbers."""
 
 
 def diff_files(patch: str | bytes) -> list[DiffFile]:
-    """Every file is counted in full, and rows are kept only up to the limits."""
-    text = readable_patch(patch if isinstance(patch, bytes) else patch.encode(errors="replace"))
+    """Every line of every file, whole: an approver answers for all of it."""
+    text = readable_patch(patch) if isinstance(patch, bytes) else spelt_out(patch)
     files: list[DiffFile] = []
     old = new = old_end = new_end = kept = 0
     named = False
@@ -58,16 +57,17 @@ def diff_files(patch: str | bytes) -> list[DiffFile]:
             continue
         else:
             row = Row("remark", line)
-        if kept < MOST_ROWS and len(file.rows) < MOST_ROWS_OF_A_FILE:
-            cut = len(line) > _LONGEST_ROW
-            file.rows.append(row._replace(text=shortened(line, _LONGEST_ROW)) if cut else row)
+        if kept < NUMBERED_ROWS:
+            file.rows.append(row)
             kept += 1
         else:
-            file.left_out += 1
+            file.rest.append(line)
     return files
 
 
 def _path(header: str) -> str:
-    name = re.split(r' "?(?=b/)', header)[-1] if header.startswith("diff") else header[4:]
+    # No patch here renames, so the two names are as long as each other. Either may hold ` b/`.
+    names = header.removeprefix("diff --git ")
+    name = names[len(names) // 2 + 1 :] if header.startswith("diff") else header[4:]
     name = name.partition("\t")[0].strip('"')
     return "" if name == "/dev/null" else re.sub(r"^[ab]/", "", name)

@@ -33,11 +33,21 @@ class _Renderer(RendererHTML):
 
 
 _PARSER = _Parser("commonmark", {"html": False}, renderer_cls=_Renderer).enable("table").disable(["image", "reference"])
+_MARKS = re.compile(r"[\s#*`>|:-]")
+_NUMBER_OR_LANGUAGE = re.compile(r"^ *\d{1,3}\. |(?<=^```)\w{1,12}$", re.MULTILINE)
 
 
 def markdown(text: str) -> Markup:
     """An image becomes a link to it, and headings rank below the page's own."""
     return Markup('<div class="prose">{}</div>').format(Markup(_PARSER.render(printable(text))))
+
+
+def whole_markdown(text: str) -> Markup:
+    """For an approver. Shown as written if drawing it would drop anything, such as a link's target or a spare cell."""
+    drawn = markdown(text)
+    if _MARKS.sub("", drawn.striptags()) == _MARKS.sub("", _NUMBER_OR_LANGUAGE.sub("", text)):
+        return drawn
+    return Markup('<div class="verbatim">{}</div>').format(text.strip())
 
 
 def sentence(text: str) -> Markup:

@@ -11,9 +11,9 @@ from markupsafe import Markup
 from tailplane.reports.escaping import printable
 from tailplane.reports.ledger import caveats, citation_in, open_items
 from tailplane.reports.wording import counted, dollars, place, shortened
-from tailplane.web.diff_files import MOST_FILES, diff_files
+from tailplane.web.diff_files import diff_files
 from tailplane.web.ledger_graph import graph_of
-from tailplane.web.markup import markdown, sentence
+from tailplane.web.markup import markdown, sentence, whole_markdown
 
 templates = Environment(
     loader=PackageLoader("tailplane.web"),
@@ -27,11 +27,13 @@ templates.filters |= {"counted": counted, "dollars": dollars}
 
 
 def _diff(patch: str | bytes) -> Markup:
-    return Markup(templates.get_template("diff.html").render(files=diff_files(patch), most=MOST_FILES))
+    return Markup(templates.get_template("diff.html").render(files=diff_files(patch)))
 
 
 templates.filters |= {"markdown": markdown, "diff": _diff, "place": place, "graph": graph_of, "cited": citation_in}
-templates.filters |= {one.__name__: one for one in (caveats, open_items, printable, sentence, shortened)}
+templates.filters |= {
+    one.__name__: one for one in (caveats, open_items, printable, sentence, shortened, whole_markdown)
+}
 templates.filters["moment"] = lambda at: f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 

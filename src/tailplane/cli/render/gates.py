@@ -25,6 +25,7 @@ from tailplane.reports.wording import shortened, some_of
 
 _LINES_IN_A_LIST = 6
 _HASH_CHARS = 12
+_INTENT_CHARS = 100
 
 
 def print_gates(console: Console, gates: Sequence[Gate], in_full: bool) -> None:
@@ -33,13 +34,15 @@ def print_gates(console: Console, gates: Sequence[Gate], in_full: bool) -> None:
     for index, gate in enumerate(gates):
         if index:
             console.print()
-        _print_gate(console, gate, in_full)
+        _print_gate(console, gate.for_reading(), in_full)
 
 
 def _print_change(console: Console, gate: Gate, in_full: bool) -> None:
     if gate.changed is not None:
         print_changed(console, gate.changed, in_full, indent=2)
     print_diff(console, gate.diff if in_full else "", indent=2)
+    if warning := gate.binary_warning():
+        say(console, ("! ", "yellow"), warning, indent=2)
 
 
 def _print_running(console: Console, gate: Gate) -> None:
@@ -56,8 +59,11 @@ def _print_gate(console: Console, gate: Gate, in_full: bool) -> None:
     say(console, (f"Flight {gate.flight} · {gate.obligation}", "bold yellow"), since)
     if gate.description:
         say(console, gate.description, indent=2)
-    about = [gate.kind, gate.repository, shortened(one_line(gate.intent), 100), f"opened by {gate.opened_by}"]
+    about = [gate.kind, gate.repository, shortened(one_line(gate.intent), _INTENT_CHARS), f"opened by {gate.opened_by}"]
     line("Work", " · ".join(filter(None, about)))
+    if in_full and len(gate.intent) > _INTENT_CHARS:
+        line("Asked for", "")
+        print_quoted(console, gate.intent, indent=2)
     line("Asked because", gate.when or "it applies to every such flight")
     goes_to = "the record only" if gate.destination.kind == "none" else gate.destination.kind
     line("Goes to", goes_to + ("" if gate.required else ", which does not wait for this gate"))
@@ -89,6 +95,9 @@ def _print_gate(console: Console, gate: Gate, in_full: bool) -> None:
     which = f"{gate.flight} {shlex.quote(gate.obligation)} --shown {gate.shown[:_HASH_CHARS]}"
     if not in_full:
         say_whole(console, (f"  tailplane gates {gate.flight}", "cyan"), (" shows it in full", "dim"))
+        # `--shown` vouches that the work was read, and a list holds no diff.
+        if gate.diff or gate.rules:
+            return
     say_whole(console, (f"  tailplane approve {which}", "cyan"))
     say_whole(console, (f"  tailplane reject {which} --reason TEXT", "cyan"))
 
