@@ -49,6 +49,10 @@ CASES = {
     "unrelated change": ("wrong-vat", Evidence(edits=[FAR], failing_source=IMPORTS, base=PASSES), "unknown"),
     "timeout in a changed file": ("slow-stub", Evidence(edits=[edit("shop/rates.py")], base=PASSES), "unknown"),
     "same on base": ("key-error", Evidence(base=fails("key-error")), "base-broken"),
+    "same on base, its file's hunks unread": (
+        "key-error", Evidence(edits=[Edit("shop/invoice.py", is_unread=True)], base=fails("key-error")), "unknown",
+    ),
+    "upgrade, hunks unread": ("new-jinja", upgraded(Edit("shop/far.py", is_unread=True)), "unknown"),
     "base broke the line": ("key-error", Evidence(edits=[INVOICE], base=fails("key-error")._replace(edits=[])),
                             "base-broken"),
     "same on base, on a line added since": ("key-error", Evidence(edits=[INVOICE], base=fails("key-error")), "unknown"),

@@ -3,10 +3,13 @@
 import pytest
 
 from tailplane.logs import first_pass
+from tailplane.runner.landing import comment
+from tests.support.ci_job import GitHubRunner
 from tests.support.cli import tailplane, use
 from tests.support.git_folder import GitFolder
 from tests.support.github import GitHubServer
-from tests.support.models import ScriptedModel, cite, diagnosis, say
+from tests.support.github_posting import GitHubPostingServer
+from tests.support.models import ScriptedModel, call, cite, diagnosis, say
 
 NEW = "tests/test_new.py::test_new"
 BROKEN = (NEW, "ZeroDivisionError: division by zero")
@@ -126,6 +129,17 @@ def test_a_second_failed_step_is_read(compare):
         assert [failure["attribution"] for failure in rest] == ["base-broken"] * 5
 
 
+def test_another_tools_new_error_in_the_same_step_is_not_crowded_out(compare):
+    base = pytest_log(old(60))
+    error = 'shop/a.py:3: error: Name "tax" is not defined  [name-defined]\n' + "collecting\n" * 40
+    head = base.replace("=========== FAILURES", f"{error}=========== FAILURES")
+
+    first = compare(head, base, "--json").json["failures"][0]
+
+    assert (first["attribution"], first["locations"]) == ("unknown", ["shop/a.py:3"])
+    assert {failure["attribution"] for failure in compare(head, head, "--json").json["failures"]} == {"base-broken"}
+
+
 def test_a_failure_that_only_a_test_report_names_leads(compare, tmp_path):
     (tmp_path / "report.xml").write_text(junit([*old(60), BROKEN]))
     head = pytest_log(old(60), counted=61)
@@ -229,3 +243,47 @@ def test_listings_say_when_there_is_more(compare):
     assert "There are more" not in tailplane("flights", "--limit", 2).out
     assert "more recurring failures than these 2" in tailplane("failures", "--at-least", 1, "--limit", 2).out
     assert "There are more" not in tailplane("failures", "--at-least", 1, "--limit", 3).out
+
+
+def test_a_long_edit_says_how_many_changed_lines_are_not_shown(build):
+    build("main", [])
+    url = build("fix", [BROKEN], files={"tests/test_new.py": "def test_new():\n" + "    1 / 0\n" * 30})
+    assert "… and 28 more changed lines" in tailplane("diagnose", url).out
+    assert "… and 28 more changed lines" in tailplane("show", 1, "--markdown").out
+
+
+def test_a_pull_requests_failed_run_is_found_behind_a_hundred_newer_ones(monkeypatch, outside_any_checkout):
+    with GitHubServer() as github:
+        use(monkeypatch, github.env())
+        pull = github.add_pull_request()
+        github.add_run(pull=pull).add_job("test", pytest_log([BROKEN]))
+        for _ in range(100):
+            github.add_run(pull=pull, workflow="Labels", conclusion="success")
+        assert tailplane("diagnose", pull.url, "--json").json["failures"][0]["tests"] == [NEW]
+
+
+def test_the_comment_check_run_and_summary_name_the_new_failure(tmp_path, monkeypatch, outside_any_checkout):
+    monkeypatch.setattr(comment, "SETTLE_SECONDS", 0)
+    with GitHubPostingServer() as github:
+        use(monkeypatch, github.env())
+        runner = GitHubRunner(github, monkeypatch, tmp_path)
+        github.add_run(commit="b" * 40).add_job("test", pytest_log(old(20)))
+        summary = runner.report(runner.push(pytest_log([*old(20), BROKEN])))
+
+    [check] = github.check_runs
+    assert check["output"]["title"] == BROKEN[1]
+    for report in (summary, github.comments[0].body, check["output"]["summary"]):
+        assert report.index(NEW) < report.index("Already broken on the base branch")
+        assert "21 failed tests, 21 causes" in report
+        assert "And 16 more causes (16 already broken on the base branch)." in report
+
+
+def test_the_history_tool_says_when_there_are_more_commits(tmp_path, compare, monkeypatch):
+    folder = GitFolder(tmp_path / "project")
+    for n in range(21):
+        folder.commit(f"Change {n}", {})
+    replies = call("git_log"), say("A division."), diagnosis(cite("log", 2, "pytest"))
+    with ScriptedModel("openai", *replies) as model:
+        use(monkeypatch, model.env() | {"TAILPLANE_MODEL": model.name})
+        compare(pytest_log([BROKEN]), pytest_log(old(1)), "--repo", folder.path)
+    assert "newest 20 commits of more" in str(model.requests[1])

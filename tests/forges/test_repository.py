@@ -2,9 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tailplane.code.repository import Commit, FileChange, Match
+from tailplane.code.repository import Commit, FileChange, Match, PartialMatches
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges import snapshot
+from tailplane.forges.github import repository as github_repository
 
 ODD = "odd #1?/50% café.txt"
 
@@ -119,6 +120,21 @@ def test_no_match_is_not_claimed_for_files_that_were_not_searched(repository, mo
     monkeypatch.setattr(snapshot, "FEW_FILES", 0)
     with pytest.raises(BadInput, match="were not searched"):
         repository.search("assert", None, 1)
+
+
+def test_matches_say_when_files_were_not_searched(repository, monkeypatch):
+    monkeypatch.setattr(snapshot, "FEW_FILES", 0)
+    assert isinstance(repository.search("total", None, 5), PartialMatches)
+    assert not isinstance(repository.search("total", "shop", 5), PartialMatches)
+
+
+def test_a_commit_with_more_files_than_github_lists_is_refused(github, forge, history, monkeypatch):
+    monkeypatch.setattr(github_repository, "_COMMIT_PAGES", 1)
+    history.commit("Start", {"a.txt": "a\n"})
+    head = history.commit("Grow", {f"f{n}.txt": f"{n}\n" for n in range(101)})
+    github.add_repository("acme/shop", history.folder)
+    with pytest.raises(BadInput, match="only the first 100 files"):
+        forge.repository("acme/shop", head).changes(None)
 
 
 def test_changes_of_the_commit_and_of_a_range(repository, shop):

@@ -183,3 +183,8 @@ def test_an_action_bears_when_its_tag_moved_but_not_when_the_workflow_was_edited
 def test_an_action_pinned_to_another_commit_was_edited():
     (change,) = changes(ACTION.format("1" * 40, "1" * 40), ACTION.format("2" * 40, "2" * 40))
     assert not bears(change, "TypeError: x\n    at run (/w/_actions/acme/setup/2222/dist/index.js:4:2)")
+
+
+def test_more_versions_than_are_kept_are_no_change_when_their_order_differs():
+    lines = [f" + numpy==1.{n}.0\n" for n in range(20)]
+    assert said("".join(lines), "".join(reversed(lines))) == []

@@ -16,7 +16,7 @@ def failures_in(text: str, command: str | None = None, best: str = "") -> list[F
     """The best lines are those that hold `best`."""
     lines = numbered(text)
     best_lines = [line for line in lines if best in line.text]
-    return [each.failure for each in find_reported(lines, best_lines, None, command)]
+    return [each.failure for each in find_reported(lines, best_lines, None, command) if not each.is_aside]
 
 
 def fixture(name: str) -> str:

@@ -29,11 +29,13 @@ def recap(state: Investigation, scale: float) -> str:
 def findings(state: Investigation, sources: Sources, scale: float) -> str:
     """What the answer is written from: each decision, the text of the evidence behind it, and what is open."""
     grounds = _grounds(state)
+    is_part = len(grounds) < len(state.evidence)
     each = min(int(_GROUNDS_TOKENS * scale) // max(len(grounds), 1), RESULT_TOKENS)
     return paragraphs(
         f"The investigation has ended: {state.stop_reason}.",
         _section("Decided", _decisions(state), int(_DECISION_TOKENS * scale)),
         *(f"Evidence {entry.id}:\n{fence(clip_tokens(in_full(entry, sources), each))}" for entry in grounds),
+        f"That is {len(grounds)} of the {len(state.evidence)} entries of evidence." if is_part else "",
         _still_open(state) if state.hypotheses else "No hypothesis was put forward, so nothing is supported.",
     )
 

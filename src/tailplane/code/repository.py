@@ -10,6 +10,10 @@ class Match(NamedTuple):
     text: str
 
 
+class PartialMatches(list[Match]):
+    """What a search found when some files could not be searched."""
+
+
 class FileChange(NamedTuple):
     path: str
     old_path: str | None

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.ci import CiJob
@@ -46,6 +47,8 @@ class FirstPass(Frozen):
     """Those that the test runner's closing count has beyond the ones whose names were found."""
     unread_lines: int = Field(default=0, exclude_if=lambda count: not count)
     """Lines of a failed step that was too long to be searched whole."""
+    aside: SkipJsonSchema[tuple[Failure, ...]] = Field(default=(), exclude=True, repr=False)
+    """One log's errors that the ranker does not point at, for comparing builds. They are never recorded."""
 
     @property
     def test_count(self) -> int:

@@ -12,7 +12,7 @@ from typing import Any
 import re2
 import webencodings
 
-from tailplane.code.repository import Match
+from tailplane.code.repository import Match, PartialMatches
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges.names import within
 
@@ -60,7 +60,7 @@ class Snapshot:
                 f"Nothing matched, but {len(absent)} files such as {absent[0]!r} are not in the repository's archive "
                 "and were not searched; search or read them one at a time."
             )
-        return matches
+        return PartialMatches(matches) if absent else matches
 
     def _archived(self) -> dict[str, str]:
         with self._lock:

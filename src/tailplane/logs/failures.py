@@ -1,7 +1,7 @@
 """The distinct failures in a log's failing region, grouped by cause, with no model."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Category, Citation, Failure, Instance, Line
@@ -43,6 +43,8 @@ class Reported(NamedTuple):
     """Whether a tool's verdict says both what failed and why."""
     unnamed: int = 0
     """How many more tests the step's closing count says failed than were found, over all its causes."""
+    is_aside: bool = False
+    """A tool's error that the ranker does not point at. It is a cause only where a comparison shows it to be new."""
 
 
 def find_reported(lines: Sequence[Line], best: Sequence[Line], step: str | None, command: str | None) -> list[Reported]:
@@ -52,18 +54,21 @@ def find_reported(lines: Sequence[Line], best: Sequence[Line], step: str | None,
     page = Page(sorted({line.n: line for line in (*best, *lines)}.values()))
     position = {line.n: at for at, line in enumerate(page.lines)}
     ranked = [position[line.n] for line in best]
-    sightings = _believed(read_all(page), ranked) or [guess(page, ranked, step, command)]
-    groups: dict[str, list[Sighting]] = {}
-    for sighting in (in_workspace(page, underlying(page, each)) for each in sightings):
-        groups.setdefault(cause(sighting), []).append(sighting)
-    ordered = _in_order_of_fixing(list(groups.values()), ranked)
+    seen = read_all(page)
+    sightings = _believed(seen, ranked) or [guess(page, ranked, step, command)]
+    believed = {each.at for each in sightings}
+    aside = [each for each in seen if each.firm and not each.outline and each.at not in believed]
     unnamed = max(_tally(page) - sum(bool(each.test) for each in sightings), 0)
-    return [
-        Reported(
-            _failure(page, group, step, command), _numbers(page, group), group[0].firm and not group[0].outline, unnamed
-        )
-        for group in ordered
-    ]
+
+    def reported(sightings: list[Sighting], *, is_aside: bool) -> Iterator[Reported]:
+        groups: dict[str, list[Sighting]] = {}
+        for sighting in (in_workspace(page, underlying(page, each)) for each in sightings):
+            groups.setdefault(cause(sighting), []).append(sighting)
+        for group in _in_order_of_fixing(list(groups.values()), ranked):
+            in_full = group[0].firm and not group[0].outline
+            yield Reported(_failure(page, group, step, command), _numbers(page, group), in_full, unnamed, is_aside)
+
+    return [*reported(sightings, is_aside=False), *reported(aside, is_aside=True)]
 
 
 def joined(known: Failure, other: Failure) -> Failure:

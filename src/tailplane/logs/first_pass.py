@@ -35,11 +35,14 @@ def diagnose(
     failed_steps = np.unique(layout.step[layout.failing_exit]).tolist()
     others = [other for other in failed_steps if other != step] if len(failed_steps) > 1 else []
     reported, unread = _read_step(layout, step, np.where(np.isin(layout.step, others), -1, worth), again)
+    aside = [each.failure for each in reported if each.is_aside]
+    reported = [each for each in reported if not each.is_aside]
     causes, unnamed = {each.failure.fingerprint: each.failure for each in reported}, reported[0].unnamed
     for other in others:
         found, skipped = _read_step(layout, other, np.where(layout.step == other, worth + 1e-9, 0), again)
         unread, unnamed = unread + skipped, unnamed + found[0].unnamed
-        for each in found:
+        aside += [each.failure for each in found if each.is_aside]
+        for each in (each for each in found if not each.is_aside):
             known = causes.get(each.failure.fingerprint)
             causes[each.failure.fingerprint] = joined(known, each.failure) if known else each.failure
     failures = list(causes.values())
@@ -55,7 +58,9 @@ def diagnose(
         confidence=sure if outcome == "failed" else round(sure / 2, 2),
         evidence=tuple(cite(layout, passage) for passage in passages) if rows else top.evidence,
     )
-    return FirstPass(diagnosis=diagnosis, failures=tuple(failures), unnamed_tests=unnamed, unread_lines=unread)
+    return FirstPass(
+        diagnosis=diagnosis, failures=tuple(failures), unnamed_tests=unnamed, unread_lines=unread, aside=tuple(aside)
+    )
 
 
 def no_failure(layout: Layout) -> FirstPass:

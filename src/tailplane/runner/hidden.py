@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from tailplane.code.renames import Rename, linked, names_of_matching, recent_names
-from tailplane.code.repository import BlamedLine, Commit, FileChange, Match, Repository
+from tailplane.code.repository import BlamedLine, Commit, FileChange, Match, PartialMatches, Repository
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.rules.scopes import hides
@@ -65,7 +65,7 @@ class HiddenFiles:
             hidden = set(filter(self.is_hidden, {match.path for match in found}))
             visible = [match for match in found if match.path not in hidden]
             if len(visible) >= limit or len(found) < asked:
-                return visible[:limit]
+                return PartialMatches(visible[:limit]) if isinstance(found, PartialMatches) else visible[:limit]
             asked *= 8
 
     def changes(self, revisions: str | None, path: str | None = None) -> list[FileChange]:

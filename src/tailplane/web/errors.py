@@ -68,8 +68,9 @@ def explain(request: Request, error: Exception) -> Response:
             response.headers.update(error.headers or {})
             return response
         case RequestValidationError():
-            faults = error.errors()[:_FAULTS_NAMED]
-            return refusal(request, 422, *(f"{'.'.join(map(str, one['loc']))[:200]}: {one['msg']}." for one in faults))
+            faults = [f"{'.'.join(map(str, one['loc']))[:200]}: {one['msg']}." for one in error.errors()]
+            more = [f"And {len(faults) - _FAULTS_NAMED:,} more."] if len(faults) > _FAULTS_NAMED else []
+            return refusal(request, 422, *faults[:_FAULTS_NAMED], *more)
         case ClientDisconnect():
             return refusal(request, 400, "The request was cut off: send it again.")
     response = refusal(request, 500, "tailplane met a fault of its own: the server's log has the details.")

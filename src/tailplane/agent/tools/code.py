@@ -6,7 +6,7 @@ from functools import cache
 from tailplane.agent.sources import Sources
 from tailplane.agent.text import numbered
 from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, counted, line_range, matches
-from tailplane.code.repository import Match
+from tailplane.code.repository import Match, PartialMatches
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.errors import BadInput
 
@@ -77,4 +77,7 @@ class SearchCode(Tool):
             line = numbered(lines(hit.path)[hit.n - 1 : hit.n])
             return f"{hit.path}:{line or f'{hit.n} matches, in a file that is binary or too large to show'}"
 
-        return matches([shown(hit) for hit in found])
+        output = matches([shown(hit) for hit in found])
+        if isinstance(found, PartialMatches):
+            return output._replace(summary=f"{output.summary}; files that the forge's archive lacks were not searched")
+        return output

@@ -14,7 +14,8 @@ from tailplane.forges.http import Api, Query
 
 # Runs from forks share branch names with the repository's own, so the newest may not be the one.
 _CANDIDATES = 30
-_RUNS_OF_COMMIT = 100
+_RUNS_A_PAGE = 100
+_PAGES_OF_COMMIT = 10
 
 
 class Runs:
@@ -47,7 +48,7 @@ class Runs:
             _on(one, run.pull_request)
             if (one.branch, one.fork) == (run.branch, run.fork) and not one.pull_request
             else one
-            for one in self._list(run.repository, "runs", {"head_sha": run.commit, "per_page": _RUNS_OF_COMMIT})
+            for one in self._every_run_of(run.repository, run.commit)
             if one.id != run.id
         ]
 
@@ -64,6 +65,15 @@ class Runs:
         query: Query = {"status": status, "branch": branch, "created": created, "per_page": _CANDIDATES}
         runs = self._list(run.repository, f"workflows/{run.workflow_id}/runs", query)
         return [one for one in runs if one.fork == fork and one.id != run.id and _age(one) < _age(run)]
+
+    def _every_run_of(self, name: str, commit: str) -> list[CiRun]:
+        runs: dict[int, CiRun] = {}
+        for page in range(1, _PAGES_OF_COMMIT + 1):
+            found = self._list(name, "runs", {"head_sha": commit, "per_page": _RUNS_A_PAGE, "page": page})
+            runs |= {run.id: run for run in found}
+            if len(found) < _RUNS_A_PAGE:
+                return sorted(runs.values(), key=_age, reverse=True)
+        raise BadInput(f"Commit {commit[:7]} of {name} has more runs than GitHub lists: give the failed run's URL.")
 
     def _list(self, name: str, path: str, query: Query) -> list[CiRun]:
         reply = self._api.fetch(replies.Runs, f"{repository_path(name)}/actions/{path}", f"the runs of {name}", query)
@@ -104,7 +114,7 @@ class Runs:
         pull = fetch_pull(self._api, name, number)
         # An edit or a label can start a workflow again on the same commit, and the newer run is the one that counts.
         current: dict[tuple[str, str], CiRun] = {}
-        for run in self._list(name, "runs", {"head_sha": pull.commit, "per_page": _RUNS_OF_COMMIT}):
+        for run in self._every_run_of(name, pull.commit):
             if run.branch == pull.branch and run.result != "skipped":
                 current.setdefault((run.workflow_id, run.event), run)
         for result in ("failed", "running"):

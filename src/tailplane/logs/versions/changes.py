@@ -5,7 +5,7 @@ from typing import get_args
 
 from tailplane.logs.formats.page import compiled
 from tailplane.logs.versions.banners import Kind
-from tailplane.logs.versions.reading import Component, Versions
+from tailplane.logs.versions.reading import MOST_VERSIONS, Component, Versions
 
 # Two jobs that share less of their lists than this installed different things, not different versions.
 _LEAST_OVERLAP = 0.7
@@ -33,6 +33,8 @@ def version_changes(green: Versions, red: Versions) -> list[VersionChange]:
     listed = green.listed ^ red.listed if _lists_compare(green, red) else set()
     for component in ((green.seen.keys() & red.seen.keys()) | listed) - green.own - red.own:
         before, after = _stated(green, component), _stated(red, component)
+        if max(len(each.seen.get(component, ())) for each in (green, red)) >= MOST_VERSIONS:
+            continue  # Only the first were kept, so those that seem gone may only have come later.
         gone, come = _unmatched(before, after, component), _unmatched(after, before, component)
         is_one_sided = component not in green.seen or component not in red.seen
         if (gone and come) or (is_one_sided and (gone or come)):

@@ -12,7 +12,7 @@ from tailplane.logs.formats.page import compiled
 from tailplane.logs.versions.banners import BANNERS, BUILT, FETCHED, Banner, Kind
 
 _MOST_NAMES = 20_000
-_MOST_VERSIONS = 16
+MOST_VERSIONS = 16
 _LONGEST_WORD = 200
 _WIDTH = 16_000
 # Runner markup, BuildKit's step and clock, and indentation.
@@ -105,7 +105,7 @@ def _component(kind: Kind, ecosystem: str, name: str) -> Component:
 def _note(versions: Versions, component: Component, version: str) -> None:
     if component in versions.seen or len(versions.seen) < _MOST_NAMES:
         known = versions.seen.setdefault(component, set())
-        if len(known) < _MOST_VERSIONS:
+        if len(known) < MOST_VERSIONS:
             known.add(version[:_LONGEST_WORD].rstrip("."))
 
 

@@ -62,5 +62,12 @@ def read_log(log: JobLog, baseline: Sequence[StoredLog], journal: Journal) -> Re
 
     diagnosis = found.diagnosis.model_copy(update={"evidence": in_job(found.diagnosis.evidence)})
     return Reading(
-        read, found.model_copy(update={"diagnosis": diagnosis, "failures": tuple(map(placed, found.failures))})
+        read,
+        found.model_copy(
+            update={
+                "diagnosis": diagnosis,
+                "failures": tuple(map(placed, found.failures)),
+                "aside": tuple(map(placed, found.aside)),
+            }
+        ),
     )

@@ -67,16 +67,28 @@ class Gatherer:
             return evidence
         return evidence._replace(reached=self._sources.reached(failure, edits))
 
-    def _given_base(self, failure: Failure) -> tuple[Elsewhere, Causes] | None:
-        def causes_of(job: str | None) -> Causes | None:
-            logs = logs_of(job, self._intent.base_logs)
-            # Among the logs of several other jobs, none stands for this one.
-            return self._logs.causes(logs[0].blob) if len(logs) == 1 else None
+    def new_beside(self, excused: Sequence[Failure], runs: OtherRuns | None) -> list[Failure]:
+        """Errors that the base branch lacks, and that its failures crowded out of the ranker's best lines."""
+        jobs = {job for failure in excused for job in (failure.job, *failure.other_jobs)}
+        new: dict[str, Failure] = {}
+        for log, first_pass in (each for each in self._readings if each.log.job in jobs and each.first_pass.aside):
+            ended = runs.on_base(log.job) if runs and log.job else None
+            if there := self._given(log.job) or (ended and self._read(ended)):
+                for failure in first_pass.aside:
+                    if any(each.key not in there.keys for each in failure.instances):
+                        new.setdefault(failure.fingerprint, failure)
+        return list(new.values())
 
-        if (there := causes_of(failure.job)) is None:
+    def _given(self, job: str | None) -> Causes | None:
+        logs = logs_of(job, self._intent.base_logs)
+        # Among the logs of several other jobs, none stands for this one.
+        return self._logs.causes(logs[0].blob) if len(logs) == 1 else None
+
+    def _given_base(self, failure: Failure) -> tuple[Elsewhere, Causes] | None:
+        if (there := self._given(failure.job)) is None:
             return None
         base = Elsewhere("the base branch", passed=there.passed, failures=there.beside(failure))
-        return self._in_other_jobs(base, failure, causes_of), there
+        return self._in_other_jobs(base, failure, self._given), there
 
     def _base(self, runs: OtherRuns, jobs: Sequence[str], failure: Failure) -> tuple[Elsewhere | None, Causes | None]:
         results = {job: runs.on_base(job) for job in jobs}

@@ -25,7 +25,8 @@ class Causes:
         self._by_fingerprint = {failure.fingerprint: failure for failure in self._all}
         self._is_whole = first_pass is not None and not first_pass.gap
         self.passed = first_pass is not None and not self._all
-        self.keys = {each.key for failure in self._all for each in failure.instances}
+        errors = (*self._all, *(first_pass.aside if first_pass else ()))
+        self.keys = {each.key for failure in errors for each in failure.instances}
 
     def twin_of(self, failure: Failure) -> Failure | None:
         return self._by_fingerprint.get(failure.fingerprint)
