@@ -133,7 +133,7 @@ def test_asking_and_then_editing_is_completed(fly):
     assert flight["outcome"] == "completed"
 
 
-def test_an_answer_keeps_the_edits_and_resume_starts_clean(fly, serve, facts):
+def test_an_answer_keeps_the_edits_and_a_fresh_resume_starts_clean(fly, serve, facts):
     fly(RAISE, call("ask", question="Round too?"), say("Asked."), fix=changing(obligations={"ok": human()}), code=3)
     serve(call("edit_file", path="src/tax.py", old="5\nROUND = 2", new="5\nROUND = 3"), *DONE)
     tailplane("answer", 1, "Yes.", code=3)
@@ -141,7 +141,7 @@ def test_an_answer_keeps_the_edits_and_resume_starts_clean(fly, serve, facts):
 
     tailplane("reject", 1, "ok", "--reason", "No.", code=3)
     serve(call("write_file", path="NOTES", content="Leave it.\n"), *DONE)
-    assert as_json("resume", 1, code=3)["changed"] == facts("change.manifest")[-1]["paths"] == ["NOTES"]
+    assert as_json("resume", 1, "--fresh", code=3)["changed"] == facts("change.manifest")[-1]["paths"] == ["NOTES"]
     assert "RATE" not in as_json("diff", 1)["diff"]
 
 

@@ -1,12 +1,14 @@
 """What an attempt tried, written from its facts and by no model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tailplane.agent.results import call_line
 from tailplane.agent.text import clip, paragraphs
+from tailplane.facts.lifecycle import GateAnswered, Opened, Rerun
 from tailplane.facts.loop import Asked, Diagnosed, Digest, LandingProposed, LoopEnded, Prose, ToolCalled
-from tailplane.facts.record import Fact, every, newest
+from tailplane.facts.record import Fact, current_attempt, every, newest
 
+NOTE_HEADING = "A person's note"
 _MOST_CALLS = 40
 _CALL_CHARS = 160
 _PART_CHARS = 2000
@@ -22,7 +24,6 @@ def write_digest(attempt: Sequence[Fact]) -> Digest:
         parts.append(f"Outcome: {ended.outcome}. {ended.reason}")
     if changed := changed_paths(attempt):
         parts.append(f"Changed: {', '.join(changed)}")
-        parts.append("A handoff or an answer keeps these changes in the files, and `resume` discards them.")
     if asked := newest(attempt, Asked):
         parts.append(f"Asked: {asked.question}")
     if diagnosed := newest(attempt, Diagnosed):
@@ -33,6 +34,25 @@ def write_digest(attempt: Sequence[Fact]) -> Digest:
     notes = f"Its last notes: {'…' if len(said) > _PART_CHARS else ''}{said[-_PART_CHARS:]}" if said else ""
     calls = _calls(every(attempt, ToolCalled))
     return Digest(text=paragraphs(*(clip(part, _PART_CHARS) for part in parts), calls, notes))
+
+
+def last_attempt_tried(facts: Sequence[Fact]) -> tuple[str, str]:
+    attempt = current_attempt(facts)
+    return "What the last attempt tried", (newest(attempt, Digest) or write_digest(attempt)).text
+
+
+def people_said(facts: Sequence[Fact]) -> Iterator[tuple[str, str]]:
+    """Their answers, notes and reasons, each under a heading."""
+    for fact in facts:
+        match fact:
+            case Opened() if fact.continues:
+                yield from fact.continues.said
+            case Rerun(cause="answered"):
+                yield "A question, and a person's answer", f"Question: {fact.reason}\nAnswer: {fact.note}"
+            case Rerun() if fact.note:
+                yield NOTE_HEADING, fact.note
+            case GateAnswered() if fact.reason:
+                yield f"A person's reason for {'approving' if fact.approved else 'rejecting'} an attempt", fact.reason
 
 
 def _calls(calls: Sequence[ToolCalled]) -> str:

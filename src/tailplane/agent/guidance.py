@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.digest import write_digest
+from tailplane.agent.digest import last_attempt_tried, people_said
 from tailplane.agent.earlier_findings import earlier_findings
 from tailplane.agent.text import clip_tokens, fence, paragraphs, template
-from tailplane.facts.lifecycle import GateAnswered, Rerun
-from tailplane.facts.loop import Digest
-from tailplane.facts.record import current_attempt, newest
+from tailplane.facts.lifecycle import Edits, Opened, Rerun
+from tailplane.facts.record import current_attempt, earlier_edits, newest, touched_paths
 
 # Enough for the longest answer that a person may give, so only a small context cuts one.
 _PART_TOKENS = 17_000
 _FINDINGS_TOKENS = 40_000
+_FILES: dict[Edits, str] = {
+    "kept": "The earlier edits are still in the files. Mend or undo them as needed, and do not make them again.",
+    "fresh": "The earlier edits are gone, as a person asked: the files are as they were committed.",
+    "out-of-scope": "The earlier edits are gone, as they broke the scope: the files are as they were committed.",
+}
 
 
 def guidance(assignment: Assignment, context_tokens: int | None = None) -> str:
@@ -34,22 +38,24 @@ def handover(assignment: Assignment, scale: float) -> str:
         f"{heading}:\n{fence(clip_tokens(assignment.redactor.redact(text), int(_PART_TOKENS * scale**2)))}"
         for heading, text in _from_earlier_attempts(assignment)
     ]
-    return paragraphs(template("handover"), *parts) if parts else ""
+    if not parts:
+        return ""
+    edits = earlier_edits(assignment.claim.earlier)
+    return paragraphs(template("handover"), _FILES[edits] if edits else "", *parts)
 
 
 def _from_earlier_attempts(assignment: Assignment) -> Iterator[tuple[str, str]]:
     earlier = assignment.claim.earlier
-    if not (rerun := newest(earlier, Rerun)):
+    before = earlier[: len(earlier) - len(current_attempt(earlier))]
+    if rerun := newest(earlier, Rerun):
+        yield last_attempt_tried(before)
+        if rerun.cause != "answered":
+            yield "Why it was not accepted", rerun.reason
+    elif (opened := newest(earlier, Opened)) and opened.continues:
+        yield from opened.continues.account
+    else:
         return
-    last = current_attempt(earlier[: -len(assignment.attempt)])
-    yield "What the last attempt tried", (newest(last, Digest) or write_digest(last)).text
-    if rerun.cause != "answered":
-        yield "Why it was not accepted", rerun.reason
-    for fact in earlier:
-        match fact:
-            case Rerun(cause="answered"):
-                yield "A question, and a person's answer", f"Question: {fact.reason}\nAnswer: {fact.note}"
-            case Rerun() if fact.note:
-                yield "A person's note", fact.note
-            case GateAnswered() if fact.reason:
-                yield f"A person's reason for {'approving' if fact.approved else 'rejecting'} an attempt", fact.reason
+    # Only up to the attempt's first fact, so that the text is alike in every request.
+    if earlier_edits(earlier) == "kept":
+        yield "The files that were edited", "\n".join(touched_paths(earlier[: len(before) + 1]))
+    yield from people_said(earlier)

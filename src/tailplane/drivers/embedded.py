@@ -45,11 +45,11 @@ def carry(store: Store, flight: int, equipment: Equipment, watcher: Watcher = la
     sweep_locks(store)
 
 
-def resume(store: Store, flight: int, person: Person, note: str = "") -> None:
+def resume(store: Store, flight: int, person: Person, note: str = "", *, fresh: bool = False) -> int:
     standing = store.records.standing(flight)
     # A fleet's runner holds no lock here, and Temporal notices when it is gone.
     with sole_carrier(store, flight) if standing.leased and not standing.holder else nullcontext(False) as sole:
-        steering.resume(store, flight, person, note, runner_is_gone=sole)
+        return steering.resume(store, flight, person, note, runner_is_gone=sole, fresh=fresh)
 
 
 def release_orphans(store: Store, leased: Iterable[Standing]) -> None:

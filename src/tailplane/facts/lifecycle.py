@@ -12,6 +12,22 @@ Ending = Literal["landed", "failed", "grounded", "withdrawn"]
 Waiting = Literal["runner", "gate", "question", "person", "host", "halted"]
 Task = Literal["work", "land"]
 ObligationState = Literal["satisfied", "violated", "awaiting", "not-attached", "unevaluable"]
+Edits = Literal["kept", "fresh", "out-of-scope"]
+"""What `resume` did with the edits so far: kept them, or left them out as asked or because they broke the scope."""
+
+
+class Handover(Frozen):
+    """What a flight takes over from one that failed or was stopped with edits made."""
+
+    flight: int
+    by: str
+    edits: Edits
+    patch: str | None = None
+    paths: tuple[str, ...] = ()
+    account: tuple[tuple[str, str], ...] = ()
+    """For the agent, under headings: what was tried, and why it ended."""
+    said: tuple[tuple[str, str], ...] = ()
+    """People's answers, notes and reasons, likewise."""
 
 
 class Opened(Frozen):
@@ -29,6 +45,7 @@ class Opened(Frozen):
     running: Running = Running()
     redactions: tuple[int, ...] = ()
     """A mark for each of the opener's `redact` patterns. A file is shown later only where all of them are known."""
+    continues: Handover | None = None
 
 
 class Leased(Frozen):
@@ -82,6 +99,19 @@ class Rerun(Frozen):
     note: str = ""
     """What a person said: their answer, or their advice."""
     by: str = ""
+    edits: Edits | None = None
+    """Set by `resume`, if there were any. A resumed attempt starts from the pinned commit unless they are kept."""
+
+    @property
+    def starts_clean(self) -> bool:
+        return self.cause == "resumed" and self.edits != "kept"
+
+
+class Continued(Frozen):
+    """Follows the ending, which stands: the work goes on in another flight."""
+
+    kind: Literal["flight.continued"] = "flight.continued"
+    flight: int
 
 
 class Released(Frozen):

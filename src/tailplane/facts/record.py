@@ -1,5 +1,6 @@
 """Every kind of fact that a record can hold."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar, get_args
@@ -47,6 +48,7 @@ Fact = (
     | lifecycle.Released
     | lifecycle.GateAnswered
     | lifecycle.Ended
+    | lifecycle.Continued
     | changes.RulesProposed
     | findings.Disputed
     | RunnerFact
@@ -54,6 +56,8 @@ Fact = (
 
 FACT_TYPES: dict[str, type[Fact]] = {type_.model_fields["kind"].default: type_ for type_ in get_args(Fact)}
 RUNNER_KINDS = frozenset(kind for kind, type_ in FACT_TYPES.items() if type_ in get_args(RunnerFact))
+
+_EMPTY_BLOB = hashlib.sha256().hexdigest()
 
 F = TypeVar("F", bound=Fact)
 
@@ -81,23 +85,62 @@ def current_attempt(facts: Sequence[Fact]) -> Sequence[Fact]:
     return facts[start:]
 
 
+def attempt_ends(facts: Sequence[Fact]) -> list[int]:
+    """For each attempt, how many facts the record held when it was over."""
+    return [*(at for at, fact in enumerate(facts) if isinstance(fact, lifecycle.Rerun)), len(facts)]
+
+
 def current_work(facts: Sequence[Fact]) -> Sequence[Fact]:
-    """The attempts that share one workspace: those since the last `resume`."""
-    resumed = (at for at, fact in enumerate(facts) if isinstance(fact, lifecycle.Rerun) and fact.cause == "resumed")
-    return facts[max(resumed, default=0) :]
+    """The attempts that share one workspace: those since the work last started from the pinned commit."""
+    clean = (at for at, fact in enumerate(facts) if isinstance(fact, lifecycle.Rerun) and fact.starts_clean)
+    return facts[max(clean, default=0) :]
 
 
 def current_patch(facts: Sequence[Fact]) -> str | None:
     """The blob of the change as it stands, even if the work was cut short. It is empty if all was undone."""
-    patches = (
-        fact.patch for fact in reversed(current_work(facts)) if isinstance(fact, loop.ToolCalled | changes.Manifest)
-    )
-    return next(filter(None, patches), None)
+    work = current_work(facts)
+    holders = [*_handed_over(work), *(fact for fact in work if isinstance(fact, loop.ToolCalled | changes.Manifest))]
+    return next((one.patch for one in reversed(holders) if one.patch), None)
+
+
+def has_edits(facts: Sequence[Fact]) -> bool:
+    return current_patch(facts) not in (None, _EMPTY_BLOB)
 
 
 def changed_paths(facts: Sequence[Fact]) -> tuple[str, ...]:
-    """Every file that the work touched. A handoff or an answer carries the work on; only `resume` discards it."""
-    return tuple(dict.fromkeys(path for one in every(current_work(facts), changes.Manifest) for path in one.paths))
+    """Every file that the work touched, by its manifests. Edits that are carried on bring their paths along."""
+    work = current_work(facts)
+    lists = [*(one.paths for one in _handed_over(work)), *(one.paths for one in every(work, changes.Manifest))]
+    return tuple(dict.fromkeys(path for paths in lists for path in paths))
+
+
+def touched_paths(facts: Sequence[Fact]) -> tuple[str, ...]:
+    """The same, with those of calls that no manifest lists yet."""
+    called = (path for call in every(current_work(facts), loop.ToolCalled) for path in call.changed)
+    return tuple(dict.fromkeys([*changed_paths(facts), *called]))
+
+
+def _handed_over(work: Sequence[Fact]) -> list[lifecycle.Handover]:
+    return [opened.continues for opened in every(work[:1], lifecycle.Opened) if opened.continues]
+
+
+def earlier_edits(facts: Sequence[Fact]) -> lifecycle.Edits | None:
+    """What became of the edits from before the current attempt. None if there were none."""
+    attempt = current_attempt(facts)
+    if not isinstance(rerun := attempt[0], lifecycle.Rerun):
+        return next((one.edits for one in _handed_over(attempt)), None)
+    if rerun.cause == "resumed":
+        return rerun.edits
+    return "kept" if has_edits(facts[: -len(attempt)]) else None
+
+
+def edits_on_resume(facts: Sequence[Fact]) -> lifecycle.Edits | None:
+    """What a new attempt would do with the edits. A file outside the scope counts even once it is restored."""
+    if not has_edits(facts):
+        return None
+    evaluated, obligations = newest(current_attempt(facts), lifecycle.Evaluated), opening_of(facts).envelope.obligations
+    broken = (name for name, one in evaluated.obligations.items() if one.state == "violated") if evaluated else ()
+    return "out-of-scope" if any(obligations[name].rule == "no-file-outside-scope" for name in broken) else "kept"
 
 
 def flights_proposed(attempt: Sequence[Fact]) -> tuple[proposals.FlightProposed, ...]:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from tailplane.code.checkout import find_checkout
 from tailplane.code.program import run_git
-from tailplane.facts.errors import BadInput
+from tailplane.facts.errors import BadInput, NotFound
 from tailplane.facts.intent import PinnedRepository
-from tailplane.facts.lifecycle import Admitted
-from tailplane.facts.record import current_attempt, current_patch, newest, opening_of
+from tailplane.facts.lifecycle import Admitted, Ended
+from tailplane.facts.record import attempt_ends, current_attempt, current_patch, newest, opening_of
+from tailplane.reports.wording import counted
 from tailplane.store.home import Store
 
 # These outrank the user's `apply.*` settings, which could alter the change or put it where it does not fit.
@@ -24,10 +25,18 @@ class Change(NamedTuple):
     """Whether the work met all that its destination requires."""
 
 
-def change_of(store: Store, flight: int) -> Change:
+def change_of(store: Store, flight: int, attempt: int | None = None) -> Change:
+    """As it stands, or as that attempt left it."""
     facts = [entry.fact for entry in store.records.entries(flight)]
+    if attempt is not None:
+        if not 1 <= attempt <= len(ends := attempt_ends(facts)):
+            raise NotFound(
+                f"Flight {flight} has had {counted(len(ends), 'attempt')}, so there is no attempt {attempt}."
+            )
+        facts = facts[: ends[attempt - 1]]
     patch = current_patch(facts)
-    accepted = store.records.standing(flight).ending == "landed" or bool(newest(current_attempt(facts), Admitted))
+    ended = newest(facts, Ended)
+    accepted = bool((ended and ended.ending == "landed") or newest(current_attempt(facts), Admitted))
     return Change(flight, opening_of(facts).repository, b"".join(store.blobs.read(patch)) if patch else b"", accepted)
 
 

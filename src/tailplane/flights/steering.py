@@ -9,8 +9,9 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Admitted, Ended, Evaluated, Held, Leased, Rerun
 from tailplane.facts.loop import DESCRIPTION_CHARS, Digest, LoopEnded
 from tailplane.facts.people import Person
-from tailplane.facts.record import Fact, every, newest, opening_of
+from tailplane.facts.record import Fact, edits_on_resume, every, has_edits, newest, opening_of
 from tailplane.facts.standing import awaits_mending
+from tailplane.flights.continuing import continue_flight, left_edits
 from tailplane.flights.flight_landing import catch_up_narrowings
 from tailplane.flights.landers import LANDERS
 from tailplane.flights.leases import release
@@ -37,35 +38,52 @@ def withdraw(store: Store, flight: int, person: Person, reason: str = "") -> Non
 
 
 def resume(
-    store: Store, flight: int, person: Person, note: str = "", *, runner_is_gone: bool, attempt: int | None = None
-) -> None:
-    """Make the flight ready to be carried on, from wherever it stands."""
+    store: Store,
+    flight: int,
+    person: Person,
+    note: str = "",
+    *,
+    runner_is_gone: bool,
+    attempt: int | None = None,
+    fresh: bool = False,
+) -> int:
+    """Make the work ready to be carried on, from wherever it stands. Gives the flight that does so."""
     _check_length(note)
+    if left_edits(facts := [entry.fact for entry in store.records.entries(flight)]):
+        return continue_flight(store, flight, facts, person, note, fresh=fresh)
     if store.records.standing(flight).waiting == "person":
         catch_up_narrowings(store, flight)
     with _open_record(store, flight, attempt) as record:
-        standing, facts = record.standing, record.facts()
-        if standing.leased and not runner_is_gone:
+        if record.standing.leased and not runner_is_gone:
             raise BadInput(f"Flight {flight} is being worked on now: wait for it, or `tailplane stop {flight}`.")
-        if awaits_mending(facts) and not note:
-            if opening_of(facts).envelope.destination.kind in LANDERS:
-                judge(record)
-            else:
-                record.append(Admitted())
-            return
-        # One that waits for a runner, a gate, an answer or a report has lost nothing, and stays as it is.
-        if standing.stage == "ready" or standing.waiting not in ("person", "halted"):
-            if note:
-                raise BadInput(
-                    f"Flight {flight} needs no new attempt, and only a new attempt takes a note: leave it out."
-                )
-            if standing.leased:
-                release(record, "Its runner went away.")
-            return
-        if obstacle := rerun_obstacle(facts):
-            raise BadInput(f"Flight {flight} {obstacle}.")
-        record.append(Rerun(cause="resumed", reason=_what_was_wrong(facts), note=note, by=person.name))
-        record.append(*awaiting_report(opening_of(facts).envelope))
+        _resume(record, person, note, fresh=fresh)
+    return flight
+
+
+def _resume(record: LockedRecord, person: Person, note: str, *, fresh: bool) -> None:
+    standing, facts = record.standing, record.facts()
+    flight, envelope = standing.flight, opening_of(facts).envelope
+    if awaits_mending(facts) and not (note or fresh):
+        if envelope.destination.kind in LANDERS:
+            judge(record)
+        else:
+            record.append(Admitted())
+        return
+    stuck = standing.stage != "ready" and standing.waiting in ("person", "halted")
+    discards = fresh and has_edits(facts)
+    if note and not (stuck or discards):
+        raise BadInput(f"Flight {flight} needs no new attempt, and only a new attempt takes a note: leave it out.")
+    if standing.leased:
+        release(record, "Its runner went away.")
+    # One that waits for a runner, a gate, an answer or a report has lost nothing, and stays as it is.
+    if not (stuck or discards):
+        return
+    if obstacle := rerun_obstacle(facts):
+        raise BadInput(f"Flight {flight} {obstacle}.")
+    reason = _what_was_wrong(facts) if stuck else "A person asked for a fresh start."
+    edits = "fresh" if discards else edits_on_resume(facts)
+    record.append(Rerun(cause="resumed", reason=reason, note=note, by=person.name, edits=edits))
+    record.append(*awaiting_report(envelope))
 
 
 def answer(

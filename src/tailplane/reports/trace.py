@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Set
 
 from tailplane.facts.ledger import Evidence, Hypothesis, LedgerChanged
+from tailplane.facts.lifecycle import Edits, Rerun
 from tailplane.facts.loop import ModelCalled, ToolCalled
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import Item, blocking
@@ -14,10 +15,19 @@ RERUNS = {
     "resumed": "Resumed as a new attempt.",
     "answered": "Answered, so a new attempt starts.",
 }
+STARTS_FROM: dict[Edits, str] = {
+    "kept": "with the earlier edits in place",
+    "fresh": "from the pinned commit, as asked",
+    "out-of-scope": "from the pinned commit, as the earlier edits broke the scope",
+}
 _RECORDING_TOOLS = frozenset(
     {"add_hypothesis", "add_gap", "add_evidence", "decide_hypothesis", "resolve_gap", "supersede_hypothesis"}
     | {"request_stop", "record_round"}
 )
+
+
+def rerun_text(rerun: Rerun) -> str:
+    return RERUNS[rerun.cause] + (f" It starts {STARTS_FROM[rerun.edits]}." if rerun.edits else "")
 
 
 def shown_by_its_effect(call: ToolCalled) -> bool:

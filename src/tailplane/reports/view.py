@@ -16,6 +16,8 @@ from tailplane.facts.ledger import Ledger
 from tailplane.facts.ledger_reading import ledger_of
 from tailplane.facts.lifecycle import (
     Checkpoint,
+    Continued,
+    Edits,
     Ended,
     Ending,
     Evaluated,
@@ -42,8 +44,11 @@ from tailplane.facts.record import (
     Fact,
     changed_paths,
     current_attempt,
+    earlier_edits,
+    edits_on_resume,
     every,
     flights_proposed,
+    has_edits,
     names_proposed,
     newest,
     opening_of,
@@ -79,6 +84,13 @@ class FlightView(Frozen):
     attempts: int
     may_rerun: bool
     """Whether a new attempt could end otherwise."""
+    earlier_edits: Edits | None = None
+    """What became of the edits from before this attempt, if there were any."""
+    edits_on_resume: Edits | None = None
+    """What `resume` would do with the edits as they stand, going by the last verdict on their scope."""
+    continues: int | None = None
+    """The flight that failed or was stopped, which this one carries on."""
+    continued_as: int | None = None
     obligations: dict[str, ObligationState]
     verdicts: dict[str, Verdict]
     questions: tuple[str, ...]
@@ -151,7 +163,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
     evaluated, manifest, jobs = newest(attempt, Evaluated), newest(attempt, Manifest), newest(facts, JobsLocated)
     verdicts = evaluated.obligations if evaluated else {}
     ledger = ledger_of(facts)
-    landed = newest(facts, Landed)
+    landed, continued = newest(facts, Landed), newest(facts, Continued)
     found = fields_as_finding(landed.fields) if landed and landed.fields else proposal and proposal.description
     halt = newest(facts, Ended) or (facts[-1] if isinstance(facts[-1], Held) else _awaiting_runner(standing))
     return FlightView(
@@ -167,6 +179,10 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         questions=tuple(asked.question for asked in every(facts, Asked)),
         answers=answers_in(facts),
         may_rerun=standing.ending is None and rerun_obstacle(facts) is None,
+        earlier_edits=earlier_edits(facts),
+        edits_on_resume=None if standing.ending == "landed" or continued else edits_on_resume(facts),
+        continues=opened.continues.flight if opened.continues else None,
+        continued_as=continued.flight if continued else None,
         changed=changed_paths(facts) if manifest else None,
         tests=newest(attempt, TestsRan),
         unsandboxed=opened.running.unsandboxed,
@@ -205,7 +221,8 @@ def rerun_obstacle(facts: Sequence[Fact]) -> str | None:
         return "is a rule change with no work to do again: stop it, and apply the mended rules"
     ended = newest(facts, LoopEnded)
     if ended and ended.spent in ("tokens", "cost"):
-        return f"has spent its `{ended.spent}` budget, which spans every attempt: stop it, and open another"
+        then = "then resume it to carry its edits into a new flight" if has_edits(facts) else "and open another"
+        return f"has spent its `{ended.spent}` budget, which spans every attempt: stop it, {then}"
     return None
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from tailplane.agent.digest import changed_paths
 from tailplane.facts.changes import Manifest
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.envelope import Envelope
-from tailplane.facts.record import Fact, current_patch, current_work
+from tailplane.facts.record import Fact, current_patch, touched_paths
 from tailplane.forges.remotes import fetched
 from tailplane.workspace import Workspace
 
@@ -26,7 +25,7 @@ def workspace_of(claim: Claim, port: RecordPort) -> Iterator[Workspace | None]:
 
 
 def manifest_of(facts: Sequence[Fact], port: RecordPort) -> Manifest:
-    paths, patch = changed_paths(current_work(facts)), current_patch(facts)
+    paths, patch = touched_paths(facts), current_patch(facts)
     undone = patch is not None and not any(port.read_blob(patch))
     return Manifest(paths=paths, undone=undone, patch=None if undone else patch)
 

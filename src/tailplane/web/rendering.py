@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from tailplane.reports.attempts import on_resume, started_from
 from tailplane.reports.escaping import printable
 from tailplane.reports.ledger import caveats, citation_in, open_items
 from tailplane.reports.wording import counted, dollars, place, shortened
@@ -34,6 +35,7 @@ templates.filters |= {"markdown": markdown, "diff": _diff, "place": place, "grap
 templates.filters |= {
     one.__name__: one for one in (caveats, open_items, printable, sentence, shortened, whole_markdown)
 }
+templates.filters |= {"on_resume": on_resume, "started_from": started_from}
 templates.filters["moment"] = lambda at: f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 

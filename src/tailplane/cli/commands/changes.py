@@ -11,22 +11,25 @@ from tailplane.cli.output import complain, print_json
 from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
+Attempt = Annotated[
+    int | None, typer.Option(metavar="K", min=1, help="The change as attempt K left it. Default: the last.")
+]
 
 
 @app.command()
-def diff(flight: FlightNumber, as_json: Json = False) -> None:
+def diff(flight: FlightNumber, attempt: Attempt = None, as_json: Json = False) -> None:
     """Show a flight's change. In a pipe, it is the exact patch, for `git apply`."""
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.work import print_diff
     from tailplane.reports.patches import readable_patch
 
-    change = control_plane().change(flight)
+    change = control_plane().change(flight, attempt)
     if as_json:
         commit = change.repository.commit if change.repository else None
         text = readable_patch(change.patch)
         print_json({"flight": flight, "commit": commit, "accepted": change.accepted, "diff": text})
     elif not change.patch:
-        complain(f"Flight {flight} has no change.")
+        complain(f"Flight {flight} has no change{f' in attempt {attempt}' if attempt else ''}.")
     elif sys.stdout.isatty():
         print_diff(terminal(), readable_patch(change.patch))
     else:
@@ -40,6 +43,7 @@ def apply(
     repo: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The checkout to change. Default: the current one.")
     ] = None,
+    attempt: Attempt = None,
     as_json: Json = False,
 ) -> None:
     """Put a flight's change in a checkout's files, whole or not at all. Nothing is staged or committed."""
@@ -47,7 +51,7 @@ def apply(
     from tailplane.cli.render.work import print_changed
     from tailplane.flights.changes import apply_change
 
-    change = control_plane().change(flight)
+    change = control_plane().change(flight, attempt)
     root, paths = apply_change(change, repo or Path.cwd())
     if as_json:
         print_json({"flight": flight, "repo": str(root), "paths": paths, "accepted": change.accepted})

@@ -79,15 +79,24 @@ def withdraw(flight: FlightNumber, reason: Reason = "", as_json: Json = False) -
 def resume(
     flight: FlightNumber,
     note: Annotated[str, typer.Option(metavar="TEXT", help="Advice for a new attempt.", show_default=False)] = "",
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Start again from the pinned commit, without the edits so far.")
+    ] = False,
     redact: Redact = None,
     as_json: Json = False,
 ) -> None:
-    """Carry on a flight that was interrupted or only opened, or give one that was not accepted a new attempt."""
+    """Carry on a flight that was interrupted or only opened, or give one that was not accepted a new attempt.
+
+    Its edits are kept, unless they broke the scope. If it failed or was stopped, they go into a new flight.
+    """
     from tailplane.cli.flying import see_through
+    from tailplane.cli.output import complain
 
     plane = control_plane(redact)
-    plane.resume(flight, plane.redacted(note))
-    see_through(plane, flight, as_json)
+    carrying = plane.resume(flight, plane.redacted(note), fresh=fresh)
+    if carrying != flight:
+        complain(f"Flight {flight} has ended, so it carries on as flight {carrying}.")
+    see_through(plane, carrying, as_json)
 
 
 @app.command()

@@ -84,11 +84,14 @@ class LocalPlane(Plane):
         from tailplane.cli.render.console import terminal
         from tailplane.cli.render.trace import Trace
         from tailplane.drivers.embedded import carry
+        from tailplane.facts.lifecycle import Rerun
         from tailplane.facts.loop import LoopEnded
 
         if self.store.records.standing(flight).waiting != "runner":
             return
         with Trace(terminal(stderr=True)) as trace:
+            if isinstance(last := self.entries(flight)[-1].fact, Rerun):
+                trace.show(last)
 
             def watch(fact: RunnerFact) -> None:
                 trace.show(fact)
@@ -108,11 +111,11 @@ class LocalPlane(Plane):
 
         withdraw(self.store, flight, acting_person(self.store.accounts), reason)
 
-    def resume(self, flight: int, note: str) -> None:
+    def resume(self, flight: int, note: str, *, fresh: bool = False) -> int:
         from tailplane.drivers.embedded import resume
 
         self._require_patterns(flight)
-        resume(self.store, flight, acting_person(self.store.accounts), note)
+        return resume(self.store, flight, acting_person(self.store.accounts), note, fresh=fresh)
 
     def answer(self, flight: int, text: str, changed: list[str] | None) -> None:
         from tailplane.flights.steering import answer
@@ -154,10 +157,10 @@ class LocalPlane(Plane):
     def output(self, flight: int, blob: str) -> Iterator[bytes]:
         return self.store.blobs.read(blob)
 
-    def change(self, flight: int) -> Change:
+    def change(self, flight: int, attempt: int | None = None) -> Change:
         from tailplane.flights.changes import change_of
 
-        return change_of(self.store, flight)
+        return change_of(self.store, flight, attempt)
 
     def export(self, flight: int) -> bytes:
         from tailplane.web.export import export_flight

@@ -71,8 +71,11 @@ class RemotePlane(Plane):
     def withdraw(self, flight: int, reason: str) -> None:
         self._act(flight, "withdraw", reason=reason)
 
-    def resume(self, flight: int, note: str) -> None:
-        self._carry_on(flight, "resume", note=note)
+    def resume(self, flight: int, note: str, *, fresh: bool = False) -> int:
+        seen = self.entries(flight)[-1].seq
+        carrying = self.client.post(FlightView, f"/flights/{flight}/resume", note=note, fresh=fresh).flight
+        self._seen = seen if carrying == flight else 0
+        return carrying
 
     def answer(self, flight: int, text: str, changed: list[str] | None) -> None:
         self._carry_on(flight, "answer", text=text, changed=changed)
@@ -111,8 +114,8 @@ class RemotePlane(Plane):
     def output(self, flight: int, blob: str) -> Iterator[bytes]:
         yield self.client.send("GET", f"/flights/{flight}/outputs/{blob}")
 
-    def change(self, flight: int) -> Change:
-        return Change(**dict(self.client.get(shapes.FlightChange, f"/flights/{flight}/change")))
+    def change(self, flight: int, attempt: int | None = None) -> Change:
+        return Change(**dict(self.client.get(shapes.FlightChange, f"/flights/{flight}/change", attempt=attempt)))
 
     def export(self, flight: int) -> bytes:
         return self.client.send("GET", f"/flights/{flight}/export")

@@ -9,6 +9,7 @@ from tailplane.cli.planes import server_url
 from tailplane.cli.render.console import say, say_whole
 from tailplane.cli.render.work import print_quoted
 from tailplane.facts.lifecycle import ObligationState, Verdict
+from tailplane.reports.attempts import on_resume, started_from
 from tailplane.reports.escaping import one_line
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import WAITING_ON
@@ -27,6 +28,8 @@ def print_standing(console: Console, view: FlightView, in_full: bool) -> None:
     during = f" in the {phase} phase" if phase else ""
     where = f" (stage {view.checkpoint.stage}, field {view.checkpoint.field})" if view.checkpoint else ""
     judged = bool(view.waiting not in (None, "runner") and view.checkpoint and view.checkpoint.stage == "evaluated")
+    if start := started_from(view):
+        say(console, start)
     if in_full or judged:
         print_verdicts(console, {n: v for n, v in view.verdicts.items() if in_full or v.state != "not-attached"})
     if view.ending == "failed":
@@ -46,7 +49,11 @@ def print_standing(console: Console, view: FlightView, in_full: bool) -> None:
         say(console, (f"Still open{during}.", "bold yellow"))
     if view.preserved:
         say(console, view.preserved.summary)
-    if view.ending is None:
+    if (view.ending or view.waiting in ("person", "halted")) and not view.landing_failed and (edits := on_resume(view)):
+        say(console, edits, " With --fresh it starts from the pinned commit." * (view.edits_on_resume == "kept"))
+    if view.continued_as:
+        say(console, f"It carried on as flight {view.continued_as}.")
+    elif view.ending is None or view.edits_on_resume:
         say_whole(console, ("Next: ", "bold"), _next_step(view))
 
 
@@ -57,6 +64,8 @@ def print_verdicts(console: Console, verdicts: Mapping[str, Verdict], indent: in
 
 def _next_step(view: FlightView) -> str:
     n = view.flight
+    if view.ending:
+        return f"tailplane resume {n} to carry on in a new flight, or tailplane diff {n} to read the edits"
     match view.waiting:
         case "gate":
             return f"tailplane gates {n}"
@@ -66,6 +75,8 @@ def _next_step(view: FlightView) -> str:
             return f"mend that, then tailplane resume {n} to land the same work, or tailplane stop {n}"
         case "person" if view.stage == "ready":
             return f"tailplane answer {n} TEXT, with --changed PATH for each file or --changed-nothing"
+        case "person" | "halted" if not view.may_rerun and view.edits_on_resume:
+            return f"tailplane stop {n}, then tailplane resume {n} for a new flight with its own budget"
         case "person" | "halted" if not view.may_rerun:
             return f"tailplane stop {n}, as a new attempt would change nothing"
         case "host":

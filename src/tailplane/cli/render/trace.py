@@ -17,7 +17,7 @@ from tailplane.facts.loop import LoopEnded, ModelCalled, Notice, PhaseChanged, P
 from tailplane.facts.record import Entry, Fact
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import one_line
-from tailplane.reports.trace import RERUNS, call_text, request_text, shown_by_its_effect
+from tailplane.reports.trace import call_text, request_text, rerun_text, shown_by_its_effect
 from tailplane.reports.wording import PRUNED_OUTPUT
 
 MARKS = {"done": ("✓", "green"), "skipped": ("-", "dim")}
@@ -65,7 +65,7 @@ class Trace:
                 self._exhausted = fact.outcome == "exhausted"
                 self._show_end(fact.reason if self._exhausted else None)
             case Rerun():
-                say(self._console, ("↻ ", "yellow"), RERUNS[fact.cause])
+                say(self._console, ("↻ ", "yellow"), rerun_text(fact))
             case Held(waiting="person") if self._exhausted:
                 say(self._console, ("↳ ", "yellow"), "Handed off to a person.")
             case LedgerOpened():

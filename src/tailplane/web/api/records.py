@@ -22,6 +22,7 @@ router = api_router("flights")
 _POLL_SECONDS = 0.1
 _BYTES = "application/octet-stream"
 _GIVES_BYTES: dict[int | str, dict[str, Any]] = {200: {"content": {_BYTES: {}}}}
+Attempt = Annotated[int | None, Query(ge=1, description="The change as this attempt left it. Default: the last.")]
 
 
 @router.get("/flights")
@@ -75,15 +76,15 @@ def read_output(site: Here, known: Known, blob: str) -> Response:
 
 
 @router.get("/flights/{flight}/change")
-def show_change(site: Here, known: Known) -> FlightChange:
+def show_change(site: Here, known: Known, attempt: Attempt = None) -> FlightChange:
     """The patch in URL-safe base64, with the commit that it fits and whether it was accepted."""
-    return FlightChange(**change_of(site.store, known.flight)._asdict())
+    return FlightChange(**change_of(site.store, known.flight, attempt)._asdict())
 
 
 @router.get("/flights/{flight}/patch", response_class=Response, responses=_GIVES_BYTES)
-def read_patch(site: Here, known: Known) -> Response:
+def read_patch(site: Here, known: Known, attempt: Attempt = None) -> Response:
     """The exact patch, for `git apply`. Empty if no file differs."""
-    return Response(change_of(site.store, known.flight).patch, media_type=_BYTES)
+    return Response(change_of(site.store, known.flight, attempt).patch, media_type=_BYTES)
 
 
 @router.get("/flights/{flight}/verify")

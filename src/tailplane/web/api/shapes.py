@@ -40,6 +40,7 @@ class Reason(Body):
 
 class Note(Body):
     note: Text = Field(default="", description="Advice for a new attempt.")
+    fresh: bool = Field(default=False, description="Start from the pinned commit, without the edits so far.")
 
 
 class Reply(Body):

@@ -31,10 +31,14 @@ def withdraw(site: Here, person: Signed, known: Known, body: Reason = _NO_REASON
 
 @router.post("/flights/{flight}/resume")
 def resume(site: Here, person: Signed, known: Known, body: Note = _NO_NOTE) -> FlightView:
-    """Give a flight that was not accepted a new attempt, or try a failed landing again."""
+    """Give a flight that was not accepted a new attempt, or try a failed landing again.
+
+    One that failed or was stopped with edits made carries on as a new flight, which is the one returned.
+    """
     # Only the carrier can tell that a runner has gone, and it takes such a lease back by itself.
-    steering.resume(site.store, known.flight, person, site.redacted(body.note), runner_is_gone=False)
-    return _attended(site, known.flight)
+    note = site.redacted(body.note)
+    flight = steering.resume(site.store, known.flight, person, note, runner_is_gone=False, fresh=body.fresh)
+    return _attended(site, flight)
 
 
 @router.post("/flights/{flight}/answer")

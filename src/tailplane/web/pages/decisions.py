@@ -46,7 +46,7 @@ class Reply(Typed):
 
 class Steer(Typed):
     attempt: int
-    decision: Literal["resume", "stop"]
+    decision: Literal["resume", "fresh", "stop"]
 
 
 @router.post("/gate")
@@ -75,7 +75,12 @@ def steer(request: Request, site: Here, person: Signed, flight: int, form: Annot
         if form.decision == "stop":
             steering.stop(site.store, flight, person, note, attempt=form.attempt)
         else:
-            steering.resume(site.store, flight, person, note, runner_is_gone=False, attempt=form.attempt)
+            fresh = form.decision == "fresh"
+            carrying = steering.resume(
+                site.store, flight, person, note, runner_is_gone=False, attempt=form.attempt, fresh=fresh
+            )
+            if carrying != flight:
+                return _done(site, carrying, Typed(back=f"/flights/{carrying}"))
     except (BadInput, ServiceError) as error:
         return _refused(request, site, flight, form, error)
     return _done(site, flight, form)

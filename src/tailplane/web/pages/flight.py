@@ -13,6 +13,8 @@ from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.testing import TestsRan
 from tailplane.flights import findings, steering
+from tailplane.flights.changes import change_of
+from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.web.access import Signed
 from tailplane.web.access.door import sender_of
 from tailplane.web.live.stream import events
@@ -54,6 +56,12 @@ def result(site: Here, flight: int, seq: int) -> Response:
         if entry.seq == seq and isinstance(holder, ToolCalled | TestsRan | ItemSubject) and holder.blob:
             return PlainTextResponse(stored_text(site.store, holder.blob))
     raise NotFound(f"Fact {seq} of flight {flight} has no stored result: open one from the flight's trace.")
+
+
+@router.get("/attempts/{attempt}")
+def change_of_attempt(site: Here, flight: int, attempt: int) -> Response:
+    text = redacted_patch(readable_patch(change_of(site.store, flight, attempt).patch), site.redacted)
+    return PlainTextResponse(text or f"Attempt {attempt} left no change.")
 
 
 @router.post("/stop")
