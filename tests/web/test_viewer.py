@@ -84,6 +84,18 @@ def test_a_hidden_file_stays_hidden_even_if_a_record_cites_it(repo, tmp_path):
         source_of(site.store.blobs, site.equipment.redactor, [hiding, citing], cited)
 
 
+def test_a_secret_file_is_not_shown_though_an_earlier_record_cites_it(repo, tmp_path):
+    repo.commit("Add", {".env.production": "GREETING=walnut\n"})
+    as_json("diagnose", write_log(tmp_path, 9, 5), "--repo", repo.path)
+    site, cited = make_site(), Citation(source=".env.production", first=1, last=1, quote="GREETING")
+    opened, *facts = (entry.fact for entry in site.store.records.entries(1))
+    first_pass = newest(facts, FirstPass)
+    citing = first_pass.model_copy(update={"diagnosis": first_pass.diagnosis.model_copy(update={"evidence": [cited]})})
+
+    with pytest.raises(BadInput, match="secret file"):
+        source_of(site.store.blobs, site.equipment.redactor, [opened, citing], cited)
+
+
 def test_a_pattern_given_to_one_flight_still_holds(monkeypatch, repo, tmp_path):
     diagnose(monkeypatch, repo, write_log(tmp_path, 9, 5), 5, "--redact", r"build-host-\d+")
     assert "redacted a pattern" in ask(client_for(), "src/tax.py", status=400)["detail"]

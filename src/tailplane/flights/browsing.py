@@ -62,6 +62,6 @@ def _need(store: Store, person: Person, standing: Standing) -> Need:
     gates = gates_among(store, standing, entries)
     return Need(
         standing,
-        [(gate, why_barred(person, gate.approver or "", standing)) for gate in gates],
+        [(gate, why_barred(store, person, gate.approver or "", standing)) for gate in gates],
         None if standing.waiting == "gate" else view_flight(standing.flight, entries),
     )

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from sqlalchemy import Connection
+
 from tailplane.facts.errors import BadInput, Forbidden
 from tailplane.facts.lifecycle import Evaluated, GateAnswered, Waiting
 from tailplane.facts.people import Person
@@ -14,6 +16,7 @@ from tailplane.reports.gates import Gate, gates_of
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.rules.work import Work
 from tailplane.store.home import Store
+from tailplane.store.waiting import is_left_to_opener
 
 _AT_A_GATE: tuple[Waiting, ...] = ("gate", "question", "person", "halted")
 _SHORTEST_HASH = 8
@@ -52,7 +55,9 @@ def answer_gate(
     with store.records.locked(flight) as record:
         work = Work(record.facts())
         _check_open(record.standing, work, name)
-        if barred := why_barred(person, work.envelope.obligations[name].approver or "", record.standing):
+        if barred := _why_barred(
+            record.connection, person, work.envelope.obligations[name].approver or "", record.standing
+        ):
             raise Forbidden(barred)
         if shown is not None and not work.hash.startswith(shown):
             raise BadInput(f"Flight {flight}'s work is not the one that was shown: look at its gate again.")
@@ -79,10 +84,16 @@ def _check_open(standing: Standing, work: Work, name: str) -> None:
         raise BadInput(f"Flight {flight} has no gate open for {name}: `tailplane gates` lists those that are.")
 
 
-def why_barred(person: Person, role: str, standing: Standing) -> str | None:
+def why_barred(store: Store, person: Person, role: str, standing: Standing) -> str | None:
     """Why this person cannot answer a gate of this flight that asks for this role."""
+    with store.database.reading() as connection:
+        return _why_barred(connection, person, role, standing)
+
+
+def _why_barred(connection: Connection, person: Person, role: str, standing: Standing) -> str | None:
     if not person.holds(role):
         return f"{person.name} does not have the role {role}: ask someone who does."
-    if person.registered and person.name == standing.opened_by:
+    is_own = person.registered and person.name == standing.opened_by
+    if is_own and not is_left_to_opener(connection, person, standing.flight, role):
         return f"{person.name} opened flight {standing.flight}, so someone else must answer its gates."
     return None

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, exists, func, select
+from sqlalchemy import ColumnElement, Connection, case, exists, false, func, select
 
 from tailplane.facts.envelope import Obligation
 from tailplane.facts.lifecycle import Evaluated, Waiting
 from tailplane.facts.people import ADMIN, Person
-from tailplane.store.schema import flights, gates
+from tailplane.store.schema import accounts, flights, gates
 
 ON_A_PERSON: tuple[Waiting, ...] = ("gate", "question", "person", "halted")
+# How the intent's key starts in a flight that `rules apply` opened.
+_RULE_CHANGE = "rules::"
 
 
 class Queue(NamedTuple):
@@ -39,7 +41,7 @@ def index_gates(
 def queue_for(connection: Connection, person: Person, skip: int, limit: int) -> Queue:
     """Their gates, then questions, work to do and stuck flights, then other people's gates. Oldest first in each."""
     at_a_gate, waits = flights.c.waiting == "gate", flights.c.waiting.in_(ON_A_PERSON)
-    anothers = at_a_gate & ~_may_answer(person)
+    anothers = at_a_gate & ~_may_answer(connection, person)
     rank = case(
         (anothers, 4), (at_a_gate, 0), (flights.c.waiting == "question", 1), (flights.c.stage == "ready", 2), else_=3
     )
@@ -48,9 +50,25 @@ def queue_for(connection: Connection, person: Person, skip: int, limit: int) -> 
     return Queue(list(connection.scalars(part)), total - others, total)
 
 
-def _may_answer(person: Person) -> ColumnElement[bool]:
+def is_left_to_opener(connection: Connection, person: Person, flight: int, role: str) -> bool:
+    """Whether this gate is on an admin's own rule change, and no other user could answer it."""
+    gate = exists().where(gates.c.flight == flights.c.flight, gates.c.role == role, flights.c.flight == flight)
+    return bool(connection.scalar(select(gate.where(_left_to_opener(connection, person)))))
+
+
+def _left_to_opener(connection: Connection, person: Person) -> ColumnElement[bool]:
+    """Without this, a team's only admin could never undo a tightening."""
+    users = select(accounts.c.name, accounts.c.roles).where(accounts.c.kind == "user")
+    roles = {name: held.split(",") for name, held in connection.execute(users)} if person.holds(ADMIN) else {}
+    others = {role for name, held in roles.items() if name != person.name for role in held}
+    if person.name not in roles or ADMIN in others:
+        return false()
+    return flights.c.intent_key.startswith(_RULE_CHANGE) & gates.c.role.not_in(sorted(others))
+
+
+def _may_answer(connection: Connection, person: Person) -> ColumnElement[bool]:
     gate = exists().where(gates.c.flight == flights.c.flight)
     if person.roles is None:
         return gate
     theirs = gate if person.holds(ADMIN) else gate.where(gates.c.role.in_(sorted(person.roles)))
-    return (flights.c.opened_by != person.name) & theirs
+    return ((flights.c.opened_by != person.name) & theirs) | gate.where(_left_to_opener(connection, person))

@@ -113,7 +113,7 @@ def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: 
         "rounds": rounds_table(view.rounds),
         "gates": gates,
         "at_gate": bool(gates) and view.waiting == "gate",
-        "barred": lambda reader, gate: reader and why_barred(reader, gate.approver, standing),
+        "barred": lambda reader, gate: reader and why_barred(store, reader, gate.approver, standing),
         "patch": diff,
         "damage": damage,
         "field_label": field_label,
