@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from tests.support.fleet_scripts import ENDING, HangOnce, Pause
+from tests.support.models import call
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.service
@@ -84,3 +85,21 @@ def test_sigterm_finishes_what_is_running_and_a_second_hands_it_back(team):
     team.landed_once(late)
     second.send_signal(signal.SIGTERM)
     assert second.wait(90) == 0
+
+
+def test_a_runner_starts_from_the_edits_that_resume_kept(team):
+    write = call("write_file", path="tax.py", content="RATE = 0.21\n")
+    first = team.open(team.model.script(write, *ENDING), "resuming", "--repo", team.shop.path, kind="change")
+    team.add_runner("resuming")
+    team.waiting(first, "gate")
+    team.ask("reject", first, "ok", "--reason", "Explain it.", token=team.approver, code=None)
+    team.ask("resume", first, code=None)
+    team.ask("stop", first, code=None)
+
+    second = team.ask("resume", first, code=None)["flight"]
+
+    # Writing the same text again changes nothing only where the edit is already there.
+    calls = [fact for flight in (first, second) for fact in team.facts(flight, "loop.tool-call")]
+    assert [fact["changed"] for fact in calls if fact["tool"] == "write_file"] == [["tax.py"], [], []]
+    team.approve(second)
+    assert team.hosted("show", f"{team.landed_once(second)['landing']['branch']}:tax.py").strip() == "RATE = 0.21"
