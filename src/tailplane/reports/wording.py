@@ -44,8 +44,8 @@ def totals(failed_tests: int, failures: Sequence[Failure], left_out: LeftOut | N
 def more_causes(unshown: Sequence[Failure], left_out: LeftOut | None) -> str:
     """How many causes a report does not show, and whose they are. Empty if it shows all."""
     counts = Counter(failure.attribution for failure in unshown) + Counter(left_out.attributions if left_out else {})
-    whose = {"this-change": VERDICTS["this-change"], "unknown": "not attributed"} | VERDICTS
-    parts = ", ".join(f"{counts[name]:,} {words}" for name, words in whose.items() if counts[name])
+    order: tuple[Attribution, ...] = ("this-change", "unknown", "base-broken", "environment", "flaky")
+    parts = ", ".join(f"{counts[name]:,} {VERDICTS.get(name, 'not attributed')}" for name in order if counts[name])
     if not parts:
         return ""
     return counted(counts.total(), "more cause") + ("" if set(counts) == {"unknown"} else f" ({parts})")
