@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from tailplane.facts.errors import BadInput, Forbidden
+from tailplane.facts.errors import BadInput, Damaged, Forbidden, Pruned
 from tailplane.facts.lifecycle import Evaluated, GateAnswered, Waiting
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry, current_patch, every, newest
@@ -34,7 +34,16 @@ def gates_among(store: Store, standing: Standing, entries: Sequence[Entry]) -> l
     if standing.waiting not in _AT_A_GATE:
         return []
     facts = [entry.fact for entry in entries]
-    return gates_of(standing, entries, Work(facts).hash, readable_diff(store, current_patch(facts)))
+    diff, damage = diff_or_damage(store, current_patch(facts))
+    return [gate.model_copy(update={"damage": damage}) for gate in gates_of(standing, entries, Work(facts).hash, diff)]
+
+
+def diff_or_damage(store: Store, patch: str | None) -> tuple[str, str | None]:
+    """For a list or a page, which one unreadable change must not take down."""
+    try:
+        return readable_diff(store, patch), None
+    except (Damaged, Pruned) as error:
+        return "", f"The change cannot be shown. {error}"
 
 
 def readable_diff(store: Store, patch: str | None) -> str:
@@ -61,6 +70,11 @@ def answer_gate(
             raise Forbidden(barred)
         if shown is not None and not work.hash.startswith(shown):
             raise BadInput(f"Flight {flight}'s work is not the one that was shown: look at its gate again.")
+        if approved and (patch := current_patch(record.facts())) and store.blobs.state(patch) != "held":
+            raise Damaged(
+                f"Flight {flight}'s change is damaged in the store, so it cannot be approved: "
+                f"restore a backup, or `tailplane stop {flight}` and fly it again."
+            )
         record.append(GateAnswered(obligation=name, approved=approved, by=person.name, reason=reason, shown=work.hash))
         judge(record)
 

@@ -53,6 +53,8 @@ class Gate(Frozen):
     changed: tuple[str, ...] | None
     diff: str = ""
     """The change to the files, escaped and redacted for reading."""
+    damage: str | None = None
+    """Why the change cannot be read from the store, and so cannot be approved."""
     outcome: Outcome | None
     """Work that is blocked or exhausted does not land, whatever is approved."""
     tests: TestsRan | None = None

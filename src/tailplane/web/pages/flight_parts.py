@@ -12,7 +12,7 @@ from tailplane.facts.lifecycle import Ended, Held
 from tailplane.facts.loop import LoopEnded, Phase, PhaseChanged
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry, current_patch, every, opening_of
-from tailplane.flights.gates import gates_at, readable_diff, why_barred
+from tailplane.flights.gates import diff_or_damage, gates_at, why_barred
 from tailplane.reports import findings, ledger, trace, wording
 from tailplane.reports.budget import meters
 from tailplane.reports.usage import rounds_table
@@ -95,10 +95,7 @@ def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: 
     opened, patch = opening_of(facts), current_patch(facts)
     standing = store.records.standing(flight)
     gates = gates_at(store, standing) if view.waiting and not exported else []
-    try:
-        diff, damage = readable_diff(store, patch), None
-    except (Damaged, Pruned) as error:
-        diff, damage = "", f"The change cannot be shown. {error}"
+    diff, damage = diff_or_damage(store, patch)
     last_of: dict[str, int] = {entry.fact.kind: entry.seq for entry in entries}
     return _WORDS | {
         "view": view,
