@@ -23,6 +23,10 @@ class Ran(NamedTuple):
     output: bytes
     """Cleaned and redacted."""
     changed: tuple[str, ...] = ()
+    folder: Path | None = None
+    """The copy that it ran in, which lasts until the next run."""
+    stopped: bool = False
+    """Whether it passed a limit."""
 
     def telling_lines(self) -> str:
         """All of a short output. Of a long one, the lines that explain a failure, and the last few."""
@@ -34,8 +38,13 @@ class Ran(NamedTuple):
         return numbered({line.n: line for line in lines}.values())
 
 
-def run_script(assignment: Assignment, script: str, arguments: Sequence[str] = (), *, keep: bool = False) -> Ran:
-    """On a copy of the current tree. What the script changes there is thrown away, unless `keep` is set."""
+def run_script(
+    assignment: Assignment, script: str, arguments: Sequence[str] = (), *, keep: bool = False, kept: int | None = None
+) -> Ran:
+    """On a copy of the current tree. What the script changes there is thrown away, unless `keep` is set.
+
+    `kept` is how many bytes of its output to keep, where the usual limit is too low.
+    """
     from tailplane.sandbox.limits import Limits
     from tailplane.sandbox.run import Project, run
 
@@ -54,15 +63,15 @@ def run_script(assignment: Assignment, script: str, arguments: Sequence[str] = (
         project,
         script,
         arguments,
-        limits=Limits(seconds=claim.envelope.loop.budget.wall_clock),
+        limits=Limits(seconds=claim.envelope.loop.budget.wall_clock, kept=kept or Limits.kept),
         sandboxed=not claim.running.unsandboxed,
         check=assignment.port.send,
     )
     output = _cleaned(finished.output, assignment.redactor)
     if finished.exceeded:
-        return Ran(False, f"stopped at the limit of {finished.exceeded}", output)
+        return Ran(False, f"stopped at the limit of {finished.exceeded}", output, stopped=True)
     changed = workspace.absorb(project.withholds) if keep else ()
-    return Ran(finished.passed, f"exit status {finished.status}", output, changed)
+    return Ran(finished.passed, f"exit status {finished.status}", output, changed, project.tree)
 
 
 def _cleaned(output: bytes, redactor: Redactor) -> bytes:

@@ -61,9 +61,12 @@ def _tests_pass(work: Work) -> Verdict:
             break
         if isinstance(fact, TestsRan):
             run = f"`{fact.command}`, run {'in the sandbox' if fact.sandboxed else 'unsandboxed'} on the final tree,"
-            if fact.passed:
-                return Verdict(state="satisfied", why=f"{run} passed.")
-            return Verdict(state="violated", why=f"{run} failed ({fact.summary}).")
+            holds, why = (fact.comparison.holds, fact.comparison.why) if fact.comparison else (True, "")
+            if not fact.passed:
+                return Verdict(state="violated", why=f"{run} failed ({fact.summary}). {why}".strip())
+            if not holds:
+                return Verdict(state="violated", why=f"{run} exited with 0, which is not enough. {why}")
+            return Verdict(state="satisfied", why=f"{run} passed. {why}".strip())
     return Verdict(state="unevaluable", why="The runner did not run the tests on the final tree.")
 
 

@@ -43,7 +43,7 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
         say(console, ("! ", "yellow"), notice)
     if view.changed:
         print_changed(console, view.changed, in_full)
-    print_tests(console, view.tests)
+    print_tests(console, view.tests, in_full=False)
     earlier = view.questions[: -1 if view.waiting == "question" else None]
     for question, answer in zip(earlier, view.answers, strict=False):
         say(console, ("The agent asked:", "bold"))

@@ -45,8 +45,8 @@ def _print_change(console: Console, gate: Gate, in_full: bool) -> None:
         say(console, ("! ", "yellow"), warning, indent=2)
 
 
-def _print_running(console: Console, gate: Gate) -> None:
-    print_tests(console, gate.tests, indent=2)
+def _print_running(console: Console, gate: Gate, in_full: bool) -> None:
+    print_tests(console, gate.tests, in_full, indent=2)
     if gate.unsandboxed:
         say(console, ("! ", "yellow"), "The flight was opened with --unsandboxed.", indent=2)
 
@@ -79,7 +79,7 @@ def _print_gate(console: Console, gate: Gate, in_full: bool) -> None:
             line(f"{one_line(answer.by)} answered", "")
             print_quoted(console, answer.text, None if in_full else _LINES_IN_A_LIST, indent=2)
     _print_change(console, gate, in_full)
-    _print_running(console, gate)
+    _print_running(console, gate, in_full)
     _print_proposed(console, gate, in_full)
     if gate.ledger:
         print_caveats(console, gate.ledger, indent=2)

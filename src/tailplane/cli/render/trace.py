@@ -130,7 +130,11 @@ def play(
             match entry.fact:
                 case ToolCalled(blob=str(blob)) if not trace.says_all_of(entry.fact):
                     say_whole(console, (_output(read_blob, blob), "dim"))
-                case TestsRan(blob=blob):
+                case TestsRan(blob=blob, comparison=comparison):
+                    if comparison and comparison.before.blob != blob:
+                        say(console, ("On the pinned commit:", "bold"))
+                        say_whole(console, (_output(read_blob, comparison.before.blob), "dim"))
+                        say(console, ("On the final tree:", "bold"))
                     say_whole(console, (_output(read_blob, blob), "dim"))
                 case ModelCalled() as call:
                     say(console, (request_text(call), "dim"), indent=2)

@@ -12,6 +12,7 @@ from tailplane.reports.escaping import one_line
 from tailplane.reports.wording import counted, some_of
 
 _PATHS_IN_BRIEF = 8
+_LINES_IN_BRIEF = 6
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _DIRECTION_STYLES = {"loosens": "bold yellow", "tightens": "green", "same": "dim"}
 
@@ -39,12 +40,28 @@ def print_changed(console: Console, paths: Sequence[str], in_full: bool, indent:
     say(console, ("Files changed: ", "bold"), one_line(listed) or "none", indent=indent)
 
 
-def print_tests(console: Console, tests: TestsRan | None, indent: int = 0) -> None:
+def print_tests(console: Console, tests: TestsRan | None, in_full: bool, indent: int = 0) -> None:
     if tests is None:
         return
-    result = ("passed", "green") if tests.passed else (f"failed ({one_line(tests.summary)})", "red")
+    result = (
+        tests.result + ("" if tests.passed else f" ({one_line(tests.summary)})"),
+        "green" if tests.accepted else "red",
+    )
     where = ("in the sandbox", "dim") if tests.sandboxed else ("unsandboxed", "yellow")
     say(console, ("Tests: ", "bold"), result, f" · {one_line(tests.command)} · ", where, indent=indent)
+    for when, counts in tests.before_and_after.items():
+        say(console, (f"{when + ':':<8}", "dim"), counts, indent=indent + 2)
+    for concern in tests.comparison.concerns if tests.comparison else ():
+        say(console, (f"! {concern.heading}", "yellow"), indent=indent + 2)
+        items = concern.items if in_full else concern.items[:_PATHS_IN_BRIEF]
+        for item in items:
+            say(console, one_line(item.name), indent=indent + 4)
+            lines = item.lines if in_full else item.lines[:_LINES_IN_BRIEF]
+            print_diff(console, "\n".join(lines), indent + 6)
+            if len(lines) < len(item.lines):
+                say(console, (f"and {counted(len(item.lines) - len(lines), 'more line')}", "dim"), indent=indent + 6)
+        if more := concern.more + len(concern.items) - len(items):
+            say(console, (f"and {more:,} more", "dim"), indent=indent + 4)
 
 
 def print_rule_changes(console: Console, changes: Sequence[RuleChange], indent: int = 0) -> None:

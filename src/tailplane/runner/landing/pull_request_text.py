@@ -1,6 +1,7 @@
 """A change's branch name, title and description. Nothing that a model wrote can make the forge act."""
 
 import re
+from collections.abc import Iterator
 from pathlib import PurePath
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from tailplane.facts.lifecycle import Evaluated
 from tailplane.facts.loop import LandingProposed
 from tailplane.facts.record import current_attempt, newest
 from tailplane.facts.testing import TestsRan
-from tailplane.reports.escaping import code_span, markdown_text, one_line
+from tailplane.reports.escaping import code_block, code_span, markdown_text, one_line
 from tailplane.reports.fitting import fit_markdown
 from tailplane.reports.prose import inert_markdown
 from tailplane.reports.wording import shortened
@@ -19,6 +20,8 @@ TITLE_CHARS = 200
 # GitHub takes 65,536 characters, and the checks must fit after the description.
 _DESCRIPTION_BYTES = 45_000
 _BODY_BYTES = 65_000
+_TESTS_BYTES = 40_000
+_MOST_ITEMS = 50
 _TICKET_CHARS = 40
 # A title or a commit message has no code spans to hide in, so a word joiner breaks each mention, reference and order.
 _ACTED_ON = re.compile(
@@ -44,7 +47,7 @@ def body_of(claim: Claim) -> str:
     attempt = current_attempt(claim.earlier)
     proposal, evaluated, tests = newest(attempt, LandingProposed), newest(attempt, Evaluated), newest(attempt, TestsRan)
     description = inert_markdown(proposal.description) if proposal else "The agent gave no description."
-    parts = [fit_markdown(description, _DESCRIPTION_BYTES), "---", *_link(claim)]
+    parts = ["---", *_link(claim)]
     verdicts = evaluated.obligations if evaluated else {}
     for heading, check in (("Checks", "machine"), ("Approvals", "human")):
         rows = [
@@ -53,11 +56,28 @@ def body_of(claim: Claim) -> str:
             if claim.envelope.obligations[name].check == check and verdict.state != "not-attached"
         ]
         parts += [f"**{heading}**", "\n".join(rows)] if rows else []
+    if tests and tests.comparison:
+        parts.append(fit_markdown("\n\n".join(_tests(tests, claim.flight)), _TESTS_BYTES))
     if tests and not tests.sandboxed:
         parts.append("The tests ran without a sandbox.")
     model = f" with {code_span(claim.model)}" if claim.model else ""
     parts.append(f"Made by tailplane{model}. The record: `tailplane show {claim.flight}`.")
-    return fit_markdown("\n\n".join(parts), _BODY_BYTES)
+    checks = "\n\n".join(parts)
+    room = min(_DESCRIPTION_BYTES, max(_BODY_BYTES - len(checks.encode()) - 2, 1000))
+    return fit_markdown(f"{fit_markdown(description, room)}\n\n{checks}", _BODY_BYTES)
+
+
+def _tests(tests: TestsRan, flight: int) -> Iterator[str]:
+    yield "**Tests**"
+    yield "\n".join(f"- {when}: {counts}" for when, counts in tests.before_and_after.items())
+    for concern in tests.comparison.concerns if tests.comparison else ():
+        yield f"⚠ **{concern.heading}**"
+        for item in concern.items[:_MOST_ITEMS]:
+            yield f"- {code_span(item.name)}"
+            if item.lines:
+                yield code_block("\n".join(item.lines), "diff")
+        if more := concern.more + len(concern.items[_MOST_ITEMS:]):
+            yield f"And {more:,} more: see `tailplane show {flight} --json`."
 
 
 def _ticket(claim: Claim) -> str:

@@ -12,6 +12,7 @@ from tailplane.flights.changes import change_of
 from tailplane.flights.listing import find_flights
 from tailplane.flights.verifying import RecordCheck, check_record
 from tailplane.reports.view import FlightView
+from tailplane.store.blob_uses import blobs_named
 from tailplane.store.records import LARGEST_FLIGHT
 from tailplane.web.api.routing import Known, api_router, view_of
 from tailplane.web.api.shapes import LARGEST_PAGE, LONGEST_WAIT, Facts, FlightChange, RecordedFact, Text
@@ -69,7 +70,7 @@ def _facts(site: Site, flight: int, after: int) -> Facts:
 def read_output(site: Here, known: Known, blob: str) -> Response:
     """What one of this flight's tool calls or test runs printed, by the `blob` in its fact. 410 if pruned."""
     facts = (entry.fact for entry in site.store.records.entries(known.flight))
-    named = any(isinstance(fact, ToolCalled | TestsRan) and fact.blob == blob for fact in facts)
+    named = any(isinstance(fact, ToolCalled | TestsRan) and blob in blobs_named(fact) for fact in facts)
     if not named:
         raise HTTPException(404, f"Flight {known.flight} has no such output: give a `blob` from one of its facts.")
     return Response(b"".join(site.store.blobs.read(blob)), media_type=_BYTES)
