@@ -58,6 +58,18 @@ def test_a_search_and_a_diff_leave_them_out_with_or_without_a_checkout(repo, tra
         HiddenFiles(GitRepository(repo, "HEAD"), (), repo if traced else None).read("first.txt", "HEAD~3")
 
 
+@pytest.mark.parametrize("traced", [True, False])
+def test_a_template_made_from_a_secret_file_is_readable_only_if_it_was_edited(tmp_path, traced):
+    folder, settings = GitFolder(tmp_path / "shop"), "".join(f"SETTING_{n}=on\n" for n in range(9))
+    folder.commit("Start", {".env": f"{settings}KEY=walnut\n", "a/.env": "OTHER=walnut\n"})
+    templates = {".env.example": f"{settings}KEY=\n", "a/.env.example": "OTHER=walnut\n"}
+    folder.commit("Make templates", {".env": None, "a/.env": None} | templates)
+    visible = HiddenFiles(GitRepository(folder.path, "HEAD"), (), folder.path if traced else None)
+
+    assert [change.status for change in visible.changes(None) if not change.patch] == ["renamed"] * 2
+    assert visible.paths() == [".env.example"]
+
+
 def test_locate_does_not_read_them(repo):
     assert {place["path"] for place in as_json("locate", "walnut RATE", "--repo", repo)["files"]} <= {
         "tax.py",

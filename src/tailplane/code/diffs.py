@@ -100,7 +100,7 @@ def _fit(lines: Sequence[str], chars: int, noun: str) -> str:
 def _patch_lines(change: FileChange) -> list[str]:
     old = "/dev/null" if change.status == "added" else f"a/{_shown(change.old_path or change.path)}"
     new = "/dev/null" if change.status == "removed" else f"b/{_shown(change.path)}"
-    body = change.patch.removesuffix("\n") or "(no hunks: binary, too large, or the same content)"
+    body = change.patch.removesuffix("\n") or "(no hunks: binary, hidden, too large, or the same content)"
     lines = (line.removesuffix("\r") for line in body.split("\n"))
     return [
         f"--- {old}\n+++ {new}",

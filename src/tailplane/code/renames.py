@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tailplane.code.program import git_output, run_git
 from tailplane.facts.errors import ServiceError
+from tailplane.rules.secret_files import is_template
 
 COMMITS_TRACED = 10_000
 
@@ -23,6 +24,11 @@ def linked(renames: Iterable[Rename], is_named: Callable[[str], bool], known: Co
     return {name for pair in touching for name in pair if not is_named(name)}
 
 
+def carries_secrets(new_path: str, *, edited: bool) -> bool:
+    """Whether a rename does. Emptying `.env` into `.env.example` is how a team takes its secrets out."""
+    return not (edited and is_template(new_path))
+
+
 def names_of_matching(root: Path, commit: str, patterns: Sequence[str], is_named: Callable[[str], bool]) -> set[str]:
     """Over all history, for the files and folders that `patterns` match."""
     names: set[str] = set()
@@ -35,13 +41,15 @@ def names_of_matching(root: Path, commit: str, patterns: Sequence[str], is_named
 
 
 def recent_names(root: Path, commit: str, is_named: Callable[[str], bool]) -> set[str]:
-    """For files that may be in any folder. Every flight asks, so only the newest commits are read."""
+    """For secret files, which may be in any folder. Every flight asks, so only the newest commits are read."""
     moves = _possible_moves(root, commit)
     names: set[str] = set()
     renames: list[Rename] = []
     while due := [one for one, paths in moves.items() if any(path in names or is_named(path) for path in paths)]:
         asked = "".join(f"{one}\n" for one in due).encode()
-        renames += _pairs(git_output(root, *_DIFFS, "-M", "-l0", "--diff-filter=R", "--no-commit-id", feed=asked).text)
+        listing = git_output(root, *_DIFFS, "-M", "-l0", "--diff-filter=R", "--no-commit-id", feed=asked).text
+        scored = zip(_pairs(listing), listing.split("\0")[::3], strict=False)
+        renames += [(old, new) for (old, new), score in scored if carries_secrets(new, edited=score != "R100")]
         moves = {one: moves[one] for one in moves.keys() - due}
         while new := linked(renames, is_named, names) - names:
             names |= new

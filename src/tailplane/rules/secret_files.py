@@ -57,6 +57,10 @@ def is_secret_file(path: str) -> bool:
     return _KEY_NAMES.match(folder, name) or (_SETTINGS_NAMES.match(folder, name) and not _TEMPLATE.search(name))
 
 
+def is_template(path: str) -> bool:
+    return bool(_TEMPLATE.search(path.lower().rpartition("/")[2]))
+
+
 def is_readable(readable: Sequence[str], path: str) -> bool:
     """Whether root's `context.readable` lets tools read this file, though it looks secret."""
     return any(covers(pattern, path) for pattern in readable)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from tailplane.code.renames import Rename, linked, names_of_matching, recent_names
+from tailplane.code.renames import Rename, carries_secrets, linked, names_of_matching, recent_names
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match, PartialMatches, Repository
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
@@ -112,10 +112,9 @@ class HiddenFiles:
         if path and self.is_secret(_normal(path)):
             raise BadInput(f"{path!r} is hidden, as it has or had the name of a secret file: do without it.")
 
-    def _learn(self, changes: Iterable[FileChange]) -> None:
-        renames = _renames_in(changes)
-        self._other_names.update(linked(renames, self._is_named, self._other_names))
-        self._secret_names.update(linked(renames, self._looks_secret, self._secret_names))
+    def _learn(self, changes: Sequence[FileChange]) -> None:
+        self._other_names.update(linked(_renames_in(changes), self._is_named, self._other_names))
+        self._secret_names.update(linked(_carrying_secrets(changes), self._looks_secret, self._secret_names))
 
     def _is_untraceable(self, path: str) -> bool:
         """A forge cannot say what became of a file that is gone."""
@@ -130,7 +129,7 @@ class HiddenFiles:
         if not self._patterns:
             return set()
         if self._checkout is None:
-            return linked(self._own_renames, self._is_named)
+            return linked(_renames_in(self._own_changes), self._is_named)
         return names_of_matching(self._checkout, self.commit, self._patterns, self._is_named)
 
     @cached_property
@@ -146,16 +145,20 @@ class HiddenFiles:
             return self._traced
         # A commit whose diff cannot be had, such as a shallow clone's oldest, must still be readable.
         with suppress(BadInput, ServiceError):
-            return linked(self._own_renames, self._looks_secret)
+            return linked(_carrying_secrets(self._own_changes), self._looks_secret)
         return set()
 
     @cached_property
-    def _own_renames(self) -> list[Rename]:
-        return _renames_in(self._repository.changes(None))
+    def _own_changes(self) -> list[FileChange]:
+        return self._repository.changes(None)
 
 
 def _renames_in(changes: Iterable[FileChange]) -> list[Rename]:
     return [(change.old_path, change.path) for change in changes if change.old_path]
+
+
+def _carrying_secrets(changes: Iterable[FileChange]) -> list[Rename]:
+    return _renames_in(one for one in changes if carries_secrets(one.path, edited=bool(one.patch)))
 
 
 def _normal(path: str) -> str:

@@ -52,8 +52,9 @@ def queue_for(connection: Connection, person: Person, skip: int, limit: int) -> 
 
 def is_left_to_opener(connection: Connection, person: Person, flight: int, role: str) -> bool:
     """Whether this gate is on an admin's own rule change, and no other user could answer it."""
-    gate = exists().where(gates.c.flight == flights.c.flight, gates.c.role == role, flights.c.flight == flight)
-    return bool(connection.scalar(select(gate.where(_left_to_opener(connection, person)))))
+    gate = select(gates.c.flight).join(flights, gates.c.flight == flights.c.flight)
+    left = gate.where(gates.c.flight == flight, gates.c.role == role, _left_to_opener(connection, person))
+    return connection.execute(left).first() is not None
 
 
 def _left_to_opener(connection: Connection, person: Person) -> ColumnElement[bool]:
