@@ -19,7 +19,6 @@ from tailplane.logs.routine import is_routine
 _SHORTEST_QUOTE = 8
 _SHORTEST_LINE = 3
 LONGEST_STORED = 1500
-NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
 _MOST_HITS = 2000
 _MOST_PLACES = 20
 _SLACK = 20

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.citations import NO_EVIDENCE
 from tailplane.agent.client import text_of
 from tailplane.agent.conversation import Conversation
 from tailplane.agent.draft import Draft
@@ -21,6 +20,7 @@ from tailplane.facts.diagnosis import RejectedCitation
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.loop import Diagnosed, Notice
 from tailplane.ledger import Investigation
+from tailplane.reports.wording import NO_EVIDENCE
 
 _CUT_OFF = "it was cut off at the token limit"
 _MISQUOTED = "The root_cause puts this in quotation marks, and the log does not say it."

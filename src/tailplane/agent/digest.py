@@ -29,7 +29,7 @@ def write_digest(attempt: Sequence[Fact]) -> Digest:
     if diagnosed := newest(attempt, Diagnosed):
         parts.append(f"Diagnosed: {diagnosed.diagnosis.root_cause}\nFix: {diagnosed.diagnosis.fix}")
     elif proposal := newest(attempt, LandingProposed):
-        parts.append(f"Proposed: {proposal.title}\n{proposal.description}")
+        parts.append(f"Proposed: {proposal.headline}\n{proposal.description}")
     said = "".join(prose.text for prose in every(attempt, Prose)).strip()
     notes = f"Its last notes: {'…' if len(said) > _PART_CHARS else ''}{said[-_PART_CHARS:]}" if said else ""
     calls = _calls(every(attempt, ToolCalled))

@@ -5,11 +5,12 @@ import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from tailplane.agent.citations import NO_EVIDENCE, check_citation, is_no_evidence
+from tailplane.agent.citations import check_citation, is_no_evidence
 from tailplane.agent.draft import DraftCitation
 from tailplane.agent.sources import Sources
 from tailplane.facts.diagnosis import RejectedCitation
 from tailplane.ledger import Refused
+from tailplane.reports.wording import NO_EVIDENCE
 from tailplane.rules.scopes import hides
 from tailplane.rules.secret_files import is_secret_file
 

@@ -7,7 +7,7 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Category, Citation, Failure
 from tailplane.facts.loop import Diagnosed
 from tailplane.reports.escaping import one_line
-from tailplane.reports.wording import VERDICTS, place, shortened
+from tailplane.reports.wording import LOGGED, VERDICTS, place, shortened
 
 _QUOTE_CHARS = 200
 _OUTSIDE: tuple[Category, ...] = ("network", "permission", "resource")
@@ -73,12 +73,12 @@ def misquote(words: str) -> str:
 
 def logged_failure(failure: Failure) -> str:
     notes = [*map(place, failure.evidence[:1]), *filter(None, [VERDICTS.get(failure.attribution)])]
-    return f"The log's own failure: {one_line(failure.summary)}" + (f" ({', '.join(notes)})" if notes else "")
+    return f"{LOGGED} {one_line(failure.summary)}" + (f" ({', '.join(notes)})" if notes else "")
 
 
-def both_causes(failure: Failure, cause: str, most: int) -> str:
+def both_causes(summary: str, cause: str, most: int) -> str:
     """A title for a cause in doubt. The log's failure goes first, where no listing cuts it off."""
-    logged = f"{shortened(one_line(failure.summary), most // 2)} · in doubt, from the model: "
+    logged = f"{shortened(one_line(summary), most // 2)} · in doubt, from the model: "
     return logged + shortened(one_line(cause), most - len(logged))
 
 

@@ -11,7 +11,7 @@ from tailplane.facts.ledger_reading import ledger_of
 from tailplane.facts.lifecycle import Ended
 from tailplane.facts.loop import Diagnosed, LandingProposed, ModelCalled
 from tailplane.facts.record import Entry, Fact, current_attempt, every, newest, opening_of
-from tailplane.reports.escaping import one_line
+from tailplane.reports.escaping import markdown_text, one_line
 from tailplane.reports.ledger import open_items
 from tailplane.reports.wording import place
 from tailplane.reports.work_items import fields_as_finding
@@ -36,8 +36,8 @@ def finding_of(flight: int, entries: Sequence[Entry]) -> Finding | None:
             models=(opened.model,) if opened.model and newest(facts, ModelCalled) else (),
             commits={pinned.name: pinned.commit} if pinned and pinned.commit else {},
         ),
-        title=proposal.title if proposal else "Written to the tracker",
-        text=fields_as_finding(source.fields) if isinstance(source, Landed) else source.description,
+        title=proposal.headline if proposal else "Written to the tracker",
+        text=fields_as_finding(source.fields) if isinstance(source, Landed) else cautioned(source),
         citations=citations_of(facts),
         stop_reason=ledger.stop_reason if ledger else None,
         unproven=tuple(f"{item.id} {item.text}" for item in open_items(ledger)) if ledger else (),
@@ -45,6 +45,15 @@ def finding_of(flight: int, entries: Sequence[Entry]) -> Finding | None:
         disputes=tuple(every(facts, Disputed)),
         hidden=envelope.hidden,
     )
+
+
+def cautioned(proposal: LandingProposed) -> str:
+    """The description, after the log's own failure and any doubts, which no cut or unclosed block can then hide."""
+    return "\n\n".join([*caution_blocks(proposal), proposal.description])
+
+
+def caution_blocks(proposal: LandingProposed) -> list[str]:
+    return [f"> {markdown_text(caution)}" for caution in proposal.cautions]
 
 
 def citations_of(facts: Sequence[Fact]) -> tuple[Citation, ...]:

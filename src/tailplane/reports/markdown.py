@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Citation, Failure, LeftOut
+from tailplane.facts.diagnosis import Citation, Diagnosis, Failure, LeftOut
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Diagnosed, LandingProposed
+from tailplane.reports.doubts import both_causes, doubts_about
 from tailplane.reports.escaping import code_block, code_span, markdown_text, one_line
+from tailplane.reports.findings import caution_blocks
 from tailplane.reports.fitting import CUT
 from tailplane.reports.ledger_markdown import caveat_blocks, ledger_blocks
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import (
     ADD_A_MODEL,
+    IN_DOUBT,
+    LOGGED,
     QUESTION_CHARS,
     VERDICTS,
     counted,
@@ -18,9 +22,11 @@ from tailplane.reports.wording import (
     more_causes,
     more_changed_lines,
     place,
+    set_aside,
     shortened,
     some_of,
     subject,
+    sureness,
     totals,
 )
 
@@ -30,15 +36,16 @@ _NAME_CHARS = 200
 
 def diagnosis_as_finding(diagnosed: Diagnosed, first_pass: FirstPass | None) -> LandingProposed:
     found = (first_pass.failures, first_pass.test_count, first_pass.left_out) if first_pass else ((), 0, None)
+    doubts, cause = doubts_about(diagnosed, first_pass), diagnosed.diagnosis.root_cause
+    overruling = first_pass.diagnosis if doubts and first_pass and first_pass.failures else None
+    title = both_causes(overruling.root_cause, cause, TITLE_CHARS) if overruling else _title(cause)
     description, is_cut = "", False
-    for block in _diagnosis(diagnosed, *found):
+    for block in _diagnosis(diagnosed, overruling, doubts, *found):
         if len(description) + len(block) + 2 <= DESCRIPTION_CHARS - len(CUT):
             description += block + "\n\n"
         else:
             is_cut = True
-    return LandingProposed(
-        title=_title(diagnosed.diagnosis.root_cause), description=description.strip() + (CUT if is_cut else "")
-    )
+    return LandingProposed(title=title, description=description.strip() + (CUT if is_cut else ""))
 
 
 def report_as_finding(text: str) -> LandingProposed:
@@ -52,9 +59,15 @@ def flight_as_markdown(view: FlightView) -> str:
     blocks += [f"> **Disputed** by {code_span(one.by)}: {markdown_text(one.reason)}" for one in view.disputes]
     blocks += caveat_blocks(view.ledger)
     if view.diagnosis:
-        diagnosed = Diagnosed(diagnosis=view.diagnosis, rejected=view.rejected_citations, first_pass=view.first_pass)
-        blocks += _diagnosis(diagnosed, view.failures, view.failed_tests, view.left_out)
+        diagnosed = Diagnosed(
+            diagnosis=view.diagnosis,
+            rejected=view.rejected_citations,
+            first_pass=view.first_pass,
+            set_aside=view.set_aside_citations,
+        )
+        blocks += _diagnosis(diagnosed, view.overruling, view.doubts, view.failures, view.failed_tests, view.left_out)
     elif view.proposal:
+        blocks += caution_blocks(view.proposal)
         blocks += [f"**{markdown_text(view.proposal.title)}**", code_block(view.proposal.description, "markdown")]
         blocks += map(_citation, view.proposal.citations)
         blocks += [f"Did not check: {code_span(f'{one.source}: {one.reason}')}" for one in view.proposal.rejected]
@@ -84,14 +97,23 @@ def _heading(view: FlightView) -> list[str]:
 
 
 def _diagnosis(
-    diagnosed: Diagnosed, failures: Sequence[Failure], failed_tests: int, left_out: LeftOut | None
+    diagnosed: Diagnosed,
+    overruling: Diagnosis | None,
+    doubts: Sequence[str],
+    failures: Sequence[Failure],
+    failed_tests: int,
+    left_out: LeftOut | None,
 ) -> Iterator[str]:
-    diagnosis = diagnosed.diagnosis
-    how = "First pass, no model" if diagnosed.first_pass else "Diagnosed by a model, quotes checked"
+    diagnosis, first_pass = overruling or diagnosed.diagnosis, diagnosed.first_pass or overruling is not None
     top = failures[0] if failures else None
     yield f"**{_verdict(top) or 'Cause'}:** {markdown_text(diagnosis.root_cause)}"
-    yield f"_{how} · {diagnosis.category} · confidence {diagnosis.confidence:.2f}_"
-    yield from map(_citation, _best_of(diagnosis.evidence) if diagnosed.first_pass else diagnosis.evidence)
+    if first_pass:
+        yield f"_First pass, no model · {diagnosis.category} · confidence {diagnosis.confidence:.2f}_"
+    else:
+        yield f"_{diagnosis.category} · {sureness(diagnosis, first_pass)}_"
+        if top and top.summary not in diagnosis.root_cause:
+            yield f"**{LOGGED}** {code_span(top.summary)}"
+    yield from map(_citation, _best_of(diagnosis.evidence) if first_pass else diagnosis.evidence)
     if top and (failures[1:] or failed_tests > 1):
         first = f" This cause fails {_tests(top)}." if top.tests else ""
         yield f"**In all:** {totals(failed_tests, failures, left_out)}.{first}"
@@ -99,6 +121,13 @@ def _diagnosis(
     yield f"**Fix:** {markdown_text(diagnosis.fix)}"
     if top and top.reproduce:
         yield f"**Reproduce:** {code_span(top.reproduce)}"
+    if overruling:
+        yield f"**{IN_DOUBT}** {markdown_text(diagnosed.diagnosis.root_cause)}"
+        yield markdown_text(" ".join(doubts))
+        yield from map(_citation, diagnosed.diagnosis.evidence)
+        yield f"Its fix: {markdown_text(diagnosed.diagnosis.fix)}"
+    if diagnosed.set_aside:
+        yield set_aside(diagnosed.set_aside)
     if diagnosed.rejected:
         yield f"{counted(len(diagnosed.rejected), 'quote')} dropped as not found in the source named."
     for number, failure in enumerate(failures[1:CAUSES_SHOWN], start=2):

@@ -8,7 +8,7 @@ from tailplane.facts.base import Frozen
 from tailplane.facts.changes import Manifest, RuleChange, RulesProposed
 from tailplane.facts.ci import CiJob, CiRun
 from tailplane.facts.context import FirstPass, JobsLocated
-from tailplane.facts.diagnosis import Diagnosis, Failure, LeftOut, RejectedCitation
+from tailplane.facts.diagnosis import Citation, Diagnosis, Failure, LeftOut, RejectedCitation
 from tailplane.facts.findings import Consulted, Disputed, FindingsConsulted, Provenance
 from tailplane.facts.intent import RunSubject
 from tailplane.facts.landing import Landed, Preserved
@@ -56,7 +56,8 @@ from tailplane.facts.record import (
 from tailplane.facts.standing import Standing, awaits_mending
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.answers import Answer, answers_in
-from tailplane.reports.findings import finding_of
+from tailplane.reports.doubts import doubts_about
+from tailplane.reports.findings import cautioned, finding_of
 from tailplane.reports.ledger_markdown import qualified
 from tailplane.reports.usage import Usage, usage_by_round
 from tailplane.reports.work_items import fields_as_finding, planned_writes
@@ -125,7 +126,13 @@ class FlightView(Frozen):
     diagnosis: Diagnosis | None
     first_pass: bool
     """Whether `diagnosis` was worked out with no model."""
+    first_pass_diagnosis: Diagnosis | None = None
+    """Beside a model's diagnosis, the log's own failure."""
+    doubts: tuple[str, ...] = ()
+    """What speaks against a model's diagnosis or an agent's answer."""
     rejected_citations: tuple[RejectedCitation, ...]
+    set_aside_citations: tuple[Citation, ...] = ()
+    """Real quotes that are no evidence."""
     failures: tuple[Failure, ...]
     """What may be the change's comes first."""
     failed_tests: int = 0
@@ -140,6 +147,11 @@ class FlightView(Frozen):
     usage: Usage
     rounds: tuple[Usage, ...]
     """What each round of the ledger spent."""
+
+    @property
+    def overruling(self) -> Diagnosis | None:
+        """The first pass, where a model's cause is in doubt and so must come second."""
+        return self.first_pass_diagnosis if self.doubts else None
 
 
 def view_flight(flight: int, entries: Sequence[Entry]) -> FlightView:
@@ -162,9 +174,9 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         diagnosed = Diagnosed(diagnosis=first_pass.diagnosis, first_pass=True)
     evaluated, manifest, jobs = newest(attempt, Evaluated), newest(attempt, Manifest), newest(facts, JobsLocated)
     verdicts = evaluated.obligations if evaluated else {}
-    ledger = ledger_of(facts)
+    ledger, by_model = ledger_of(facts), diagnosed and not diagnosed.first_pass
     landed, continued = newest(facts, Landed), newest(facts, Continued)
-    found = fields_as_finding(landed.fields) if landed and landed.fields else proposal and proposal.description
+    found = fields_as_finding(landed.fields) if landed and landed.fields else proposal and cautioned(proposal)
     halt = newest(facts, Ended) or (facts[-1] if isinstance(facts[-1], Held) else _awaiting_runner(standing))
     return FlightView(
         **{name: value for name, value in asdict(standing).items() if name in FlightView.model_fields},
@@ -200,6 +212,9 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         consulted=told.findings if (told := newest(attempt, FindingsConsulted)) else (),
         diagnosis=diagnosed.diagnosis if diagnosed else None,
         first_pass=bool(diagnosed and diagnosed.first_pass),
+        first_pass_diagnosis=first_pass.diagnosis if by_model and first_pass and first_pass.failures else None,
+        doubts=doubts_about(diagnosed, first_pass) if diagnosed else proposal.doubts if proposal else (),
+        set_aside_citations=diagnosed.set_aside if diagnosed else (),
         rejected_citations=diagnosed.rejected if diagnosed else (),
         failures=first_pass.failures if first_pass else (),
         failed_tests=first_pass.test_count if first_pass else 0,

@@ -10,6 +10,9 @@ from tailplane.facts.lifecycle import Waiting
 ADD_A_MODEL = "tailplane config set model NAME"
 PRUNED_OUTPUT = "This output has been pruned from the store."
 QUESTION_CHARS = 300
+NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
+IN_DOUBT = "The model gives a cause that is in doubt:"
+LOGGED = "The log's own failure:"
 VERDICTS: dict[Attribution, str] = {
     "this-change": "likely your change",
     "base-broken": "already broken on the base branch",
@@ -73,8 +76,15 @@ def place(citation: Citation) -> str:
 
 
 def sureness(diagnosis: Diagnosis, first_pass: bool) -> str:
-    """Beside a verdict, a bare "confidence" would read as confidence in the verdict."""
-    return f"{diagnosis.confidence:.0%} sure of the lines" if first_pass else f"confidence {diagnosis.confidence:.2f}"
+    """Only the first pass's figure is measured. What a model says of its own confidence is never shown."""
+    if first_pass:
+        return f"{diagnosis.confidence:.0%} sure of the lines"
+    return "supported by the model's reading" if diagnosis.evidence else "not supported"
+
+
+def set_aside(citations: Sequence[Citation]) -> str:
+    places = ", ".join(map(place, citations))
+    return f"{counted(len(citations), 'quote')} set aside ({places}): {NO_EVIDENCE.lower()}"
 
 
 def history(seen: Seen) -> str:

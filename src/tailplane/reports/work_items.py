@@ -54,7 +54,8 @@ def planned_writes(facts: Sequence[Fact]) -> tuple[WorkItemProposed, ...]:
     result, action = newest(attempt, LandingProposed), default_action(destination, opened.intent.item is not None)
     if result is None or action is None:
         return ()
-    values = (result.title, result.description) if action == "create" else (result.description,)
+    description = "\n\n".join([*result.cautions, result.description])
+    values = (result.headline, description) if action == "create" else (description,)
     return (WorkItemProposed(action=action, fields=dict(zip(writable(destination, action), values, strict=False))),)
 
 

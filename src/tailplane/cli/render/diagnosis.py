@@ -7,11 +7,14 @@ from tailplane.cli.render.evidence import print_evidence
 from tailplane.facts.diagnosis import Diagnosis, Failure
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import (
+    IN_DOUBT,
+    LOGGED,
     VERDICTS,
     counted,
     history,
     more_causes,
     more_changed_lines,
+    set_aside,
     shortened,
     some_of,
     sureness,
@@ -24,7 +27,10 @@ LONGEST_SUMMARY = 150
 
 
 def print_diagnosis(console: Console, view: FlightView, diagnosis: Diagnosis, in_full: bool) -> None:
-    _print_first_cause(console, view, diagnosis, in_full)
+    _print_first_cause(console, view, view.overruling or diagnosis, in_full)
+    if view.overruling:
+        _print_doubted(console, diagnosis, view.doubts, in_full)
+    _print_unused_quotes(console, view, in_full)
     shown = view.failures[1 : None if in_full else CAUSES_SHOWN]
     for number, failure in enumerate(shown, start=2):
         console.print()
@@ -41,8 +47,10 @@ def print_diagnosis(console: Console, view: FlightView, diagnosis: Diagnosis, in
 
 
 def _print_first_cause(console: Console, view: FlightView, diagnosis: Diagnosis, in_full: bool) -> None:
+    first_pass = view.first_pass or view.overruling is not None
+
     def fitted(text: str) -> str:
-        return shortened(text, LONGEST_SUMMARY) if view.first_pass and not in_full else text
+        return shortened(text, LONGEST_SUMMARY) if first_pass and not in_full else text
 
     top = view.failures[0] if view.failures else None
     headline = _headline(top, 1 if len(view.failures) > 1 else None) if top else []
@@ -51,10 +59,15 @@ def _print_first_cause(console: Console, view: FlightView, diagnosis: Diagnosis,
         console,
         *headline,
         (fitted(diagnosis.root_cause), "bold"),
-        (f"  ({diagnosis.category}, {sureness(diagnosis, view.first_pass)})", "dim"),
+        (f"  ({diagnosis.category}, {sureness(diagnosis, first_pass)})", "dim"),
     )
-    if top and top.evidence and not diagnosis.evidence:
-        say(console, ("No quote supports that. The first pass found:", "yellow"), indent=2)
+    if top and not first_pass and top.summary not in diagnosis.root_cause:
+        say(
+            console,
+            (f"{LOGGED} ", "bold"),
+            top.summary if in_full else shortened(top.summary, LONGEST_SUMMARY),
+            indent=2,
+        )
     evidence = diagnosis.evidence or (top.evidence if top else ())
     print_evidence(console, evidence, top.summary if top else None, None if in_full else EVIDENCE_ROWS)
     if top:
@@ -62,6 +75,19 @@ def _print_first_cause(console: Console, view: FlightView, diagnosis: Diagnosis,
     say(console, ("Fix: ", "bold green"), fitted(diagnosis.fix), indent=2)
     if top:
         _print_next_steps(console, top, in_full)
+
+
+def _print_doubted(console: Console, diagnosis: Diagnosis, doubts: tuple[str, ...], in_full: bool) -> None:
+    console.print()
+    say(console, (f"{IN_DOUBT} ", "bold yellow"), diagnosis.root_cause)
+    say(console, (" ".join(doubts), "yellow"), indent=2)
+    print_evidence(console, diagnosis.evidence, None, None if in_full else EVIDENCE_ROWS)
+    say(console, ("Its fix: ", "bold"), diagnosis.fix, indent=2)
+
+
+def _print_unused_quotes(console: Console, view: FlightView, in_full: bool) -> None:
+    if view.set_aside_citations:
+        say(console, (set_aside(view.set_aside_citations), "dim"), indent=2)
     if view.rejected_citations:
         dropped = f"{counted(len(view.rejected_citations), 'quote')} dropped: not in the source named."
         say(console, (dropped, "yellow"), indent=2)

@@ -29,7 +29,7 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
         print_proposal(console, view.proposal)
         if view.ledger and view.proposal.citations:
             console.print()
-            say(console, ("Citations, checked", "bold"))
+            say(console, ("Quoted", "bold"))
             print_evidence(console, view.proposal.citations, None, None)
     print_work_items(console, view.work_items, view.proposal)
     if view.ledger:

@@ -18,6 +18,8 @@ _DIRECTION_STYLES = {"loosens": "bold yellow", "tightens": "green", "same": "dim
 
 
 def print_proposal(console: Console, proposal: LandingProposed, most_lines: int | None = None, indent: int = 0) -> None:
+    for caution in proposal.cautions:
+        say(console, ("! ", "yellow"), one_line(caution), indent=indent)
     if proposal.title != proposal.description.strip():
         say(console, (one_line(proposal.title), "bold"), indent=indent)
     print_quoted(console, proposal.description, most_lines, indent)

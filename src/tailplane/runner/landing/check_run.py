@@ -17,6 +17,7 @@ from tailplane.forges.sites import home_of
 from tailplane.forges.statuses import post_result
 from tailplane.logs.redaction import for_a_forge
 from tailplane.reports.comment import Section, failed_section, passed_section
+from tailplane.reports.doubts import both_causes
 from tailplane.reports.escaping import one_line
 from tailplane.reports.markdown import flight_as_markdown
 from tailplane.reports.view import FlightView, view_facts
@@ -31,8 +32,8 @@ _PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=[-*] |\d+\. )")
 
 def land_check_run(claim: Claim, journal: Journal) -> Landed:
     view = view_facts(claim.flight, claim.opened_at, claim.earlier)
-    run, proposed = view.run, view.proposal.title if view.proposal else None
-    result = view.diagnosis.root_cause if view.diagnosis else proposed
+    run, proposed = view.run, view.proposal.headline if view.proposal else None
+    result = _cause(view, TITLE_CHARS) or proposed
     if result is None or not (commit := run.commit if run else view.commit):
         raise BadInput(f"Flight {claim.flight} has no result to post on a commit: fly it again, in a checkout.")
     # The flight waits for this very post, which is no news to its readers.
@@ -51,6 +52,14 @@ def resolve_check_run(run: CiRun) -> Landed:
     poster, section = poster_for(run), passed_section(run)
     check = Check(f"Resolved: passed on attempt {run.attempt}", section.body)
     return _post_each(lambda: poster.retire_check(check), lambda: _comment(poster, run, section))
+
+
+def _cause(view: FlightView, most: int) -> str:
+    cause = view.diagnosis.root_cause if view.diagnosis else ""
+    if not view.overruling:
+        return cause
+    # Masked first, since a secret that is cut in two is no longer recognised.
+    return both_causes(_postable(view.overruling.root_cause), _postable(cause), most)
 
 
 def _postable(text: str) -> str:
@@ -98,7 +107,7 @@ def _annotations(view: FlightView) -> tuple[Annotation, ...]:
 
 def _cited(view: FlightView) -> Iterator[tuple[Citation, str]]:
     if view.diagnosis:
-        yield from ((cited, view.diagnosis.root_cause) for cited in view.diagnosis.evidence)
+        yield from ((cited, _cause(view, MESSAGE_CHARS)) for cited in view.diagnosis.evidence)
     for failure in view.failures:
         yield from ((cited, failure.summary) for cited in failure.evidence)
     if proposal := view.proposal:
