@@ -40,6 +40,8 @@ def print_gates(console: Console, gates: Sequence[Gate], in_full: bool) -> None:
 def _print_change(console: Console, gate: Gate, in_full: bool) -> None:
     if gate.changed is not None:
         print_changed(console, gate.changed, in_full, indent=2)
+    if gate.damage:
+        say(console, (gate.damage, "bold red"), indent=2)
     print_diff(console, gate.diff if in_full else "", indent=2)
     if warning := gate.binary_warning():
         say(console, ("! ", "yellow"), warning, indent=2)
