@@ -34,7 +34,7 @@ def diagnose(
     # A job may go on after a failed step, and what the change broke may be in any that failed.
     failed_steps = np.unique(layout.step[layout.failing_exit]).tolist()
     others = [other for other in failed_steps if other != step] if len(failed_steps) > 1 else []
-    reported, unread = _read_step(layout, step, np.where(np.isin(layout.step, others), -1, worth), again)
+    reported, unread = _read_step(layout, step, worth, again)
     aside = [each.failure for each in reported if each.is_aside]
     reported = [each for each in reported if not each.is_aside]
     causes, unnamed = {each.failure.fingerprint: each.failure for each in reported}, reported[0].unnamed
@@ -44,6 +44,9 @@ def diagnose(
         aside += [each.failure for each in found if each.is_aside]
         for each in (each for each in found if not each.is_aside):
             known = causes.get(each.failure.fingerprint)
+            # The ranker's best lines may have brought this very report into the first step's causes.
+            if known and known.evidence[0].first in each.lines:
+                known = known.model_copy(update=each.failure.model_dump(include={"step", "command", "reproduce"}))
             causes[each.failure.fingerprint] = joined(known, each.failure) if known else each.failure
     failures = list(causes.values())
     top = failures[0]
