@@ -94,7 +94,7 @@ def test_calls_past_the_limits_are_refused_and_recorded(fly, facts):
         "hidden": call("edit_file", path="./vault/plan.txt", old="walnut", new="b"),
         "add what looks like a secret": call("edit_file", path="README.md", old="Shop", new=TOKEN),
         "not shown": call("edit_file", path="README.md", old="Shop", new="[redacted]"),
-        "uncover": call("edit_file", path="src/client.py", old='KEY = "', new='KEY = "x'),
+        "uncover": call("edit_file", path="src/client.py", old='KEY = "', new='TEXT = "x'),
     }
     flight, model = fly(together(*attempts.values()), *DONE, fix=changing(["edit", "propose-landing"]), base=HIDING)
     for why, fact in zip(attempts, facts("loop.tool-call"), strict=False):
