@@ -162,9 +162,19 @@ def test_a_models_text_acts_on_nothing(runner, github, monkeypatch):
         runner.report(runner.push(), "--model", model.name)
 
     body = github.comments[0].body
-    assert "Diagnosed by a model" in body
+    assert "supported by the model" in body
     assert "@acme/everyone" in body
     assert acts_on_nothing(body), body
+
+
+def test_a_models_excuse_is_posted_after_the_logs_own_failure(runner, github, monkeypatch):
+    answer = diagnosis(cite("log", 25, "KeyError: 'currency'"), root_cause="The registry was down.")
+    with ScriptedModel("openai", say("Found."), answer) as model:
+        use(monkeypatch, model.env())
+        runner.report(runner.push(), "--model", model.name)
+
+    for posted in (github.comments[0].body, github.check_runs[0]["output"]["title"]):
+        assert posted.index("KeyError") < posted.index("in doubt") < posted.index("The registry was down")
 
 
 def test_an_investigation_that_ends_with_open_items_posts_them(runner, github, monkeypatch, tmp_path):
