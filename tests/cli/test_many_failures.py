@@ -239,10 +239,10 @@ def test_shards_are_excused_by_their_own_logs_and_a_new_test_in_one_is_named(bui
 def test_listings_say_when_there_is_more(compare):
     for _ in range(2):
         compare(pytest_log(old(3)), pytest_log(old(3)))
-    assert "There are more flights than these 1" in tailplane("flights", "--limit", 1).out
-    assert "There are more" not in tailplane("flights", "--limit", 2).out
-    assert "more recurring failures than these 2" in tailplane("failures", "--at-least", 1, "--limit", 2).out
-    assert "There are more" not in tailplane("failures", "--at-least", 1, "--limit", 3).out
+    assert "There are more flights than these 1" in tailplane("flights", "--limit", 1).err
+    assert "There are more" not in tailplane("flights", "--limit", 2).err
+    assert "more recurring failures than these 2" in tailplane("failures", "--at-least", 1, "--limit", 2).err
+    assert "There are more" not in tailplane("failures", "--at-least", 1, "--limit", 3).err
 
 
 def test_a_long_edit_says_how_many_changed_lines_are_not_shown(build):

@@ -31,4 +31,4 @@ def failures(
     else:
         print_recurring(terminal(), found[:limit])
         if len(found) > limit:
-            print_more(terminal(), limit, "recurring failures")
+            print_more(terminal(stderr=True), limit, "recurring failures")

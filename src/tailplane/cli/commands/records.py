@@ -31,7 +31,7 @@ def flights(
     found = control_plane().flights(intent, limit + 1)
     print_flights(terminal(), found[:limit])
     if len(found) > limit:
-        print_more(terminal(), limit, "flights")
+        print_more(terminal(stderr=True), limit, "flights")
 
 
 @app.command()

@@ -43,13 +43,17 @@ class _Page(NamedTuple):
 
 
 def read_excerpt(blocks: Iterable[bytes], most: int = KEPT_PAGES, within: range | None = None) -> Excerpt:
-    """At most `most` pages, of those that hold a line numbered `within`."""
+    """At most `most` pages, of those that hold a line numbered `within`. No line after those is counted."""
     kept: list[_Page] = []
     first, step = 1, None
     for text, count in _paginate(blocks):
-        if within is None or within.start - count < first < within.stop:
-            found = {match[0] for match in _matcher().find_matches_as_indexes(text.translate(FOLD))}
-            kept.append(_Page(first, text if len(text) <= PAGE_LINES * 256 else _narrow(text), found, step))
+        if within and first >= within.stop:
+            break
+        if within and first + count <= within.start:
+            first += count
+            continue
+        found = {match[0] for match in _matcher().find_matches_as_indexes(text.translate(FOLD))}
+        kept.append(_Page(first, text if len(text) <= PAGE_LINES * 256 else _narrow(text), found, step))
         if headers := list(STEP.finditer(text)):
             step = first + text.count(b"\n", 0, headers[-1].start()), headers[-1][0][1:]
         first += count
