@@ -149,6 +149,7 @@ def test_what_green_hides_is_spelt_out_at_the_gate_and_in_the_pull_request(fly, 
         [pull] = forge.opened
 
     found = concerns(fly)
+    assert "A test that failed was itself changed." in terminal
     assert found["Tests that no longer run"] == ["test_tax.py::test_token"]
     assert found["Tests newly skipped or expected to fail"] == ["test_tax.py::test_type"]
     changed = ["test_tax.py::test_rate", "-    assert RATE == 2", "+    assert RATE != '<b>'"]
@@ -178,6 +179,13 @@ def test_a_test_that_is_made_to_pass_some_other_way_is_spelt_out(fly, change, he
     [(said, lines)] = concerns(fly).items()
     assert said.startswith(heading)
     assert line in lines
+
+
+def test_a_lost_test_that_the_failed_run_never_reached_is_spelt_out(fly):
+    change = {"test_tax.py": SHOP["test_tax.py"].partition("def test_token")[0]}
+
+    assert fly(FIX | change, f"{PYTEST} -x") == "satisfied"
+    assert concerns(fly)["Lines that seem to remove or skip a test"] == ["test_tax.py", "-def test_token():"]
 
 
 def test_a_ticket_needs_no_red_and_its_lost_tests_are_named(fly):

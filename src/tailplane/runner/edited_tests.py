@@ -1,7 +1,7 @@
 """What a change did to the tests themselves, read from the text of its files in any language."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -91,12 +91,19 @@ def changed_setup(edits: Sequence[Edit], command: str) -> list[Item]:
 
 
 def silenced_checks(edits: Sequence[Edit]) -> list[Item]:
-    return list(_matching(edits, _SILENCER, None))
+    return list(_matching(edits, lambda line: line[0] == "+" and bool(_SILENCER.search(line))))
 
 
-def dropped_tests(edits: Sequence[Edit]) -> list[Item]:
-    """For when the runs cannot tell: lines that look like a test's removal or a new skip."""
-    return list(_matching(edits, _SKIP, _ANY_TEST))
+def dropped_tests(edits: Sequence[Edit], gone: Iterable[str], shown: Sequence[Item], skips: bool) -> list[Item]:
+    """For what the runs cannot tell: lines that look like a test's removal or, with `skips`, like a new skip."""
+    names, known = set(map(own_name, gone)), {line for item in shown for line in item.lines}
+
+    def drops(line: str) -> bool:
+        if line[0] == "+":
+            return skips and bool(_SKIP.search(line))
+        return bool(_ANY_TEST.match(line[1:])) and line not in known and names.isdisjoint(_starts([line[1:]]))
+
+    return list(_matching(edits, drops))
 
 
 def touches_tests(edits: Sequence[Edit], tests: Iterable[str], command: str) -> bool:
@@ -106,14 +113,9 @@ def touches_tests(edits: Sequence[Edit], tests: Iterable[str], command: str) -> 
     )
 
 
-def _matching(edits: Sequence[Edit], added: re.Pattern[str], removed: re.Pattern[str] | None) -> Iterator[Item]:
+def _matching(edits: Sequence[Edit], wanted: Callable[[str], bool]) -> Iterator[Item]:
     for edit in edits:
-        lines = tuple(
-            line
-            for line in _difference(edit.old, edit.new)
-            if (added.search(line) if line[0] == "+" else removed and removed.match(line[1:]))
-        )
-        if lines:
+        if lines := tuple(filter(wanted, _difference(edit.old, edit.new))):
             yield Item(name=edit.path, lines=lines)
 
 

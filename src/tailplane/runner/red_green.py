@@ -24,6 +24,8 @@ from tailplane.runner.edited_tests import (
 
 _MOST_ITEMS = 2000
 _MOST_LINES = 40
+_ASSERTIONS = "Changed assertions in tests that failed"
+_OTHER_CHANGES = "Other changes to tests that failed"
 _OTHER_WAYS = "Give a test command that shows the failure, or fly the work as a sentence or a ticket."
 
 
@@ -68,7 +70,12 @@ def compare(before: Run, after: Run, build: FirstPass | None, edits: Sequence[Ed
     objection = unseen or _hollow(before.results, after.results)
     if red and not objection:
         objection = _not_mended(red, before.results, after.results, edits, command)
-    return Judged(not objection, objection or _shown(red, before, after.results), concerns)
+    if objection:
+        return Judged(False, objection, concerns)
+    why = _shown(red, before, after.results)
+    if any(concern.heading in (_ASSERTIONS, _OTHER_CHANGES) for concern in concerns):
+        why += " A test that failed was itself changed."
+    return Judged(True, why, concerns)
 
 
 def _reproduced(build: FirstPass, before: Run) -> _Red:
@@ -200,20 +207,21 @@ def _concerns(
     # A test that is gone or skipped is listed as that.
     listed = {*gone, *skipped}
     edited = edited_tests((test for test in (*failed, *(red.not_failing if red else ())) if test not in listed), edits)
-    # A run that stopped early, as at a file that does not compile, does not name all the tests that there were.
-    partial = not by_name or not before.counts["passed"] or not listed.union(after.tests).issuperset(failed)
-    dropped = dropped_tests(edits) if partial else []
+    # A run that stopped at a failure, as with `-x` or a file that does not compile, does not name every test.
+    partial = not by_name or bool(failed) or not before.counts["passed"]
+    dropped = dropped_tests(edits, gone, [*edited.assertions, *edited.others], skips=not by_name) if partial else []
     places = {place.partition(":")[0] for error in (red.errors if red else ()) for place in error.locations}
     deleted = [edit.path for edit in edits if edit.deleted and any(f"/{at}".endswith(f"/{edit.path}") for at in places)]
 
     def marked(tests: list[str]) -> list[Item]:
-        return [Item(name=f"{test} (failed before)" if before.tests.get(test) == "failed" else test) for test in tests]
+        notes = {"failed": " (failed before)", None: " (not in the run before)"}
+        return [Item(name=test + notes.get(before.tests.get(test), "")) for test in tests]
 
     sections = {
         "Tests that no longer run": marked(gone),
         "Tests newly skipped or expected to fail": marked(skipped),
-        "Changed assertions in tests that failed": edited.assertions,
-        "Other changes to tests that failed": edited.others,
+        _ASSERTIONS: edited.assertions,
+        _OTHER_CHANGES: edited.others,
         "Lines that seem to remove or skip a test": dropped,
         "Other lines changed in test files": rewritten_test_files(
             edits, [*edited.assertions, *edited.others, *dropped]

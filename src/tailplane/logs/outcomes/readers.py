@@ -190,7 +190,8 @@ def _tap(lines: Lines) -> Results:
 
 
 def _node_spec(lines: Lines) -> Results:
-    results, outline, suites, repeating = Results(), _Outline(), set(), False
+    results, outline, repeating = Results(), _Outline(), False
+    suites: set[str] = set()
     for line in lines if any(_each(r"\u2139 tests \d+$", lines)) else ():
         repeating = line == "✖ failing tests:" or (repeating and not line.startswith(("▶", "✔")))
         if repeating:
