@@ -112,7 +112,7 @@ def test_a_model_reads_the_labelled_commit_but_no_label_hidden_file_or_earlier_f
         subprocess.run(["git", *words], cwd=shop, check=True)
     tailplane("rules", "init", "rules")
     root = tmp_path / "rules" / "root.yaml"
-    root.write_text(root.read_text().replace('# hidden: ["secrets/**", "**/*.pem"]', "hidden: [pytest.ini]"))
+    root.write_text(root.read_text().replace('# hidden: ["secrets/**", "customers/*.csv"]', "hidden: [pytest.ini]"))
     tailplane("rules", "apply", "rules")
     model = scripted(
         call("read_file", path="shop/invoice.py"),
