@@ -166,3 +166,30 @@ def test_passing_lines_and_boilerplate_are_routine(line):
 )  # fmt: skip
 def test_a_line_that_can_show_a_cause_is_not_routine(line):
     assert not is_routine(line)
+
+
+def test_quotes_past_the_limit_are_counted(diagnosed):
+    assert diagnosed(*[REAL] * 5, *[cite("log", 1, "Words that no log holds")] * 2)["unchecked_citations"] == 2
+    terminal, markdown, _, page = outputs()
+    for shown in (terminal, markdown, page):
+        assert "2 quotes past the limit, neither checked nor shown" in shown
+
+
+@pytest.mark.parametrize(
+    ("fields", "doubt"),
+    [
+        ({"root_cause": "Proved: the total is one short."}, "It claims proof"),
+        ({"root_cause": "The total is one short, which is not proved."}, None),
+        ({"root_cause": "This also fails on main."}, "It clears your change"),
+        ({"root_cause": "It is failing on the base branch too."}, "It clears your change"),
+        ({"fix": "It is safe to merge."}, "It clears your change"),
+        ({"fix": "It is not safe to merge."}, None),
+        ({"root_cause": "The CI machine ran out of memory."}, "It blames the build's surroundings"),
+        ({"fix": 'Rerun it, since the log says "OOM killed process".'}, "It quotes “OOM killed process”"),
+        ({"fix": 'Set the label to "grand total due".'}, None),
+    ],
+)
+def test_a_true_quote_does_not_vouch_for_the_claims_beside_it(diagnosed, fields, doubt):
+    doubts = diagnosed(REAL, **fields)["doubts"]
+
+    assert [one.startswith(doubt) for one in doubts] == ([True] if doubt else [])

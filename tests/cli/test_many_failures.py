@@ -3,6 +3,7 @@
 import pytest
 
 from tailplane.logs import first_pass
+from tailplane.reports.wording import VERDICTS
 from tailplane.runner.landing import comment
 from tests.support.ci_job import GitHubRunner
 from tests.support.cli import tailplane, use
@@ -287,3 +288,25 @@ def test_the_history_tool_says_when_there_are_more_commits(tmp_path, compare, mo
         use(monkeypatch, model.env() | {"TAILPLANE_MODEL": model.name})
         compare(pytest_log([BROKEN]), pytest_log(old(1)), "--repo", folder.path)
     assert "newest 20 commits of more" in str(model.requests[1])
+
+
+def test_a_new_test_that_fails_in_an_old_ones_words_is_not_said_to_have_another_error(tmp_path, outside_any_checkout):
+    for name, cases in (("base", "a"), ("head", "ab")):
+        failed = (
+            f"=== RUN   TestRate/{c}\n    rate_test.go:20: got 3, want 4\n--- FAIL: TestRate/{c} (0.00s)" for c in cases
+        )
+        (tmp_path / name).write_text(step("go test -v ./...", [*failed, "FAIL", "FAIL\texample.com/rate\t0.01s"]))
+
+    shown = " ".join(tailplane("diagnose", tmp_path / "head", "--base-log", tmp_path / "base").out.split())
+
+    assert "The same message is on the base branch, but not in TestRate/b." in shown
+    assert "another error" not in shown
+
+
+def test_a_verdict_that_is_inferred_says_likely(tmp_path, outside_any_checkout):
+    (tmp_path / "ci.log").write_text(pytest_log([BROKEN]))
+    retried = '<testcase classname="a.B" name="c"><flakyFailure message="Timed out">Timed out</flakyFailure></testcase>'
+    (tmp_path / "report.xml").write_text(f"<testsuite>{retried}</testsuite>")
+
+    assert "LIKELY FLAKY" in tailplane("diagnose", tmp_path / "ci.log", "--junit", tmp_path / "report.xml").out
+    assert [name for name, words in VERDICTS.items() if not words.startswith("likely ")] == ["base-broken"]

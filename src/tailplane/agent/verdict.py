@@ -18,17 +18,21 @@ def check_draft(draft: Draft, sources: Sources) -> Diagnosed:
     set_aside = tuple(citation for citation in real if is_no_evidence(citation, sources))
     evidence = tuple(citation for citation in real if citation not in set_aside)
     cause = clip(sources.redact(draft.root_cause), LONGEST_STATEMENT)
-    misquoted = misquoted_in_cause(cause, evidence, sources)
+    fix = clip(sources.redact(draft.fix), LONGEST_STATEMENT)
+    misquoted = tuple(dict.fromkeys(misquoted_in_cause(cause, evidence, sources) + misquoted_from_log(fix, sources)))
     supported = evidence and not misquoted
     diagnosis = Diagnosis(
         category=draft.category if supported else "inconclusive",
         root_cause=cause,
-        fix=clip(sources.redact(draft.fix), LONGEST_STATEMENT),
+        fix=fix,
         confidence=draft.confidence if supported else min(draft.confidence, _MOST_CONFIDENCE_UNSUPPORTED),
         evidence=evidence,
     )
     rejected = tuple(citation for citation in checked if isinstance(citation, RejectedCitation))
-    return Diagnosed(diagnosis=diagnosis, rejected=rejected, set_aside=set_aside, misquoted=misquoted)
+    unchecked = len(draft.evidence[MOST_CITATIONS:])
+    return Diagnosed(
+        diagnosis=diagnosis, rejected=rejected, set_aside=set_aside, misquoted=misquoted, unchecked=unchecked
+    )
 
 
 def after_repair(first: Diagnosed, second: Diagnosed) -> Diagnosed:

@@ -72,6 +72,8 @@ def _comparisons(failure: Failure, evidence: Evidence) -> list[str]:
         said.append(f"The same error is on {base.where}, but was not found there in {base.unmatched_job}.")
     elif base and (twin := twin_among(base.failures, failure)) and not is_generic(failure):
         said.append(f"The same error is on {base.where}, but {_beyond(twin, failure)}.")
+    elif base and _is_worded_alike_elsewhere(base.failures, failure):
+        said.append(f"The same message is on {base.where}, but not in {failure.tests[0]}.")
     elif base and base.failures and not is_generic(failure):
         said.append(f"This job also fails on {base.where}, but with another error.")
     elif base:
@@ -79,6 +81,12 @@ def _comparisons(failure: Failure, evidence: Evidence) -> list[str]:
     elif drift:
         said.append(f"This job passed on {drift.where}.")
     return [*said, describe_drift(drift, ())] if drift else said
+
+
+def _is_worded_alike_elsewhere(others: Sequence[Failure], failure: Failure) -> bool:
+    """Whether other tests fail with these words, and this one does not."""
+    alike = [other for other in others if other.summary == failure.summary]
+    return bool(alike and failure.tests) and all(failure.tests[0] not in other.tests for other in alike)
 
 
 def _doubts(link: Link | None, failure: Failure, evidence: Evidence) -> Sequence[str]:

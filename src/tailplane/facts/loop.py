@@ -79,7 +79,9 @@ class Diagnosed(Frozen):
     set_aside: tuple[Citation, ...] = Field(default=(), exclude_if=lambda cited: not cited)
     """Real quotes of passing lines or runner boilerplate, which are no evidence."""
     misquoted: tuple[str, ...] = Field(default=(), exclude_if=lambda words: not words)
-    """What the cause puts in quotation marks, and its source does not hold."""
+    """What the cause or fix puts in quotation marks, and its source does not hold."""
+    unchecked: int = Field(default=0, exclude_if=lambda count: not count)
+    """How many quotes the model gave past the limit."""
 
 
 class LandingProposed(Frozen):

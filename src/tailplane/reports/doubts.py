@@ -13,19 +13,24 @@ _QUOTE_CHARS = 200
 _OUTSIDE: tuple[Category, ...] = ("network", "permission", "resource")
 _CHANGE = r"(?:your|this|the) (?:code )?(?:changes?|code|commits?|diff|patch|PR|MR|pull request|merge request|branch)"
 _NOT = r"(?:\bnot|n['\u2019]t)"
+_BASE = r"(?:the )?(?:main|master|trunk|base|default)(?: branch)?\b"
 _CLEARS = re.compile(
     rf"(?:{_NOT}(?: (?:caused|introduced|broken|related|due|because|an? (?:problem|issue|bug|fault)))?"
     rf"|unrelated|nothing (?:to do|wrong|is wrong)|independent)(?: (?:by|to|of|with|in|from))? {_CHANGE}\b"
     rf"|{_CHANGE} (?:(?:is|are|looks?|seems?) (?:fine|ok|okay|good|correct|innocent|unrelated)\b"
     rf"|(?:is|are|did|does) ?{_NOT} (?:at fault|to blame|responsible|(?:the )?(?:cause|problem)|break))"
-    rf"|{_NOT} your fault|no (?:code )?changes? (?:is |are )?(?:needed|required)|pre-?existing|already (?:broken|fail)",
+    rf"|{_NOT} your fault|no (?:code )?changes? (?:is |are )?(?:needed|required)|pre-?existing|already (?:broken|fail)"
+    rf"|safe(?:ly)? (?:to|be) merge|also (?:fail(?:s|ed|ing)|broken) on {_BASE}"
+    rf"|(?:fail(?:s|ed|ing)|broken) on {_BASE} (?:too|as well)",
     re.IGNORECASE,
 )
 _BLAMES_SURROUNDINGS = re.compile(
     r"\b(?:(?:is|was|were|went) (?:down|offline|unreachable)|outage|flak(?:y|e|iness)|transient"
-    r"|(?:infrastructure|network) (?:problem|issue|failure|glitch|blip)|disk (?:is|was) full)\b",
+    r"|(?:infrastructure|network) (?:problem|issue|failure|glitch|blip)|disk (?:is|was) full"
+    r"|(?:runner|machine|host|worker) (?:ran|was|is) out of (?:memory|disk|space))\b",
     re.IGNORECASE,
 )
+_PROOF = re.compile(r"\bprove[dn]\b", re.IGNORECASE)
 _DENIAL = re.compile(rf"(?:{_NOT}|\bno|\bnor|rather than|rule[ds] out)\b[^.,;]{{0,30}}$", re.IGNORECASE)
 
 
@@ -36,6 +41,8 @@ def doubts_about(diagnosed: Diagnosed, first_pass: FirstPass | None) -> tuple[st
     diagnosis, said = diagnosed.diagnosis, [misquote(words) for words in diagnosed.misquoted]
     if not diagnosis.evidence:
         said.append("No quote supports it.")
+    if _asserts(_PROOF, diagnosis.root_cause):
+        said.append("It claims proof, which a model's reading cannot give.")
     if first_pass and first_pass.failures:
         top = first_pass.failures[0]
         if diagnosis.evidence and not quotes_failure(diagnosis.evidence, first_pass):

@@ -28,6 +28,7 @@ from tailplane.reports.wording import (
     subject,
     sureness,
     totals,
+    unchecked,
 )
 
 CAUSES_SHOWN = 5
@@ -64,6 +65,7 @@ def flight_as_markdown(view: FlightView) -> str:
             rejected=view.rejected_citations,
             first_pass=view.first_pass,
             set_aside=view.set_aside_citations,
+            unchecked=view.unchecked_citations,
         )
         blocks += _diagnosis(diagnosed, view.overruling, view.doubts, view.failures, view.failed_tests, view.left_out)
     elif view.proposal:
@@ -128,6 +130,8 @@ def _diagnosis(
         yield f"Its fix: {markdown_text(diagnosed.diagnosis.fix)}"
     if diagnosed.set_aside:
         yield set_aside(diagnosed.set_aside)
+    if diagnosed.unchecked:
+        yield unchecked(diagnosed.unchecked)
     if diagnosed.rejected:
         yield f"{counted(len(diagnosed.rejected), 'quote')} dropped as not found in the source named."
     for number, failure in enumerate(failures[1:CAUSES_SHOWN], start=2):

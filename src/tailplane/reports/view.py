@@ -133,6 +133,8 @@ class FlightView(Frozen):
     rejected_citations: tuple[RejectedCitation, ...]
     set_aside_citations: tuple[Citation, ...] = ()
     """Real quotes that are no evidence."""
+    unchecked_citations: int = 0
+    """How many quotes the model gave past the limit."""
     failures: tuple[Failure, ...]
     """What may be the change's comes first."""
     failed_tests: int = 0
@@ -215,6 +217,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         first_pass_diagnosis=first_pass.diagnosis if by_model and first_pass and first_pass.failures else None,
         doubts=doubts_about(diagnosed, first_pass) if diagnosed else proposal.doubts if proposal else (),
         set_aside_citations=diagnosed.set_aside if diagnosed else (),
+        unchecked_citations=diagnosed.unchecked if diagnosed else 0,
         rejected_citations=diagnosed.rejected if diagnosed else (),
         failures=first_pass.failures if first_pass else (),
         failed_tests=first_pass.test_count if first_pass else 0,

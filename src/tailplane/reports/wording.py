@@ -13,11 +13,12 @@ QUESTION_CHARS = 300
 NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
 IN_DOUBT = "The model gives a cause that is in doubt:"
 LOGGED = "The log's own failure:"
+# Only the base branch's failure is seen, in its own log. The others are inferred.
 VERDICTS: dict[Attribution, str] = {
     "this-change": "likely your change",
     "base-broken": "already broken on the base branch",
-    "environment": "the environment changed",
-    "flaky": "flaky",
+    "environment": "likely a changed environment",
+    "flaky": "likely flaky",
 }
 WAITING_ON: dict[Waiting, str] = {
     "runner": "Waiting for a runner",
@@ -85,6 +86,10 @@ def sureness(diagnosis: Diagnosis, first_pass: bool) -> str:
 def set_aside(citations: Sequence[Citation]) -> str:
     places = ", ".join(map(place, citations))
     return f"{counted(len(citations), 'quote')} set aside ({places}): {NO_EVIDENCE.lower()}"
+
+
+def unchecked(count: int) -> str:
+    return f"The model gave {counted(count, 'quote')} past the limit, neither checked nor shown."
 
 
 def history(seen: Seen) -> str:

@@ -33,7 +33,7 @@ def _citations_verified(work: Work) -> Verdict:
     if "loop.diagnosis" in work.envelope.produces:
         diagnosed = work.need("loop.diagnosis", Diagnosed)
         if diagnosed.misquoted:
-            return Verdict(state="violated", why="The cause quotes words that are not in the log.")
+            return Verdict(state="violated", why="The diagnosis quotes words that are not in the log.")
         kept, rejected = diagnosed.diagnosis.evidence, diagnosed.rejected
     else:
         proposal = work.need("landing.proposal", LandingProposed)
@@ -43,7 +43,7 @@ def _citations_verified(work: Work) -> Verdict:
         return Verdict(state="violated", why=f"Citations of these did not check: {sources}.")
     if not kept:
         return Verdict(state="violated", why="The result cites nothing that could be checked.")
-    return Verdict(state="satisfied", why="Every citation was found in its source.")
+    return Verdict(state="satisfied", why="Every citation shown was found in its source.")
 
 
 def _goal_answered(work: Work) -> Verdict:

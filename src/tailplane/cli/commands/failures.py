@@ -22,7 +22,7 @@ def failures(
     """List recurring failures, the most frequent first."""
     from pydantic_core import to_jsonable_python
 
-    from tailplane.cli.render.console import terminal
+    from tailplane.cli.render.console import say, terminal
     from tailplane.cli.render.listing import print_more, print_recurring
 
     found = control_plane().failures(repository, at_least, min(limit + 1, _MOST_LISTED))
@@ -30,5 +30,7 @@ def failures(
         print_json([to_jsonable_python(failure._asdict()) for failure in found[:limit]])
     else:
         print_recurring(terminal(), found[:limit])
-        if len(found) > limit:
-            print_more(terminal(stderr=True), limit, "recurring failures")
+    if len(found) > limit:
+        print_more(terminal(stderr=True), limit, "recurring failures")
+    elif len(found) == _MOST_LISTED:
+        say(terminal(stderr=True), f"The list stops at {_MOST_LISTED:,}: use --repository or --at-least to narrow it.")

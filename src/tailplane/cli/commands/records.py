@@ -24,13 +24,13 @@ def flights(
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.listing import print_flights, print_more
 
+    limit = limit or (None if as_json else 20)
+    found = control_plane().flights(intent, limit + 1 if limit else None)
     if as_json:
-        print_json([view.model_dump(mode="json") for view in control_plane().flights(intent, limit)])
-        return
-    limit = limit or 20
-    found = control_plane().flights(intent, limit + 1)
-    print_flights(terminal(), found[:limit])
-    if len(found) > limit:
+        print_json([view.model_dump(mode="json") for view in found[:limit]])
+    else:
+        print_flights(terminal(), found[:limit])
+    if limit and len(found) > limit:
         print_more(terminal(stderr=True), limit, "flights")
 
 

@@ -18,6 +18,7 @@ from tailplane.reports.wording import (
     shortened,
     some_of,
     sureness,
+    unchecked,
 )
 
 EVIDENCE_ROWS = 5
@@ -88,6 +89,8 @@ def _print_doubted(console: Console, diagnosis: Diagnosis, doubts: tuple[str, ..
 def _print_unused_quotes(console: Console, view: FlightView, in_full: bool) -> None:
     if view.set_aside_citations:
         say(console, (set_aside(view.set_aside_citations), "dim"), indent=2)
+    if view.unchecked_citations:
+        say(console, (unchecked(view.unchecked_citations), "dim"), indent=2)
     if view.rejected_citations:
         dropped = f"{counted(len(view.rejected_citations), 'quote')} dropped: not in the source named."
         say(console, (dropped, "yellow"), indent=2)

@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Response
 
 from tailplane.facts.fleet import Staffing
 from tailplane.flights.staffing import staffing
 from tailplane.store.airspace import registered
 from tailplane.web.access import Signed
 from tailplane.web.api.routing import api_router
-from tailplane.web.api.shapes import Identity, RecurringFailure, RegisteredName, Text
+from tailplane.web.api.shapes import MORE_HEADER, Identity, RecurringFailure, RegisteredName, Text
 from tailplane.web.site import Here
 
 router = api_router("overview")
@@ -23,12 +23,15 @@ def show_caller(person: Signed) -> Identity:
 @router.get("/failures")
 def list_failures(
     site: Here,
+    response: Response,
     repository: Text | None = None,
     at_least: Annotated[int, Query(ge=1, le=1_000_000, description="Seen in at least this many builds.")] = 2,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 20,
 ) -> list[RecurringFailure]:
-    """The most frequent first."""
-    return [RecurringFailure(**one._asdict()) for one in site.store.sightings.recurring(repository, at_least, limit)]
+    """The most frequent first. The header `X-More` says whether `limit` left any out."""
+    found = site.store.sightings.recurring(repository, at_least, limit + 1)
+    response.headers[MORE_HEADER] = "true" if len(found) > limit else "false"
+    return [RecurringFailure(**one._asdict()) for one in found[:limit]]
 
 
 @router.get("/runners")

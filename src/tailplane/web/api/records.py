@@ -15,7 +15,7 @@ from tailplane.reports.view import FlightView
 from tailplane.store.blob_uses import blobs_named
 from tailplane.store.records import LARGEST_FLIGHT
 from tailplane.web.api.routing import Known, api_router, view_of
-from tailplane.web.api.shapes import LARGEST_PAGE, LONGEST_WAIT, Facts, FlightChange, RecordedFact, Text
+from tailplane.web.api.shapes import LARGEST_PAGE, LONGEST_WAIT, MORE_HEADER, Facts, FlightChange, RecordedFact, Text
 from tailplane.web.site import Here, Site
 
 router = api_router("flights")
@@ -29,13 +29,16 @@ Attempt = Annotated[int | None, Query(ge=1, description="The change as this atte
 @router.get("/flights")
 def list_flights(
     site: Here,
+    response: Response,
     key: Annotated[list[Text], Query(max_length=10, description="Only those with one of these intent keys.")] = [],  # noqa: B006
     intent: Annotated[Text | None, Query(description="Where no key matches, those opened with this text.")] = None,
     before: Annotated[int | None, Query(ge=1, le=LARGEST_FLIGHT, description="The last page's last flight.")] = None,
     limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 20,
 ) -> list[FlightView]:
-    """Newest first."""
-    return [view_of(site, row.flight) for row in find_flights(site.store, key, intent, limit, before)]
+    """Newest first. The header `X-More` says whether `limit` left any out."""
+    found = find_flights(site.store, key, intent, limit + 1, before)
+    response.headers[MORE_HEADER] = "true" if len(found) > limit else "false"
+    return [view_of(site, row.flight) for row in found[:limit]]
 
 
 @router.get("/flights/{flight}")

@@ -15,6 +15,8 @@ from tailplane.flights.rule_diff import Result
 from tailplane.store.accounts import Kind, Token
 
 LONGEST_WAIT = 25
+MORE_HEADER = "X-More"
+"""On a listing: `true` if its `limit` left something out, or else `false`."""
 LARGEST_PAGE = 200
 
 

@@ -51,7 +51,7 @@ def flights(
         site.store, Wanted(q.split(), _STATES[state][1], kind, repository), PAGE_SIZE, before, after
     )
     with site.store.database.reading() as connection:
-        kinds, repositories = (values_of(connection, field, _MOST_CHOICES) for field in ("kind", "repository"))
+        kinds, repositories = (values_of(connection, field, _MOST_CHOICES + 1) for field in ("kind", "repository"))
     return page(
         request,
         "flights.html",
@@ -61,7 +61,9 @@ def flights(
         narrowed=bool(kept),
         address=lambda **bound: f"/flights?{urlencode(kept | bound)}".removesuffix("?"),
         states={name: label for name, (label, _) in _STATES.items()},
-        kinds=kinds,
-        repositories=repositories,
+        kinds=kinds[:_MOST_CHOICES],
+        repositories=repositories[:_MOST_CHOICES],
+        cut=[name for name, all_ in (("kinds", kinds), ("repositories", repositories)) if len(all_) > _MOST_CHOICES],
+        most_choices=f"{_MOST_CHOICES:,}",
         search_chars=_SEARCH_CHARS,
     )
