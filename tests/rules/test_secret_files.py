@@ -3,6 +3,7 @@ import pytest
 from tailplane.rules.secret_files import is_secret_file
 
 SECRET = """
+    secrets.prod.yaml prod.secrets.yaml secrets/db.txt db_password.txt token.json
     .env .env.production api/.ENV.Local prod.env .env.bak .env~ .env.example.com config/master.key example.com.key
     config/credentials/production.key .netrc _netrc home/.pgpass .ssh/id_ed25519 deploy/id_rsa.old certs/Server.PEM
     .npmrc web/.pypirc .aws/credentials ops/.kube/config .docker/config.json my-service-account.json release.jks

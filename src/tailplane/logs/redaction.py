@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cache
 from itertools import accumulate, chain
@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from tailplane.facts.errors import BadInput
 from tailplane.logs.patterns import Pattern, line_pattern, matching_lines
+from tailplane.logs.secrets import spellings
 from tailplane.logs.secrets.names import HINT, named_spans
 from tailplane.logs.secrets.private_keys import KeyFinder
 from tailplane.logs.secrets.shapes import SHAPES
@@ -119,7 +120,7 @@ def _as_code(character: re.Match[str]) -> str:
 
 @cache
 def _any_hint() -> Pattern:
-    return line_pattern("|".join([HINT, *(shape.hint for shape in SHAPES)]))
+    return line_pattern("|".join([HINT, spellings.HINT, *(shape.hint for shape in SHAPES)]))
 
 
 _compiled = cache(line_pattern)
@@ -128,15 +129,28 @@ _compiled = cache(line_pattern)
 def _placed_spans(block: bytes) -> Iterator[Span]:
     """One pass finds the few lines that may hold a secret, and only those are looked at closely."""
     lines = [_with_its_value(block, *line) for line in matching_lines(_any_hint(), block)]
+    return _in_lines(block, lines, lambda suspects: chain(_plain_spans(suspects), _respelt_spans(suspects)))
+
+
+def _in_lines(block: bytes, lines: list[Span], find: Callable[[bytes], Iterator[Span]]) -> Iterator[Span]:
     if not lines:
         return
     # The empty line keeps a name from taking its value from a line that was not its neighbour.
     suspects = b"\n\n".join(block[start:end] for start, end in lines)
     starts = list(accumulate((end - start + 2 for start, end in lines), initial=0))
-    for start, end in chain(named_spans(suspects), _shaped_spans(suspects)):
+    for start, end in find(suspects):
         index = bisect_right(starts, start) - 1
         shift = lines[index][0] - starts[index]
         yield start + shift, end + shift
+
+
+def _plain_spans(text: bytes) -> Iterator[Span]:
+    return chain(named_spans(text), _shaped_spans(text))
+
+
+def _respelt_spans(text: bytes) -> Iterator[Span]:
+    lines = list(matching_lines(_compiled(spellings.HINT), text))
+    return _in_lines(text, lines, lambda joined: spellings.respelt_spans(joined, _plain_spans))
 
 
 def _with_its_value(block: bytes, start: int, end: int) -> Span:

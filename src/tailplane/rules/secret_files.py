@@ -25,6 +25,8 @@ _SETTINGS = """
     *.tfvars *.tfvars.json *.tfstate *.tfstate.* .terraformrc terraform.rc credentials.tfrc.json
     .vault-token .vault[-_]pass* vault[-_]pass.txt .sentryclirc wp-config.php local.settings.json
     secrets.json secrets.y*ml secrets.toml secrets.ini secrets.properties
+    secrets[-._]*.y*ml secrets[-._]*.json *[-._]secrets.y*ml *[-._]secrets.json token.json
+    secrets/*.txt *_password.txt
     .credentials credentials.json credentials.y*ml credentials.toml credentials.ini credentials.csv
 """
 _COPY = re.compile(r"(?:~|[-._](?:bak|backup|old|orig|save|swp))+\Z")

@@ -9,16 +9,21 @@ from typing import NamedTuple
 
 from tailplane.logs.secrets.values import JUDGED_BYTES, Look, Span, is_identifier, look_of
 
-_STEMS = r"secret|token|pass|pwd|psw|key|cred|auth|bearer|session|jwt|salt|hmac|[._-]pat|[._-]pw|\.login"
+# Each branch starts with a different literal, which lets `re` skip to the next candidate.
+_STEMS = (
+    r"s(?:ecret|ession|alt)|token|p(?:ass|wd|sw)|key|cred|auth|bearer|jwt|hmac"
+    r"|_(?:pat|pw|sk)|-p(?:at|w)|\.(?:pat|pw|login)"
+)
 _NAME_END = r"""\\?["']?\]?"""
 _NAME_HINT = (
     r"(?:(?i:secrets?|tokens?|pass(?:word|wd|phrase|code)s?|[\w-]pass|pwd|psw|keys?|cred(?:ential)?s?|auth(?:orization)?"
-    r"|bearer|session(?:id)?|jwt|salt|hmac|[._-]pat|[._-]pw|\.login)(?:[A-Z0-9_.-][\w.-]*)?|(?i:pass)[_-][\w.-]*)"
+    r"|bearer|session(?:id)?|jwt|salt|hmac|[._-]pat|[._-]pw|_sk|\.login)(?:[A-Z0-9_.-][\w.-]*)?|(?i:pass)[_-][\w.-]*)"
 )
 HINT = (
     rf"{_NAME_HINT}(?:{_NAME_END}[ \t]*[:=]|>[^\s<]|(?:\([\"']|[\"'],? ?(?:value=)?[\"'])\S"
     r"""|[ \t]*[\t|][ \t]*\S|  +\S| (?:is |was |to )?["']?[^\s"']*(?:[A-Za-z]\d+[A-Za-z]|[a-z][A-Z]))"""
     rf"""|(?i:pass)(?:=|["']|: \S*\d\S*$)|-(?i:[a-z]*pass(?:word|wd|phrase)?|secret|token) \S|ParameterValue="""
+    rf"""|(?:variable=|set-output name=|set-env name=|(?:ENV|setx|setenv) )[\w.-]*{_NAME_HINT}"""
     rf"""|(?i:name)["']?: ["']?[\w.-]*{_NAME_HINT}["']?,?\r?$"""
 )
 """An RE2 expression that matches the lines in which `named_spans` is worth trying."""
@@ -44,10 +49,10 @@ def _words(listed: str) -> frozenset[str]:
 _WORD = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = re.compile(r"\w*pass(?:word|wd|phrase|code)s?|pwd?|psw|\w*(?<!by)(?<!com)(?<!sur)(?<!ask)pass|\w*secret")
 _TOKEN = re.compile(r"\w*(?:token|credentials?|creds)|(?:api|access|secret|private|master|license|auth|app)key")
-_DOUBTFUL = re.compile(r"secrets|tokens|keys?|\w*auth|authorization|bearer|session(?:id)?|jwt|salt|hmac|pat|login")
+_DOUBTFUL = re.compile(r"secrets|tokens|keys?|\w*auth|authorization|bearer|session(?:id)?|jwt|salt|hmac|pat|sk|login")
 _SECRET_KEYS = _words(
     "api access secret private account signing encryption license master auth app client storage deploy shared "
-    "subscription service admin session ssh consumer application sas"
+    "subscription unseal recovery service admin session ssh consumer application sas"
 )
 _HARMLESS_KEYS = _words(
     "cache restore sort primary public pub foreign partition idempotency hash host object project routing row unique "
@@ -67,8 +72,10 @@ _NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
 _LONGEST_NAME = 120
 _JOINT = re.compile(
     rb"""(?P<field>(?:["']?,? ?|["']?,?\r?\n[^\n]{0,80}?)["']?(?:Parameter)?[Vv]alue["']?(?:=|: ?))"""
+    rb"""|(?P<directive>::|(?:;[\w=;]{0,60})?\](?![ \t]*[:=]))"""
     rb"""|(?P<block>: *[|>]-?\r?\n[ \t]+)"""
     rb"""|%b(?:(?P<equals>=(?![=>~]))|(?P<spaced>[ \t]*+(?:=>|:=|=(?![=~]))[ \t]*+)|(?P<colon>[ \t]*+:(?!:)[ \t]*+))"""
+    rb"""|(?P<compared>["']?\]? [=!]==? )"""
     rb"""|(?P<element>>)|(?P<call>(?:\(|["'], ?)(?=["']))"""
     rb"""|(?P<column>[ \t]++\|[ \t]++|[ \t]{2,}+|\t)|(?P<space> (?:is |was |to )?)""" % _NAME_END.encode()
 )
@@ -140,11 +147,17 @@ def _secret_after(text: bytes, name: Name, joint: re.Match[bytes]) -> Span | Non
     before = text[max(0, name_start - _LONGEST_NAME) : name_start].rpartition(b"\n")[2]
     if joint[0] == b":" and (b":" in value or before.endswith(b":")):
         return None  # One of a package's coordinates.
+    if joint["compared"] and not (quoted and look == Look.RANDOM):
+        return None
+    if joint["directive"] and not before.endswith((b"variable=", b" name=")):
+        return None  # Only a CI runner's commands join a name to its value so.
     if joint["element"] and not (before.endswith((b"<", b":")) and text.startswith(b"</", after)):
         return None
+    is_declared = joint[0] == b" " and before.endswith((b"ENV ", b"setx ", b"setenv "))
+    joined_by = "field" if is_declared or joint["directive"] else joint.lastgroup
     ends_line = bool(_LINE_END.match(text, after + bool(quoted and text[after : after + 1] == b",")))
     place = _Place(
-        "spaced" if joint["equals"] and not before.strip() and before and not name.is_shouted else joint.lastgroup,
+        "spaced" if joint["equals"] and not before.strip() and before and not name.is_shouted else joined_by,
         before,
         bool(quoted),
         ends_line or bool(_MORE_FLAGS.match(text, after)),

@@ -58,6 +58,9 @@ _PASSWORD_FLAGS = (
     (r"ldap\w+|add-(?:generic|internet)-password", r"-w ?"),
     (r"nuget(?:\.exe)? push|choco push|set-key-partition-list", r"-k "),
     (r"signtool(?:\.exe)?", r"/p "),
+    (r"openssl (?:enc|aes[\w-]*|des\w*)", r"-[kK] "),
+    (r"lftp", r"-u [^\s,]+,"),
+    (r"net use", r"/(?i:user):\S+ "),
     (r"ssh-keygen", r"-[NP] "),
     (r"codecov(?:cli)?", r"-t "),
     (r"secret set", r"(?:-b|--body)[ =]"),
@@ -67,6 +70,7 @@ _PASSWORD_FLAGS = (
 _PASSWORD_WORDS = (
     r"::add-mask::|(?:vault|cargo|bao) login |(?i:nuget(?:\.exe)? setapikey )|ConvertTo-SecureString (?:-String )?"
     r"|(?:rabbitmqctl (?:add_user|change_password)|config http-basic\.\S+|cf auth) \S+ "
+    r"|mc (?:alias set|config host add) \S+ \S+ \S+ |bundle config (?:set )?(?:--\w+ )?\S+\.\S+ [^\s:]+:"
 )
 _READS_A_PASSWORD = (
     r"(?:-stdin\b|--with-token|--passphrase-fd|\bsudo -S|\bchpasswd\b|\blogin\b|\bkinit\b|\bsecret (?:set|put))"
@@ -100,6 +104,11 @@ def _is_no_hash(value: bytes) -> bool:
     return is_random(value) and not is_identifier(value)
 
 
+def _is_bare_secret(value: bytes) -> bool:
+    """Not a path or a resource's name, which may have a random part too."""
+    return _is_no_hash(value) and value.count(b"-") < 2 and not re.search(rb"/[a-z]{3,}[/.]|^[/~.]", value)
+
+
 def _anywhere(pattern: str, is_secret: Callable[[bytes], bool] = is_given) -> Shape:
     return Shape(pattern, pattern, is_secret)
 
@@ -111,7 +120,7 @@ _ADDRESSES = (
         r"""://[^\s/:"']*:([^\s"']+)@(?:[\w.\[%-]+(?:[\s/?"',;)\]>]|$|:\d+\b|::)|/)""",
         _is_url_password,
     ),
-    Shape(r"://[\w-]+:?(?:x-oauth-basic)?@", r"://([\w-]{16,})(?::x-oauth-basic|:)?@", is_random),
+    Shape(r"://[\w-]+:?(?:x-oauth-basic)?@", r"://([\w-]{12,})(?::x-oauth-basic|:)?@", is_random),
     Shape(r"@(?:tcp|unix)\(", r"""[\w.-]+:([^\s"']+)@(?:tcp|unix)\("""),
     Shape(r":[^\s/]+@[\w-]+[.:]", r"""(?:^|[\s="'])[\w.-]+:([^\s/"']{8,})@[\w-]+[.:]\w""", _is_no_hash),
     _anywhere(r"(?:jdbc:oracle:\w+:|\b(?:sqlplus|expdp|impdp) +(?:-\w+ +)*)\w+/(\S+)@"),
@@ -134,6 +143,7 @@ _HEADERS = (
         r"(?i:cookie)", rf"""(?:(?i:cookie)(?:{_QUOTE})?: *|--cookie )(?:{_QUOTE})?[\w.-]+=([^"'\\\r]+)""", _is_opaque
     ),
     Shape(r'"auth\\?"', rf'"auth\\?": ?{_QUOTE}([A-Za-z0-9+/=]{{8,}})', _is_credential),
+    Shape(r"(?:-H|--header)[ =]", r"""(?:-H|--header)[ =]["'](?i:x-[\w-]*api): *([^\s"']+)""", is_random),
     Shape(r" password ", r"\b(?:machine|login) \S+ (?:\S+ \S+ )?password (\S+)(?: *$| machine )"),
 )
 _COMMANDS = (
@@ -163,6 +173,13 @@ _COMMANDS = (
         r"(?i: by| password) '", r"(?i:(?:user|grant) .*identified (?:with \w+ )?by|(?:user|role) .*password) '([^']+)'"
     ),
 )
+# A secret's name, then a few words or an earlier value, then the secret.
+_SECRET_NOUN = r"(?i:password|passphrase|secret|token|(?:api|access|unseal|recovery|license)[ _]key)"
+_REMARKS = (
+    _anywhere(rf"""\b{_SECRET_NOUN}(?: [\w@.'-]+){{1,5}}: ([^\s"']*[^\s"'.,])(?:[.,] |\.?\r?$)""", _is_bare_secret),
+    Shape(r'" -> "', rf'{_SECRET_NOUN}"? += "[^"]*" -> "([^"]+)"', _is_opaque),
+    _anywhere(r"""(?:auth ?= ?|Auth|Credentials?)\(["'][^"']*["'], ?["']([^"']+)["']\)""", _is_opaque),
+)
 SHAPES = (
     Shape(
         "|".join(prefix for prefix, _ in _TOKENS),
@@ -173,4 +190,5 @@ SHAPES = (
     *_ADDRESSES,
     *_HEADERS,
     *_COMMANDS,
+    *_REMARKS,
 )

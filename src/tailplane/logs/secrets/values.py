@@ -40,7 +40,8 @@ _HEX = re.compile(rb"(?:0x)?(?:[0-9a-f]+|[0-9A-F]+)")
 _UUID = re.compile(rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ERROR_CODE = re.compile(rb"[A-Z][A-Z_-]*\d+")
 _PLACEHOLDER = re.compile(
-    rb"[*xX.#_=-]+|.*(?:\[redacted\]|\*\*\*).*|\$\{.*|\$\(.*|\{\{.*|%\(.*|[#%]?\{[\w.:\[\]\"' ]*\}|\[[A-Za-z _]+\]"
+    rb"[*.#_=-]|[*xX.#_=-]{2,}|.*(?:\[redacted\]|\*\*\*).*|\$\{.*|\$\(.*|\{\{.*|%\(.*"
+    rb"|[#%]?\{[\w.:\[\]\"' ]*\}|\[[A-Za-z _]+\]"
     rb"|\$(?:[A-Z_][A-Z0-9_]*|\d|env:\w+)(?:\W.*)?|%\w+%|<[A-Za-z _:-]+>|(?i:true|false|null|none|nil|undefined)"
 )
 _TEMPLATE = re.compile(rb"[$%<{\[(`].*|.*(?:\$\{|\{\{|\$\(|\{\w+\}).*|/\^.*|\w{1,4}[),;].*[(){}=].*")
@@ -59,7 +60,10 @@ _VARIABLE = re.compile(rb"(?i)(?=.*(?:token|secret|passw|key))[a-z_]++(?:\d|\d++
 _WORDS = re.compile(rb"[-_./:@~*!?= ]*+(?>(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z])|32|64|256|512|[0-9][_./])[-_./:!?, ]*)+|\d+")
 
 _STRING = re.compile(rb"(?:[A-Za-z0-9+/-]|\\?_){%d,}+={0,2}" % _SHORTEST_UNEXPLAINED)
-_PUBLIC_FORM = re.compile(rb"(?i:sha(?:1|256|384|512)-)|_+Z[NSKT\d]|AAAA[BCE]|/nix/store/")
+_PUBLIC_FORM = re.compile(
+    rb"(?i:sha(?:1|256|384|512)-)|_+Z[NSKT\d]|AAAA[BCE]|/nix/store/"
+    rb"|v\d+-(?:[a-z0-9]+-)+(?:[\w+/]|\\_){43}="  # A versioned cache key that ends in a checksum
+)
 _SAID_TO_BE_PUBLIC = re.compile(
     rb"(?i)(?:\bsha-?\d*|\bmd5|\bh1|hash|checksum|digest|integrity|fingerprint|etag|cache.*key|key.*cache"
     rb"|restore.keys?|mkdir -p)\W{0,4}\Z"
@@ -78,6 +82,8 @@ def look_of(value: bytes, *, in_code: bool = True) -> Look:
         _STRAY_MARK.match(value) or (value.isalpha() and not _VARIABLE.fullmatch(value) and _roughness(value) > _UNEVEN)
     ):
         return Look.MIXED
+    if len(value) == JUDGED_BYTES and value.isalnum():
+        return Look.MIXED  # No name or word is so long.
     if any(form.fullmatch(value) for form in (_TEMPLATE, _CODE, _VERSION, _REMARK, _VARIABLE)):
         return Look.HARMLESS
     return Look.WORD if _WORDS.fullmatch(value) else Look.MIXED
