@@ -13,6 +13,7 @@ from contextlib import closing
 import pytest
 
 from tailplane.settings import home
+from tailplane.store.home import Store
 from tests.support.cli import COMMAND, SHOP_LOG, as_json, refusal, start, tailplane
 from tests.support.manual import blocks
 from tests.support.models import hang
@@ -116,3 +117,13 @@ def test_a_backup_that_cannot_be_made_says_why_and_touches_nothing(tmp_path, mon
     monkeypatch.setenv("TAILPLANE_URL", "http://127.0.0.1:9")
     assert "TAILPLANE_URL" in refusal("backup", "new.db")
     assert (set(tmp_path.iterdir()), (tmp_path / "old.db").read_text()) == (before, "Mine")
+
+
+def test_a_new_store_is_private_in_a_home_that_others_can_read(tmp_path):
+    (folder := tmp_path / "open").mkdir()
+    folder.chmod(0o755)
+
+    store = Store(folder)
+
+    modes = {file.name: file.stat().st_mode & 0o777 for file in store.home.glob("tailplane.db*")}
+    assert modes == dict.fromkeys(("tailplane.db", "tailplane.db-wal", "tailplane.db-shm"), 0o600)

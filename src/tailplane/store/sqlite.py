@@ -39,6 +39,9 @@ class SQLite(Database):
         _OPEN[self._engine] = path
         # SQLite does not wait for a rival while it switches to WAL, so commands take turns to set a store up.
         with FileLock(path.with_suffix(".lock")):
+            # Others may be able to read a home that was there already. SQLite gives its side files the same mode.
+            with suppress(FileExistsError):
+                path.touch(mode=0o600, exist_ok=False)
             with self.reading() as connection:
                 if not (current := is_current(connection)):
                     connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
