@@ -75,9 +75,28 @@ def rewritten_test_files(edits: Sequence[Edit], shown: Sequence[Item]) -> list[I
             lines = tuple(line for line in _difference(edit.old, edit.new) if line not in known)
             if edit.deleted:
                 items.append(Item(name=f"{edit.path} (deleted)"))
-            elif any(line.startswith("-") for line in lines):
+            elif any(line.startswith("-") for line in lines) or (edit.old and set(lines) - _new_tests(edit)):
                 items.append(Item(name=edit.path, lines=lines))
     return items
+
+
+def _new_tests(edit: Edit) -> set[str]:
+    """The lines of added tests. Any other added line, such as a stub or an import, can make an old test pass."""
+    old = set(edit.old)
+    starts = [
+        at
+        for places in _starts(edit.new).values()
+        for at in places
+        if edit.new[at] not in old and any(map(_ANY_TEST.match, _marked(edit.new, at)))
+    ]
+    return {f"+{line.rstrip()}" for line in _bodies(edit.new, starts)}
+
+
+def _marked(lines: Sequence[str], at: int) -> Iterator[str]:
+    """A declaration, and the attribute above it that may make it a test."""
+    yield lines[at]
+    if at and lines[at - 1].lstrip().startswith(("@", "#[")):
+        yield lines[at - 1]
 
 
 def changed_setup(edits: Sequence[Edit], command: str) -> list[Item]:
