@@ -12,6 +12,7 @@ def arguments_of(data: Path) -> dict[str, list[Path]]:
     logs, issues = data / "logs", data / "issues.jsonl"
     return {
         "fit_ranking": [logs],
+        "fit_headline": [data],
         "source_trees": [issues, TREES],
         "locate_fit": [issues, TREES],
         "tokens": [logs],

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.boosting import SETTINGS, Sample, fit_forest, fit_logistic
-from benchmarks.labelled_logs import Case, labelled_rows, load, recall, score
+from benchmarks.boosting import SETTINGS, Sample, fit_forest
+from benchmarks.labelled_logs import Case, labelled_rows, load, score
 from tailplane.logs import ranking
 from tailplane.logs.ranking.cues import find_cues
 from tailplane.logs.ranking.features import Features, describe, describe_again
@@ -24,7 +24,6 @@ from tailplane.logs.ranking.forest import Forest
 from tailplane.logs.ranking.layout import Layout, lay_out
 from tailplane.logs.ranking.model import Model
 from tailplane.logs.ranking.pages import Excerpt, read_excerpt
-from tailplane.logs.ranking.passages import choose_passages, signs_of_certainty
 from tailplane.logs.scan import Scan
 
 FOLDS = 5
@@ -45,13 +44,17 @@ class Example(NamedTuple):
     claim: np.ndarray
 
 
+def fold_of(project: str) -> int:
+    return zlib.crc32(project.lower().encode()) % FOLDS
+
+
 def prepare(cases: list[Case]) -> Iterator[Example]:
     sizes = Counter(case.project for case in cases)
     for case in cases:
         excerpt = read_excerpt(case.blocks)
         layout = lay_out(excerpt)
         features = describe(layout, find_cues([line.text for line in layout.lines]))
-        fold = zlib.crc32(case.project.lower().encode()) % FOLDS
+        fold = fold_of(case.project)
         # One project's logs are much alike, so together they count for less than their number.
         weight = sizes[case.project] ** -0.5
         yield Example(case, fold, weight, excerpt, layout, features, labelled_rows(case, layout.lines))
@@ -73,27 +76,15 @@ def fit_second(examples: list[Example], firsts: dict[frozenset[int], Any], witho
     )
 
 
-def trial(example: Example, model: Model) -> tuple[dict[str, float], bool, float]:
-    chance = model.chance(example.layout, example.features)
-    passages = choose_passages(example.layout, example.features, chance)
-    right = recall(example.case, (example.layout.lines[row].text for rows in passages for row in rows)) > 0
-    return signs_of_certainty(example.layout, chance, passages), right, example.weight
-
-
 def fit(examples: list[Example]) -> dict[int | None, dict[str, Any]]:
     """For each fold, weights fitted without it; for None, weights fitted on everything."""
     left_out = {None: frozenset[int](), **{fold: frozenset({fold}) for fold in range(FOLDS)}}
     pairs = {one | other for one in left_out.values() for other in left_out.values()}
     firsts = {without: fit_first(examples, without) for without in pairs}
-    stored = {
-        fold: {"first": firsts[without], "second": fit_second(examples, firsts, without), "confidence": {}}
+    return {
+        fold: {"first": firsts[without], "second": fit_second(examples, firsts, without)}
         for fold, without in left_out.items()
     }
-    models = {fold: Model.of(weights) for fold, weights in stored.items()}
-    trials = [(example.fold, trial(example, models[example.fold])) for example in examples]
-    for fold, weights in stored.items():
-        weights["confidence"] = fit_logistic([result for own, result in trials if own != fold])
-    return stored
 
 
 def mean_scores(examples: list[Example], stored: dict[int | None, dict[str, Any]]) -> dict[str, dict[str, float]]:

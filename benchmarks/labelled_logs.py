@@ -34,7 +34,7 @@ def load(folder: Path) -> Iterator[Case]:
     for row in (folder / "labels.jsonl").read_text(encoding="utf-8").splitlines():
         label = json.loads(row)
         name, dataset = label["id"], label["set"]
-        signals = [[_squash(form) for form in forms] for forms in label["signals"]]
+        signals = [[squash(form) for form in forms] for forms in label["signals"]]
         passing = folder / dataset / f"{name}.pass.log.gz"
         yield Case(
             name, dataset, _project(name, dataset), signals, label.get("category"),
@@ -52,18 +52,18 @@ def _cleaned(path: Path) -> list[bytes]:
     return list(clean([gzip.decompress(path.read_bytes())], Redactor()))
 
 
-def _squash(text: str) -> str:
+def squash(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "", text)
 
 
 def recall(case: Case, texts: Iterable[str]) -> float:
-    body = "\n".join(map(_squash, texts))
+    body = "\n".join(map(squash, texts))
     return mean(any(form in body for form in forms) for forms in case.signals)
 
 
 def labelled_rows(case: Case, lines: list[Line]) -> np.ndarray:
     """Each line's claim to be labelled, from 0 to 1. Labels are text, so copies of a line share one claim."""
-    texts = [_squash(line.text) for line in lines]
+    texts = [squash(line.text) for line in lines]
     matches = [[row for row, text in enumerate(texts) if any(form in text for form in forms)] for forms in case.signals]
     matches = [np.array(rows) for rows in matches if rows]
     claim = np.zeros(len(lines))

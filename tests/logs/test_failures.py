@@ -6,16 +6,11 @@ import pytest
 
 from tailplane.facts.diagnosis import Category, Failure
 from tailplane.logs.advice import suggest_fix
-from tailplane.logs.failures import find_reported
-from tests.support.failures import FIXTURES, failures_in, numbered
+from tests.support.failures import FIXTURES, failures_in
 
 
 def failing(messages):
     return "\n".join(f"FAILED tests/a.py::test_{n} - {message}" for n, message in enumerate(messages))
-
-
-def test_no_best_lines_means_no_failure():
-    assert find_reported(numbered("error: x"), [], None, None) == []
 
 
 def test_ninety_tests_with_one_error_are_one_failure_and_come_first():

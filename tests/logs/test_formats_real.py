@@ -75,8 +75,8 @@ def test_evidence_is_the_logs_own_text(name):
 @pytest.mark.parametrize("name", ["pytest", "jest", "cargo-test", "go-test", "tsc", "unittest"])
 def test_a_wrappers_prefix_changes_nothing(name, prefix):
     wrapped = "\n".join(prefix + line for line in fixture(name).split("\n"))
-    assert [failure.model_dump(exclude={"evidence"}) for failure in failures_in(wrapped)] == [
-        failure.model_dump(exclude={"evidence"}) for failure in failures_in(fixture(name))
+    assert [failure.model_dump(exclude={"evidence", "confidence"}) for failure in failures_in(wrapped)] == [
+        failure.model_dump(exclude={"evidence", "confidence"}) for failure in failures_in(fixture(name))
     ]
 
 

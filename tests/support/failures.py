@@ -2,8 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from tailplane.facts.diagnosis import Failure, Line
 from tailplane.logs.failures import find_reported
+from tailplane.logs.first_pass import rank_causes
+from tailplane.logs.formats.page import Page
+from tailplane.logs.headline.model import shipped_headline_model
+from tailplane.logs.headline.region import Region
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "logs"
 
@@ -15,8 +21,11 @@ def numbered(text: str) -> list[Line]:
 def failures_in(text: str, command: str | None = None, best: str = "") -> list[Failure]:
     """The best lines are those that hold `best`."""
     lines = numbered(text)
-    best_lines = [line for line in lines if best in line.text]
-    return [each.failure for each in find_reported(lines, best_lines, None, command) if not each.is_aside]
+    if not lines:
+        return []
+    region = Region(Page(lines), np.array([float(best in line.text) for line in lines]), command=command)
+    model = shipped_headline_model()
+    return [each.failure for each in find_reported(region, *rank_causes([region], model), model) if not each.is_aside]
 
 
 def fixture(name: str) -> str:

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Sequence, Set
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Attribution, Diagnosis, Failure, LeftOut
+from tailplane.facts.diagnosis import REPORT_CONFIDENCE, Attribution, Diagnosis, Failure, LeftOut
 from tailplane.logs.advice import suggest_fix
 
 EXCUSES: tuple[Attribution, ...] = ("base-broken", "environment", "flaky")
 MOST_CAUSES_OF_A_JOB = 50
 MOST_TESTS = 100
 MOST_LOCATIONS = 10
-# The ranker's confidence is in the lines that it chose, and not in those of a cause that was moved ahead of them.
-_MOVED_CONFIDENCE = 0.6
 
 
 def urgency(attribution: Attribution) -> int:
@@ -51,7 +49,7 @@ def led_by(first_pass: FirstPass, failures: Sequence[Failure], parts: Sequence[F
         category=top.category,
         root_cause=top.summary,
         fix=suggest_fix(top),
-        confidence=min(first_pass.diagnosis.confidence, _MOVED_CONFIDENCE),
+        confidence=top.confidence or REPORT_CONFIDENCE,
         evidence=top.evidence,
     )
     return first_pass.model_copy(update={"diagnosis": diagnosis, "failures": tuple(failures)})

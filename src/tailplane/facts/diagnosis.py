@@ -13,6 +13,10 @@ Category = Literal[
     "inconclusive",
 ]  # fmt: skip
 Attribution = Literal["this-change", "base-broken", "environment", "flaky", "unknown"]
+SURE_ENOUGH = 0.7
+"""With less confidence than this, a first pass says that it is not sure."""
+REPORT_CONFIDENCE = 0.6
+"""For a failure that only a test report holds. Nothing shows that it is why the job failed, so it is not sure."""
 
 
 class Line(NamedTuple):
@@ -48,12 +52,21 @@ class RejectedCitation(Frozen):
     reason: str
 
 
+class Rival(Frozen):
+    """Another message that may be the cause."""
+
+    summary: str
+    line: int
+
+
 class Diagnosis(Frozen):
     category: Category
     root_cause: str
     fix: str
     confidence: float
     evidence: tuple[Citation, ...]
+    candidates: tuple[Rival, ...] = Field(default=(), exclude_if=lambda rivals: not rivals)
+    """Where a first pass is not sure, what else may be the cause."""
 
 
 class Advice(Frozen):
@@ -97,6 +110,8 @@ class Failure(Frozen):
     command: str | None = None
     category: Category
     summary: str
+    confidence: float | None = Field(default=None, exclude_if=lambda confidence: confidence is None)
+    """The chance that `summary` is a cause."""
     count: int = 1
     """Of all its tests, or else its errors, however many are listed."""
     tests: tuple[str, ...] = ()

@@ -1,30 +1,29 @@
 """The distinct failures in a log's failing region, grouped by cause, with no model."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from tailplane.facts.diagnosis import Category, Citation, Failure, Instance, Line
-from tailplane.logs.fingerprint import cause, fingerprint, identity
+from tailplane.facts.diagnosis import Citation, Failure, Instance, Line
+from tailplane.logs.categories import categorise
+from tailplane.logs.fingerprint import fingerprint, identity
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.readers import read_all
 from tailplane.logs.formats.remedy import is_advice, remedy
 from tailplane.logs.formats.reproduce import reproduce
 from tailplane.logs.formats.sighting import Sighting
-from tailplane.logs.formats.underlying import underlying
-from tailplane.logs.formats.unknown import guess
-from tailplane.logs.formats.wording import category_of, is_boilerplate, likely_category, outside_cause, surroundings
-from tailplane.logs.formats.workspaces import in_workspace
+from tailplane.logs.formats.wording import is_boilerplate
+from tailplane.logs.headline.candidates import STAGE, Candidate
+from tailplane.logs.headline.model import HeadlineModel, Scored
+from tailplane.logs.headline.region import Region
 
 SUMMARY_WIDTH = 240
 QUOTE_WIDTH = 400
 _CITATIONS = 3
 _QUOTED_LINES = 4
-# A report that a passing build could also print counts only when one of this many best lines is in it.
-_TOP = 6
-# What stops a build earlier is fixed first, since it may be why the rest failed.
-_STAGE: dict[Category, int] = {"resource": 0, "dependency": 1, "compile": 2}
+# Beside the lead, another tool's verdict is a cause only when one of this many best lines is in it.
+_BEST_LINES = 15
 # The closing counts of pytest, jest and vitest, cargo, mocha and RSpec.
 _TALLIES = (
     (" failed", r"(?:=+ )?(\d{1,9}) failed(?:, \d+ \w+)* in \d"),
@@ -47,28 +46,53 @@ class Reported(NamedTuple):
     """A tool's error that the ranker does not point at. It is a cause only where a comparison shows it to be new."""
 
 
-def find_reported(lines: Sequence[Line], best: Sequence[Line], step: str | None, command: str | None) -> list[Reported]:
-    """All of them, the one to fix first leading. `best` is the ranker's top lines, best first."""
-    if not best:
-        return []
-    page = Page(sorted({line.n: line for line in (*best, *lines)}.values()))
-    position = {line.n: at for at, line in enumerate(page.lines)}
-    ranked = [position[line.n] for line in best]
-    seen = read_all(page)
-    sightings = _believed(seen, ranked) or [guess(page, ranked, step, command)]
-    believed = {each.at for each in sightings}
-    aside = [each for each in seen if each.firm and not each.outline and each.at not in believed]
-    unnamed = max(_tally(page) - sum(bool(each.test) for each in sightings), 0)
+def find_reported(
+    region: Region, ranked: Sequence[Scored], reports: Sequence[Candidate], model: HeadlineModel
+) -> list[Reported]:
+    """A step's causes, led by its best candidate. Only one that no tool vouches for is listed."""
+    own = [each for each in ranked if each.candidate.region is region]
+    lead = own[0].candidate
+    by_tool = {each.candidate.first.tool: each for each in own if each.candidate.first.firm}
+    verdicts = [each for each in reports if each.region is region and each.first.firm and each is not lead]
+    backed = {lead.first.tool, *(each.first.tool for each in verdicts if _is_pointed_at(each))}
 
-    def reported(sightings: list[Sighting], *, is_aside: bool) -> Iterator[Reported]:
-        groups: dict[str, list[Sighting]] = {}
-        for sighting in (in_workspace(page, underlying(page, each)) for each in sightings):
-            groups.setdefault(cause(sighting), []).append(sighting)
-        for group in _in_order_of_fixing(list(groups.values()), ranked):
-            in_full = group[0].firm and not group[0].outline
-            yield Reported(_failure(page, group, step, command), _numbers(page, group), in_full, unnamed, is_aside)
+    def is_listed(verdict: Candidate) -> bool:
+        # A wrapper's outline says nothing that the lead does not.
+        return bool(verdict.first.test) or (
+            verdict.first.tool in backed and (lead.first.outline or not verdict.first.outline)
+        )
 
-    return [*reported(sightings, is_aside=False), *reported(aside, is_aside=True)]
+    def order(verdict: Candidate) -> tuple[int, float]:
+        return STAGE.get(verdict.first.category, len(STAGE)), -by_tool[verdict.first.tool].score
+
+    listed = [lead, *sorted(filter(is_listed, verdicts), key=order)]
+    aside = [each for each in verdicts if not is_listed(each) and not each.first.outline]
+    unnamed = max(_tally(region.page) - sum(bool(seen.test) for each in listed for seen in each.sightings), 0)
+
+    @cache
+    def confidence(tool: str | None) -> float:
+        """Each failed step has a cause of its own, and each tool's verdict stands whatever another's says."""
+        chosen = by_tool[tool] if tool else own[0]
+        rivals = (
+            ranked if chosen is ranked[0] else [each for each in own if each is chosen or not each.signs["verdict"]]
+        )
+        return model.chance_of(chosen, rivals)
+
+    def reported(candidate: Candidate, *, is_aside: bool) -> Reported:
+        first = candidate.first
+        sure = confidence(
+            None if candidate is lead or (lead.first.firm and first.tool == lead.first.tool) else first.tool
+        )
+        numbers = {region.page.lines[at].n for at in candidate.lines}
+        return Reported(
+            _failure(region, candidate.sightings, sure), numbers, first.firm and not first.outline, unnamed, is_aside
+        )
+
+    return [*(reported(each, is_aside=False) for each in listed), *(reported(each, is_aside=True) for each in aside)]
+
+
+def summary_of(sighting: Sighting) -> str:
+    return _cut(" ".join(sighting.shown.split()), SUMMARY_WIDTH)
 
 
 def joined(known: Failure, other: Failure) -> Failure:
@@ -86,53 +110,26 @@ def _tally(page: Page) -> int:
     return max(counts, default=(0, 0))[1]
 
 
-def _numbers(page: Page, group: list[Sighting]) -> set[int]:
-    return {page.lines[at].n for each in group for at in (*each.span, *each.also) if at < len(page)}
+def _is_pointed_at(verdict: Candidate) -> bool:
+    region = verdict.region
+    best = (at for at in region.ranked[:_BEST_LINES] if region.chance[at] >= 0.1 * region.chance[region.ranked[0]])
+    return any(near in verdict.lines for at in best for near in (at - 1, at, at + 1))
 
 
-def _believed(sightings: list[Sighting], ranked: list[int]) -> list[Sighting]:
-    """A tool's verdicts stand once the ranker points at any of them; loose errors only where there is no verdict."""
-    firm = [each for each in sightings if each.firm]
-    backed = {each.tool for each in firm if _rank(each, ranked) < len(ranked)}
-    if verdicts := [each for each in firm if each.tool in backed or each.test]:
-        # A build tool that gives only an outline may have been stopped by a full disk.
-        exhausted = [each for each in sightings if not each.firm and each.category == "resource"]
-        return exhausted[:1] + verdicts if all(each.outline for each in verdicts) else verdicts
-    loose = min((each for each in sightings if not each.firm), key=lambda each: _rank(each, ranked), default=None)
-    return [loose] if loose and _rank(loose, ranked) < min(_TOP, len(ranked)) else []
-
-
-def _rank(sighting: Sighting, ranked: list[int]) -> int:
-    near = range(sighting.span.start - 1, sighting.span.stop + 1)
-    return next((rank for rank, at in enumerate(ranked) if at in near or at in sighting.also), len(ranked))
-
-
-def _in_order_of_fixing(groups: list[list[Sighting]], ranked: list[int]) -> list[list[Sighting]]:
-    """By stage, then by the ranker's faith in the tool, then the error that fails most tests or comes first."""
-    faith: dict[str, int] = {}
-    for group in groups:
-        for each in group:
-            faith[each.tool] = min(faith.get(each.tool, len(ranked)), _rank(each, ranked))
-
-    def key(group: list[Sighting]) -> tuple[int, int, int, int]:
-        first = group[0]
-        return _STAGE.get(first.category, len(_STAGE)), faith[first.tool], -len(_tests(group)), first.at
-
-    return sorted(groups, key=key)
-
-
-def _failure(page: Page, group: list[Sighting], step: str | None, command: str | None) -> Failure:
+def _failure(region: Region, group: list[Sighting], confidence: float) -> Failure:
+    page, command = region.page, region.command
     first, tests = group[0], _tests(group)
     # Each report's most telling place comes before any report's callers, and the commonest of those leads.
     leading = Counter(each.locations[0] for each in group if each.locations)
     locations = [*(place for place, _ in leading.most_common()), *first.locations]
     advice, rerun = remedy(page, group), None if first.message == GATE else reproduce(first, command)
     return Failure(
-        step=step,
+        step=region.step,
         command=command,
-        category=_category(first, f"{step or ''} {command or ''}"[:SUMMARY_WIDTH]),
-        summary=_cut(_summary(first.message, advice, rerun), SUMMARY_WIDTH),
+        category=categorise(first, region),
+        summary=_cut(_summary(first.shown, advice, rerun), SUMMARY_WIDTH),
         count=len(tests) or len({(each.message, each.locations[:1]) for each in group}),
+        confidence=confidence,
         tests=tuple(tests),
         locations=tuple(dict.fromkeys(locations)),
         # "Exit code 1" says nothing of a cause, so only the same command may match it.
@@ -147,7 +144,7 @@ def _failure(page: Page, group: list[Sighting], step: str | None, command: str |
 def _instance(page: Page, sighting: Sighting, command: str | None) -> Instance:
     return Instance(
         key=identity(sighting),
-        summary=_cut(" ".join(sighting.message.split()), SUMMARY_WIDTH),
+        summary=summary_of(sighting),
         locations=sighting.locations,
         evidence=_evidence(page, sighting, sighting.also),
         reproduce=reproduce(sighting, command),
@@ -162,18 +159,6 @@ def _summary(message: str, advice: str | None, command: str | None) -> str:
     elif advice and (rest := message.removesuffix(advice)).endswith((". ", "! ")):
         message = rest
     return " ".join(message.split())
-
-
-def _category(sighting: Sighting, hints: str) -> Category:
-    message = sighting.message
-    if sighting.category == "inconclusive" and message != GATE:
-        known = category_of(message) or category_of(hints)
-        return known or likely_category(message) or likely_category(hints) or "inconclusive"
-    if sighting.category in ("dependency", "container", "config"):
-        return outside_cause(message) or sighting.category
-    if sighting.category == "test" and "assert" not in message.lower():
-        return surroundings(message) or "test"
-    return sighting.category
 
 
 def _tests(group: list[Sighting]) -> list[str]:

@@ -1,68 +1,97 @@
 """The diagnosis that needs no model, put together from the ranked lines and what the tools in them report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Diagnosis, Failure, Line
+from tailplane.facts.diagnosis import SURE_ENOUGH, Diagnosis, Failure, Rival
 from tailplane.logs.advice import suggest_fix
-from tailplane.logs.failures import Reported, find_reported, joined
+from tailplane.logs.failures import Reported, find_reported, joined, summary_of
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.formats.wording import is_furniture
+from tailplane.logs.headline.candidates import Candidate, candidates_in, reports_in
+from tailplane.logs.headline.model import HeadlineModel, Scored, agree
+from tailplane.logs.headline.region import Again, Region, region_of
+from tailplane.logs.headline.signs import signs_of
 from tailplane.logs.ranking.cues import Flags
-from tailplane.logs.ranking.layout import Layout, lay_out
+from tailplane.logs.ranking.layout import Layout
 from tailplane.logs.ranking.outcome import Outcome
-from tailplane.logs.ranking.pages import PAGE_LINES, read_excerpt
-from tailplane.logs.ranking.passages import choose_passages, cite, confidence, signs_of_certainty, telling
+from tailplane.logs.ranking.passages import choose_passages, cite, telling
 from tailplane.logs.ranking.series import Column
 
-MOST_STEP_LINES = 256_000
-_BEST_LINES = 15
 _LEAD_LINES = 2
 _NEAR = 3
-_TO_THE_END = 1 << 62
-Again = Callable[[], Iterable[bytes]] | None
+_MOST_RIVALS = 2
+# In log odds. A candidate further behind than this is no rival worth a reader's time.
+_RIVAL_WITHIN = 3.5
+
+
+def regions_of(layout: Layout, cues: dict[str, Flags], chance: Column, again: Again) -> list[Region]:
+    """Every step that failed, since a job may go on after one, and the step with the likeliest line."""
+    chance = _past_inputs(layout, chance)
+    steps = {*layout.step[layout.failing_exit].tolist(), int(layout.step[chance.argmax()])}
+    return [region_of(layout, step, telling(cues, chance), again) for step in sorted(steps)]
+
+
+def rank_causes(regions: Sequence[Region], model: HeadlineModel) -> tuple[list[Scored], list[Candidate]]:
+    """The candidates for the headline, the best first, and every report that a reader sees."""
+    described, every_report = [], []
+    for region in regions:
+        reports = reports_in(region)
+        candidates = candidates_in(region, reports)
+        described += zip(candidates, signs_of(region, candidates), strict=True)
+        every_report += reports
+    return model.rank(described), every_report
 
 
 def diagnose(
-    layout: Layout, cues: dict[str, Flags], chance: Column, weights: dict[str, float], outcome: Outcome, again: Again
+    layout: Layout, cues: dict[str, Flags], chance: Column, model: HeadlineModel, outcome: Outcome, again: Again
 ) -> FirstPass:
-    chance = _past_inputs(layout, chance)
-    worth = telling(cues, chance)
-    step = int(layout.step[chance.argmax()])
-    # A job may go on after a failed step, and what the change broke may be in any that failed.
-    failed_steps = np.unique(layout.step[layout.failing_exit]).tolist()
-    others = [other for other in failed_steps if other != step] if len(failed_steps) > 1 else []
-    reported, unread = _read_step(layout, step, worth, again)
-    aside = [each.failure for each in reported if each.is_aside]
-    reported = [each for each in reported if not each.is_aside]
-    causes, unnamed = {each.failure.fingerprint: each.failure for each in reported}, reported[0].unnamed
-    for other in others:
-        found, skipped = _read_step(layout, other, np.where(layout.step == other, worth + 1e-9, 0), again)
-        unread, unnamed = unread + skipped, unnamed + found[0].unnamed
-        aside += [each.failure for each in found if each.is_aside]
-        for each in (each for each in found if not each.is_aside):
-            known = causes.get(each.failure.fingerprint)
-            # The ranker's best lines may have brought this very report into the first step's causes.
-            if known and known.evidence[0].first in each.lines:
-                known = known.model_copy(update=each.failure.model_dump(include={"step", "command", "reproduce"}))
-            causes[each.failure.fingerprint] = joined(known, each.failure) if known else each.failure
-    failures = list(causes.values())
-    top = failures[0]
+    regions = regions_of(layout, cues, chance, again)
+    ranked, reports = rank_causes(regions, model)
+    leading = ranked[0].candidate.region
+    regions = [leading, *(region for region in regions if region is not leading and region.has_failed)]
+    by_step = [find_reported(region, ranked, reports, model) for region in regions]
+    causes: dict[str, Failure] = {}
+    for each in (each for found in by_step for each in found if not each.is_aside):
+        # The weights were fitted on failed jobs, so they take for granted that there is a failure to find.
+        failure = each.failure if outcome == "failed" else _half_as_sure(each.failure)
+        known = causes.get(failure.fingerprint)
+        causes[failure.fingerprint] = joined(known, failure) if known else failure
+    top = next(iter(causes.values()))
     rows = _rows_of_cause(layout, top)
-    passages = choose_passages(layout, cues, chance, rows, _barred(layout, cues, reported))
-    sure = confidence(signs_of_certainty(layout, chance, passages), weights)
+    barred = _barred(layout, cues, [each for each in by_step[0] if not each.is_aside])
+    passages = choose_passages(layout, cues, _past_inputs(layout, chance), rows, barred)
     diagnosis = Diagnosis(
         category=top.category,
         root_cause=top.summary,
         fix=suggest_fix(top),
-        # The weights were fitted on failed jobs, so they take for granted that there is a failure to find.
-        confidence=sure if outcome == "failed" else round(sure / 2, 2),
+        confidence=top.confidence or 0,
         evidence=tuple(cite(layout, passage) for passage in passages) if rows else top.evidence,
+        candidates=_rivals(ranked) if (top.confidence or 0) < SURE_ENOUGH else (),
     )
     return FirstPass(
-        diagnosis=diagnosis, failures=tuple(failures), unnamed_tests=unnamed, unread_lines=unread, aside=tuple(aside)
+        diagnosis=diagnosis,
+        failures=tuple(causes.values()),
+        unnamed_tests=sum(found[0].unnamed for found in by_step),
+        unread_lines=sum(region.unread for region in regions),
+        aside=tuple(each.failure for found in by_step for each in found if each.is_aside),
+    )
+
+
+def _half_as_sure(failure: Failure) -> Failure:
+    return failure.model_copy(update={"confidence": round((failure.confidence or 0) / 2, 2)})
+
+
+def _rivals(ranked: Sequence[Scored]) -> tuple[Rival, ...]:
+    chosen = [ranked[0].candidate]
+    for candidate, _, score in ranked[1:]:
+        is_new = not any(agree(each, candidate) or agree(candidate, each) for each in chosen)
+        if is_new and score > ranked[0].score - _RIVAL_WITHIN and len(chosen) <= _MOST_RIVALS:
+            chosen.append(candidate)
+    return tuple(
+        Rival(summary=summary_of(each.first), line=each.region.page.lines[each.first.at].n) for each in chosen[1:]
     )
 
 
@@ -87,44 +116,6 @@ def _past_inputs(layout: Layout, chance: Column) -> Column:
     if not inputs[best] or not raised.any():
         return chance
     return np.where(raised, chance[best], np.where(in_step & ~inputs, chance, 0))
-
-
-def _read_step(layout: Layout, step: int, worth: Column, again: Again) -> tuple[list[Reported], int]:
-    """A step's causes, and how many of its lines were not read."""
-    order = np.argsort(-worth, kind="stable")[:_BEST_LINES]
-    best = [layout.lines[row] for row in order if worth[row] >= 0.1 * worth.max()]
-    rows = np.flatnonzero(layout.step == step)
-    lines, unread = _lines_of_step(layout, step)
-    if unread and again:
-        start = int(layout.numbers[rows[0]]) if step else 1
-        stop = int(layout.numbers[rows[-1] + 1]) if rows[-1] + 1 < len(layout.lines) else _TO_THE_END
-        whole = lay_out(read_excerpt(again(), MOST_STEP_LINES // PAGE_LINES, range(start, stop)))
-        first = min(int(np.searchsorted(whole.numbers, start)), len(whole.lines) - 1)
-        lines, unread = _lines_of_step(whole, int(whole.step[first]))
-    return find_reported(lines, best, layout.step_names[step], _command(layout, step)), unread
-
-
-def _lines_of_step(layout: Layout, step: int) -> tuple[list[Line], int]:
-    """Those that the layout holds, and how many it lacks before the next step."""
-    rows = np.flatnonzero(layout.step == step)
-    lacking = layout.skipped_before[rows[0] + bool(step) : rows[-1] + 2]
-    return layout.lines[rows[0] : rows[-1] + 1], int(lacking.sum())
-
-
-def _command(layout: Layout, step: int) -> str | None:
-    """What the step ran, where the runner echoes it."""
-    rows = np.flatnonzero(layout.step == step)
-    header, *echo = (layout.lines[int(row)].text for row in rows[:40])
-    if header.startswith("$ "):
-        return header.removeprefix("$ ")
-    if not header.startswith("Run "):
-        return None
-    # GitHub lists a script and then its shell. An action has inputs instead, and is no command.
-    shell = next((at for at, text in enumerate(echo) if text.startswith("shell: ")), None)
-    if shell and not echo[0].startswith("with:"):
-        return "\n".join(echo[:shell])
-    name = header.removeprefix("Run ")
-    return None if " " not in name and ("@" in name or echo[:1] == ["with:"]) else name
 
 
 def _rows_of_cause(layout: Layout, failure: Failure) -> list[int]:

@@ -17,6 +17,8 @@ from tailplane.logs.window import choose_window
 
 if TYPE_CHECKING:
     from tailplane.facts.context import FirstPass
+    from tailplane.logs.headline.model import HeadlineModel
+    from tailplane.logs.headline.region import Region
 
 
 class Scan:
@@ -39,14 +41,23 @@ class Scan:
         """The lines that best explain the failure, in order. With a newline each, they fit in `chars`."""
         return choose_window(self._layout, self._chance, self._cues["tally"], chars) if self._layout.lines else []
 
-    def first_pass(self, again: Callable[[], Iterable[bytes]] | None = None) -> "FirstPass":
+    def first_pass(
+        self, again: Callable[[], Iterable[bytes]] | None = None, model: "HeadlineModel | None" = None
+    ) -> "FirstPass":
         """Every cause. `again` gives the log's blocks anew, for a failed step that the scan kept only part of."""
         # The readers of tools' formats take time to import, and a window needs none of them.
         from tailplane.logs.first_pass import diagnose, no_failure
+        from tailplane.logs.headline.model import shipped_headline_model
 
         if self._outcome == "clean":
             return no_failure(self._layout)
-        return diagnose(self._layout, self._cues, self._chance, self._model.confidence, self._outcome, again)
+        return diagnose(self._layout, self._cues, self._chance, model or shipped_headline_model(), self._outcome, again)
+
+    def regions(self, again: Callable[[], Iterable[bytes]] | None = None) -> "list[Region]":
+        """The steps in which a first pass looks for the cause."""
+        from tailplane.logs.first_pass import regions_of
+
+        return regions_of(self._layout, self._cues, self._chance, again) if self._outcome != "clean" else []
 
     @cached_property
     def _chance(self) -> Column:

@@ -15,6 +15,7 @@ from tailplane.reports.wording import (
     ADD_A_MODEL,
     IN_DOUBT,
     LOGGED,
+    OR_ELSE,
     QUESTION_CHARS,
     VERDICTS,
     counted,
@@ -110,12 +111,15 @@ def _diagnosis(
     top = failures[0] if failures else None
     yield f"**{_verdict(top) or 'Cause'}:** {markdown_text(diagnosis.root_cause)}"
     if first_pass:
-        yield f"_First pass, no model · {diagnosis.category} · confidence {diagnosis.confidence:.2f}_"
+        yield f"_First pass, no model · {diagnosis.category} · {sureness(diagnosis, first_pass)}_"
     else:
         yield f"_{diagnosis.category} · {sureness(diagnosis, first_pass)}_"
         if top and top.summary not in diagnosis.root_cause:
             yield f"**{LOGGED}** {code_span(top.summary)}"
     yield from map(_citation, _best_of(diagnosis.evidence) if first_pass else diagnosis.evidence)
+    if diagnosis.candidates:
+        yield f"**{OR_ELSE}**"
+        yield "\n".join(f"- {code_span(rival.summary)} (log {rival.line})" for rival in diagnosis.candidates)
     if top and (failures[1:] or failed_tests > 1):
         first = f" This cause fails {_tests(top)}." if top.tests else ""
         yield f"**In all:** {totals(failed_tests, failures, left_out)}.{first}"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tailplane.facts.ci import CiRun
-from tailplane.facts.diagnosis import Attribution, Citation, Diagnosis, Failure, LeftOut, Line, Seen
+from tailplane.facts.diagnosis import SURE_ENOUGH, Attribution, Citation, Diagnosis, Failure, LeftOut, Line, Seen
 from tailplane.facts.lifecycle import Waiting
 
 ADD_A_MODEL = "tailplane config set model NAME"
@@ -12,6 +12,8 @@ PRUNED_OUTPUT = "This output has been pruned from the store."
 QUESTION_CHARS = 300
 NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
 IN_DOUBT = "The model gives a cause that is in doubt:"
+NOT_SURE = "not sure"
+OR_ELSE = "Or the cause may be:"
 LOGGED = "The log's own failure:"
 # Only the base branch's failure is seen, in its own log. The others are inferred.
 VERDICTS: dict[Attribution, str] = {
@@ -79,7 +81,7 @@ def place(citation: Citation) -> str:
 def sureness(diagnosis: Diagnosis, first_pass: bool) -> str:
     """Only the first pass's figure is measured. What a model says of its own confidence is never shown."""
     if first_pass:
-        return f"{diagnosis.confidence:.0%} sure of the lines"
+        return f"{diagnosis.confidence:.0%} sure" if diagnosis.confidence >= SURE_ENOUGH else NOT_SURE
     return "supported by the model's reading" if diagnosis.evidence else "not supported"
 
 

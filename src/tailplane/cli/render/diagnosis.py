@@ -9,6 +9,7 @@ from tailplane.reports.view import FlightView
 from tailplane.reports.wording import (
     IN_DOUBT,
     LOGGED,
+    OR_ELSE,
     VERDICTS,
     counted,
     history,
@@ -71,6 +72,10 @@ def _print_first_cause(console: Console, view: FlightView, diagnosis: Diagnosis,
         )
     evidence = diagnosis.evidence or (top.evidence if top else ())
     print_evidence(console, evidence, top.summary if top else None, None if in_full else EVIDENCE_ROWS)
+    if diagnosis.candidates:
+        say(console, (OR_ELSE, "bold"), indent=2)
+    for rival in diagnosis.candidates:
+        say(console, (f"log {rival.line}  ", "dim"), fitted(rival.summary), indent=4)
     if top:
         _print_background(console, top, reasons=None if in_full else 3)
     say(console, ("Fix: ", "bold green"), fitted(diagnosis.fix), indent=2)

@@ -41,6 +41,12 @@ class Sighting(NamedTuple):
     """False where a passing build may print the same, as with a stack trace."""
     outline: bool = False
     """True where it names what failed but not why, so that a fuller report replaces it."""
+    headline: str | None = None
+    """What to show, where that says more than `message`. Only `message` goes into the fingerprint."""
+
+    @property
+    def shown(self) -> str:
+        return self.headline or self.message
 
 
 class Rule(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Diagnosis, Failure, Instance
+from tailplane.facts.diagnosis import REPORT_CONFIDENCE, Diagnosis, Failure, Instance
 from tailplane.logs.advice import suggest_fix
 from tailplane.logs.failures import SUMMARY_WIDTH
 from tailplane.logs.fingerprint import cause, fingerprint, stable
@@ -17,8 +17,6 @@ from tailplane.logs.junit.cases import sighting_of
 from tailplane.logs.junit.reading import Case, Report
 from tailplane.logs.redaction import Redactor
 
-# The report is the runner's own verdict, but nothing shows that it is why the job failed.
-_CONFIDENCE = 0.6
 # No log's reader sees more of a name.
 _NAME_CHARS = WIDTH
 
@@ -55,7 +53,7 @@ def with_reports(first_pass: FirstPass, reports: Sequence[Report], redactor: Red
             category=top.category,
             root_cause=top.summary,
             fix=suggest_fix(top),
-            confidence=_CONFIDENCE,
+            confidence=top.confidence or REPORT_CONFIDENCE,
             evidence=top.evidence,
         )
     named = sum(len(each.tests) for each in failures if each.attribution != "flaky")

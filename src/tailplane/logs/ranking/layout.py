@@ -34,6 +34,8 @@ class Layout:
     folded: Flags
     action_inputs: Flags
     """What the workflow gave an action, which GitHub lists before running it."""
+    never_a_cause: Flags
+    """What the runner itself says around the job's output."""
     runner_says_failed: bool
     runner_says_passed: bool
 
@@ -75,6 +77,8 @@ def lay_out(excerpt: Excerpt) -> Layout:
     fold_end = marks(runners.FOLD_END)
     after_gap = np.diff(excerpt.numbers, prepend=0) > 1
     skipped_so_far = np.array(excerpt.numbers, np.intp) - np.arange(1, len(excerpt.numbers) + 1)
+    inputs = latest(marks(runners.ACTION_INPUTS)) > latest(fold_end | after_gap | annotated)
+    set_up = np.arange(len(texts)) <= latest(marks(runners.SET_UP_ENDED)).max(initial=-1)
 
     return Layout(
         lines=[Line(n, text) for n, text in zip(excerpt.numbers, texts, strict=True) if text],
@@ -88,7 +92,8 @@ def lay_out(excerpt: Excerpt) -> Layout:
         passing_exit=marks(runners.STEP_PASSED)[shown],
         annotated=annotated[shown],
         folded=(latest(marks(runners.FOLD_START)) > latest(fold_end))[shown],
-        action_inputs=(latest(marks(runners.ACTION_INPUTS)) > latest(fold_end | after_gap | annotated))[shown],
+        action_inputs=inputs[shown],
+        never_a_cause=(inputs | set_up)[shown],
         runner_says_failed=failed,
         runner_says_passed=(stated_pass or ended) and not failed,
     )

@@ -15,12 +15,10 @@ class Model(NamedTuple):
     first: Forest
     second: Forest
     """Judges each line again, knowing what the first made of the others."""
-    confidence: dict[str, float]
-    """Logistic weights over `passages.signs_of_certainty`."""
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Model":
-        return cls(Forest.of(stored["first"]), Forest.of(stored["second"]), stored["confidence"])
+        return cls(Forest.of(stored["first"]), Forest.of(stored["second"]))
 
     def chance(self, layout: Layout, features: Features) -> Column:
         return self.second.chance(describe_again(layout, features, self.first.chance(features)))

@@ -1,6 +1,5 @@
-"""Chooses the few lines that are put forward as the failure, and says how far to trust them."""
+"""Chooses the few lines that are put forward as the failure."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -65,19 +64,3 @@ def cite(layout: Layout, passage: list[int]) -> Citation:
     lines = [layout.lines[row] for row in passage]
     quote = "\n".join(shorten(line.text, _QUOTE_WIDTH) for line in lines)
     return Citation(source="log", first=lines[0].n, last=lines[-1].n, quote=quote)
-
-
-def signs_of_certainty(layout: Layout, chance: Column, passages: list[list[int]]) -> dict[str, float]:
-    cited = [row for passage in passages for row in passage]
-    near = np.abs(np.arange(len(chance))[:, None] - cited).min(axis=1) <= 5
-    return {
-        "constant": 1.0,
-        "best_chance": math.log(max(chance[cited].max(), 1e-9)),
-        "lines_to_exit": math.log1p(np.append(layout.failing_exit[chance.argmax() :], True).argmax()),
-        "share_near_citations": float(chance[near].sum() / chance.sum()),
-    }
-
-
-def confidence(signs: dict[str, float], weights: dict[str, float]) -> float:
-    odds = sum(weights[name] * value for name, value in signs.items())
-    return min(round(1 / (1 + math.exp(-odds)), 2), 0.97)

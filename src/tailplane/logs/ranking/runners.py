@@ -35,3 +35,4 @@ FOLD_START = re.compile(rb"\n(?:##\[group\]|(?:travis_\S+ )*travis_fold:start:)"
 ACTION_INPUTS = re.compile(rb"\n##\[group\]Run \S+(?=\nwith:\n)")
 FOLD_END = re.compile(rb"\n(?:##\[endgroup\]|(?:travis_\S+ )*travis_fold:end:)")
 ECHO = re.compile(rb"\n\$ ")
+SET_UP_ENDED = re.compile(rb"\nComplete job name: ")

@@ -1,0 +1,128 @@
+"""What in a step could be its cause: each tool's leading report, and the likeliest lines that no reader knows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from tailplane.facts.diagnosis import Category
+from tailplane.logs.fingerprint import cause, stable
+from tailplane.logs.formats.gate import find_gate
+from tailplane.logs.formats.page import Page, compiled
+from tailplane.logs.formats.places import places
+from tailplane.logs.formats.readers import read_all
+from tailplane.logs.formats.sighting import Sighting, message_at
+from tailplane.logs.formats.underlying import underlying
+from tailplane.logs.formats.wording import is_boilerplate, is_furniture, is_harmless, states_error
+from tailplane.logs.formats.workspaces import in_workspace
+from tailplane.logs.headline.region import Region
+from tailplane.logs.headline.sentences import sentence_at
+
+_LIKELIEST_LINES = 40
+_LAST_LINES = 6
+_MOST_LOOSE_REPORTS = 12
+_DEEPEST_TRACE = 100
+# What stops a build earlier is fixed first, since it may be why the rest failed.
+STAGE: dict[Category, int] = {"resource": 0, "dependency": 1, "compile": 2}
+_FRAME = (
+    r"(?:\[\w+\]\s+)?(?:at \S+ ?\(|at \S+:\d|from \S+:\d|#\d+ |\.\.\. \d+ more)|\S+:\d+:in [`'][^']*'$"
+    r"|(?:\(\w+\) )?\S+\.(?:exs?|erl):\d+: \S+(?: \S+ in \S+)?/\d$"
+)
+
+
+@dataclass(eq=False)
+class Candidate:
+    region: Region
+    sightings: list[Sighting]
+    """Those of one cause."""
+
+    @property
+    def first(self) -> Sighting:
+        return self.sightings[0]
+
+    @cached_property
+    def lines(self) -> set[int]:
+        size = len(self.region.page)
+        return {at for each in self.sightings for at in (each.at, *each.span, *each.also) if at < size}
+
+    @cached_property
+    def chance(self) -> float:
+        """The best of its lines'."""
+        own = [self.first.at] if self.first.tool == "unknown" else list(self.lines)
+        return float(self.region.chance[own].max())
+
+    @cached_property
+    def test_count(self) -> int:
+        return len({each.test for each in self.sightings if each.test})
+
+
+def reports_in(region: Region) -> list[Candidate]:
+    """Every cause that a reader sees. Of one tool's, the first is the one to fix first."""
+    page, groups = region.page, dict[tuple[bool, str], list[Sighting]]()
+    for seen in read_all(page):
+        if seen.at not in region.never_a_cause:
+            sighting = in_workspace(page, underlying(page, seen))
+            groups.setdefault((sighting.firm, cause(sighting)), []).append(sighting)
+    reports = [Candidate(region, group) for group in groups.values()]
+    return sorted(
+        reports, key=lambda each: (STAGE.get(each.first.category, len(STAGE)), -each.test_count, each.first.at)
+    )
+
+
+def candidates_in(region: Region, reports: list[Candidate]) -> list[Candidate]:
+    """Never empty, so that a failed step always has something to show."""
+    leading: dict[str, Candidate] = {}
+    for report in reports:
+        if report.first.firm:
+            leading.setdefault(report.first.tool, report)
+    loose = sorted((each for each in reports if not each.first.firm), key=lambda each: -each.chance)
+    known = [*leading.values(), *loose[:_MOST_LOOSE_REPORTS]]
+    if gate := find_gate(region.page):
+        known.append(Candidate(region, [gate]))
+    # A report that says what failed and why speaks for all its lines.
+    spoken_for = {at for each in reports if each.first.firm and not each.first.outline for at in each.lines}
+    spoken_for.update(sighting.at for each in known for sighting in each.sightings)
+    lines = [Candidate(region, [_line(region.page, at)]) for at in _telling_lines(region, spoken_for)]
+    last_resort = min(region.end, len(region.page) - 1)
+    return [*known, *lines] or [Candidate(region, [_line(region.page, last_resort)])]
+
+
+def _telling_lines(region: Region, spoken_for: set[int]) -> Iterator[int]:
+    page, script = region.page, set(map(str.strip, (region.command or "").splitlines()))
+
+    def tells(at: int) -> bool:
+        text = page.text(at)
+        is_echo = text.startswith(("$ ", "+ ", "++ ", "shell: ", "// ")) or text.removeprefix("Run ") in script
+        is_set_aside = at in spoken_for or at in region.never_a_cause or at in region.exits
+        return not (is_set_aside or is_echo or is_boilerplate(text) or is_furniture(text) or is_harmless(text))
+
+    likeliest = (_above_frames(page, at) for at in region.ranked[: 8 * _LIKELIEST_LINES] if region.chance[at] > 0)
+    last = range(region.end)[::-1][:200]
+    last_errors = (at for at in last if states_error(page.text(at)))
+    seen = set()
+    for source, most in (
+        (likeliest, _LIKELIEST_LINES),
+        (sorted(region.annotated), _LAST_LINES),
+        (last, _LAST_LINES),
+        (last_errors, _LAST_LINES),
+    ):
+        for at in islice(filter(tells, source), most):
+            if (said := stable(page.text(at))) not in seen:
+                seen.add(said)
+                yield at
+
+
+def _line(page: Page, at: int) -> Sighting:
+    span = range(at, min(at + 5, len(page)))
+    sighting = Sighting(
+        "unknown", "inconclusive", message_at(page, at, span), at, span, locations=places(page, span), firm=False
+    )
+    inner = underlying(page, sighting)
+    return inner if inner != sighting else sighting._replace(headline=sentence_at(page, at))
+
+
+def _above_frames(page: Page, at: int) -> int:
+    """A stack frame stands for the error at the top of its trace."""
+    if not compiled(_FRAME).match(page.text(at)):
+        return at
+    return next((above for above, _ in page.matches(rf"(?!{_FRAME})\S", range(at, at - _DEEPEST_TRACE, -1))), at)
