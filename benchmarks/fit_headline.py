@@ -48,8 +48,9 @@ GUESSES = {
     "cue_unable": 0.3, "cue_wrong": 0.5, "cue_demand": 0.3, "cue_crash": 0.5, "cue_refusal": 0.5, "cue_location": 0.5,
     "cue_tally": -1, "cue_aftermath": -1, "cue_boilerplate": -1.5, "cue_success": -1, "cue_skip": -0.5,
     "cue_progress": -1, "cue_warning": -0.5, "cue_frame": -1.5, "cue_excerpt": -0.5,
+    "calm": -0.7, "last_words": 0.5, "repeated": -0.3, "housekeeping": -1.5,
 }  # fmt: skip
-PULL = 2.0
+PULL = 3.0
 _STEPS, _STEP_SIZE = 400, 0.01
 
 

@@ -9,8 +9,8 @@ from tailplane.facts.diagnosis import Citation, Failure, Instance, Line
 from tailplane.logs.categories import categorise
 from tailplane.logs.fingerprint import fingerprint, identity
 from tailplane.logs.formats.gate import GATE
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.remedy import is_advice, remedy
+from tailplane.logs.formats.page import Page
+from tailplane.logs.formats.remedy import remedy
 from tailplane.logs.formats.reproduce import reproduce
 from tailplane.logs.formats.sighting import Sighting
 from tailplane.logs.formats.wording import is_boilerplate
@@ -127,7 +127,7 @@ def _failure(region: Region, group: list[Sighting], confidence: float) -> Failur
         step=region.step,
         command=command,
         category=categorise(first, region),
-        summary=_cut(_summary(first.shown, advice, rerun), SUMMARY_WIDTH),
+        summary=_cut(_summary(first.shown, advice), SUMMARY_WIDTH),
         count=len(tests) or len({(each.message, each.locations[:1]) for each in group}),
         confidence=confidence,
         tests=tuple(tests),
@@ -151,12 +151,9 @@ def _instance(page: Page, sighting: Sighting, command: str | None) -> Instance:
     )
 
 
-def _summary(message: str, advice: str | None, command: str | None) -> str:
-    """What went wrong, without the remedy, which is shown apart."""
-    if advice and is_advice(message):
-        named = compiled(r": (\S+\.\w+)$").search(message)
-        message = f"{f'`{command}`' if command else 'The step'} failed{f' on {named[1]}' if named else ''}"
-    elif advice and (rest := message.removesuffix(advice)).endswith((". ", "! ")):
+def _summary(message: str, advice: str | None) -> str:
+    """What went wrong, without a remedy that follows it, which is shown apart."""
+    if advice and (rest := message.removesuffix(advice)).endswith((". ", "! ")):
         message = rest
     return " ".join(message.split())
 

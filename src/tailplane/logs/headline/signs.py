@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 
 from tailplane.logs.formats.page import compiled
@@ -9,6 +10,7 @@ from tailplane.logs.formats.wording import outside_cause, states_error
 from tailplane.logs.headline.candidates import STAGE, Candidate
 from tailplane.logs.headline.region import Region
 from tailplane.logs.ranking.cues import find_cues
+from tailplane.logs.ranking.features import template
 
 Signs = dict[str, float]
 
@@ -33,10 +35,27 @@ _EXIT_STATUS = (
     r"|did not complete successfully|command failed|failed with (?:code|status)"
 )
 _GOES_ON = r"(?i)\b(?:ignor(?:ed|ing)|retrying|will retry|falling back|continuing|skipping|non-?fatal|optional)\b"
-_CODE = (
-    r"(?:if|for|while|def|return|raise|throw|echo|const|let|var)\b.*[(=\"]|[#{}]|[-+](?![-+ ]*[A-Z])|\d+ +\||.*[;{]$"
+_HOUSEKEEPING = (
+    r"(?i)\b(?:upload|sav|restor|reserv|clean)\w*\b.*\b(?:artifacts?|cache|reports?|coverage|logs|results)\b"
+    r"|\b(?:artifacts?|cache|reports?)\b.*\b(?:upload|sav)|^wrote |telemetry"
 )
-_NEAR = 6
+_ALARMS = (
+    "headline",
+    "exception",
+    "failed_test",
+    "assertion",
+    "absent",
+    "unable",
+    "wrong",
+    "demand",
+    "crash",
+    "refusal",
+)
+_CODE = (
+    r"(?:if|for|while|def|return|raise|throw|echo|const|let|var)\b.*[(=\"]"
+    r"|[#{}]|\(\w[\w-]* .*\)\)|[-+](?![-+ ]*[A-Z])|\d+ +\||.*[;{]$"
+)
+_NEAR = 2
 _LOOKED_BACK = 600
 
 
@@ -50,6 +69,8 @@ def signs_of(region: Region, candidates: Sequence[Candidate]) -> list[Signs]:
     work_at = [start + at for at, flag in enumerate(work) if flag]
     has_verdict = any(each.first.firm and not each.first.outline for each in candidates)
     is_cut_short = any(each.first.tool == "ending" for each in candidates)
+    last_lines = [each.first.at for each in candidates if each.first.at < region.end]
+    copies = Counter(map(template, page.texts[start : region.end]))
     every = []
     for index, (candidate, headline) in enumerate(zip(candidates, headlines, strict=True)):
         first = candidate.first
@@ -63,6 +84,9 @@ def signs_of(region: Region, candidates: Sequence[Candidate]) -> list[Signs]:
             **_reporter(candidate),
             **{name: value * (1.0 if name in _OF_ANY else doubt) for name, value in _wording(headline).items()},
             **{f"cue_{name}": float(cues[name][index]) * is_line for name in _CUES},
+            "calm": float(is_line and not any(cues[name][index] for name in (*_ALARMS, "error", "fail", "location"))),
+            "last_words": float(is_line and first.at >= max(last_lines, default=0) - _NEAR),
+            "repeated": math.log(copies[template(page.text(first.at))] or 1) * doubt,
             "chance": math.log(candidate.chance + 0.002),
             "chance_of_a_verdict": math.log(candidate.chance + 0.002) * is_verdict,
             "in_another_step": float(not region.has_failed),
@@ -108,6 +132,7 @@ def _wording(headline: str) -> Signs:
         "states_error": float(states_error(headline)),
         "outside_cause": float(outside_cause(headline) is not None),
         "goes_on": float(bool(compiled(_GOES_ON).search(headline))),
+        "housekeeping": float(bool(compiled(_HOUSEKEEPING).search(headline))),
         "is_code": float(bool(compiled(_CODE).match(headline))),
         "is_prose": float(len(plain) >= 3),
         "names_something": float(
