@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
+from tailplane.logs.categories import category_of
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import PATH, places
 from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, paragraph
-from tailplane.logs.formats.wording import category_of
 
 _AT = rf"(?P<path>{PATH}\.(?:java|kts?|scala|groovy)):"
 _RULES = (

@@ -38,55 +38,6 @@ _ACCESS: tuple[tuple[Category, str], ...] = (
         r"|certificate (?:verify failed|has expired)|(?:error|status|code|http):? (?:50[234]|429)\b|remote end hung up",
     ),
 )
-_GENERAL: tuple[tuple[Category, str], ...] = (
-    (
-        "container",
-        r"dockerfile|docker[ -](?:build|compose|login|pull|push)|\bdocker: |failed to solve|manifest (?:unknown|for)"
-        r"|from daemon|\bbuildx\b|\bpodman\b",
-    ),
-    (
-        "dependency",
-        r"no module named|cannot find (?:module|package)|can't locate \S+ in @inc|cannot load such file|lock ?file"
-        r"|\bgo\.(?:mod|sum)\b"
-        r"|\bdepend(?:ency|encies|abot)\b|no matching (?:version|distribution|package)|(?:locate|find"
-        r"|install) (?:a )?package"
-        r"|could not (?:resolve|find (?:a version|gem|artifact))|requires (?:python|ruby|php|node)|vulnerabilit",
-    ),
-    ("typecheck", r"type ?check|type mismatch|\bmypy\b|\bpyright\b|\bphpstan\b|\bpsalm\b|\btsc\b"),
-    (
-        "lint",
-        r"lint|\bformat(?:ted|ting)\b|fmt\b|prettier|rubocop|checkstyle|flake8|phpcs|code style|misspell|\bruff\b",
-    ),
-    ("compile", r"compil(?:e|ation|ing)|syntax ?error|parse error|undefined (?:reference|symbol)|\blinker\b"),
-    (
-        "test",
-        r"assert|(?:\b|_)(?:py|c|unit)?tests?(?:\b|_)|\br?specs?\b|\bexpected\b|^not ok|\d+ (?:failures?|failing)\b"
-        r"|[✗✕]",
-    ),
-    ("resource", r"timed out|timeout(?:error|exception| exceeded| expired| after| of)|deadline exceeded"),
-    (
-        "config",
-        r"not found|\bno \w+ found|no such file|not (?:set|recognized|supplied)|variable .*not defined"
-        r"|unbound variable|\bconfig"
-        r"|ya?ml\b|does not exist"
-        r"|(?:unknown|invalid|unrecognized) (?:option|argument|flag|command|input)|no rule to make|missing script",
-    ),
-)
-# Weaker signs, for when neither the error nor its step has a telling word.
-_LAST_RESORT: tuple[tuple[Category, str], ...] = (
-    ("network", r"\b5\d\d +https?:|\b(?:curl|wget)\b|download|\bssl\b|\bsocket\b"),
-    ("lint", r"\b(?:check|verify|validate|audit)|\b4\d\d +https?:|\blinks?\b|out of date|up.to.date|\bdiff\b|\bstyle"),
-    ("dependency", r"\b(?:install|bundle|restore|pip3?|apt(?:-get)?|brew|conda|composer)\b"),
-    (
-        "config",
-        r"^fatal: |\bgit\b|\b(?:deploy|publish|release|upload|setup)|\busage:|\binvalid\b|\b(?:missing|required)\b",
-    ),
-    ("compile", r"\b(?:build|c?make|ninja|bazel|msbuild|xcodebuild|gradlew?|mvnw?|sbt|webpack)\b"),
-)
-_STYLE_REPORT = (
-    r"(?:\S+\.\w+: ?\d+:|\d+:\d+ ).*(?:\([a-z]+(?:[-/][a-z]+)+\)$|\b[A-Z]{1,3}\d{3,4}\b|[Ll]ine (?:too )?long"
-    r"|[Tt]railing |[Ii]ndent)"
-)
 _HARMLESS = r".*(?:: | \.\.\. )(?:ok|passed)(?: \([\d.]+ ?m?s\))?$|[✓✔√] |ok \d|skip(?:ped|ping)? "
 _BOILERPLATE = (
     r"(?:error: )?process completed with exit code|the command .* (?:exited with|failed and exited)|done\. your build"
@@ -120,22 +71,12 @@ _ERROR = (
 
 
 def surroundings(text: str) -> Category | None:
-    return _first(_SURROUNDINGS, text)
+    return first_match(_SURROUNDINGS, text)
 
 
 def outside_cause(text: str) -> Category | None:
     """Trouble with the machine, the network or access, where the text names it."""
-    return _first(_SURROUNDINGS + _ACCESS, text)
-
-
-def category_of(text: str) -> Category | None:
-    if compiled(_STYLE_REPORT).match(text):
-        return "lint"
-    return outside_cause(text) or _first(_GENERAL, text)
-
-
-def likely_category(text: str) -> Category | None:
-    return next((category for category, pattern in _LAST_RESORT if compiled(pattern).search(text.lower())), None)
+    return first_match(_SURROUNDINGS + _ACCESS, text)
 
 
 def is_boilerplate(text: str) -> bool:
@@ -152,15 +93,15 @@ def is_harmless(text: str) -> bool:
 
 
 def states_error(text: str) -> bool:
-    lowered = _words(text)
+    lowered = without_paths(text)
     return not compiled(_WARNING).match(lowered) and bool(compiled(_ERROR).search(lowered))
 
 
-def _words(text: str) -> str:
+def without_paths(text: str) -> str:
     """Without paths, since a folder called `tests` or `errors` says nothing."""
     return " ".join(word for word in text.lower().split(" ") if word.count("/") < 2)
 
 
-def _first(table: tuple[tuple[Category, str], ...], text: str) -> Category | None:
-    lowered = _words(text)
+def first_match(table: tuple[tuple[Category, str], ...], text: str) -> Category | None:
+    lowered = without_paths(text)
     return next((category for category, pattern in table if compiled(pattern).search(lowered)), None)
