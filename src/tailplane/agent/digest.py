@@ -27,7 +27,8 @@ def write_digest(attempt: Sequence[Fact]) -> Digest:
     if asked := newest(attempt, Asked):
         parts.append(f"Asked: {asked.question}")
     if diagnosed := newest(attempt, Diagnosed):
-        parts.append(f"Diagnosed: {diagnosed.diagnosis.root_cause}\nFix: {diagnosed.diagnosis.fix}")
+        fix = f"\nFix: {diagnosed.diagnosis.fix}" if diagnosed.diagnosis.fix else ""
+        parts.append(f"Diagnosed: {diagnosed.diagnosis.root_cause}{fix}")
     elif proposal := newest(attempt, LandingProposed):
         parts.append(f"Proposed: {proposal.headline}\n{proposal.description}")
     said = "".join(prose.text for prose in every(attempt, Prose)).strip()

@@ -124,14 +124,16 @@ def _diagnosis(
         first = f" This cause fails {_tests(top)}." if top.tests else ""
         yield f"**In all:** {totals(failed_tests, failures, left_out)}.{first}"
     yield from _background(top) if top else ()
-    yield f"**Fix:** {markdown_text(diagnosis.fix)}"
+    if diagnosis.fix:
+        yield f"**Fix:** {markdown_text(diagnosis.fix)}"
     if top and top.reproduce:
         yield f"**Reproduce:** {code_span(top.reproduce)}"
     if overruling:
         yield f"**{IN_DOUBT}** {markdown_text(diagnosed.diagnosis.root_cause)}"
         yield markdown_text(" ".join(doubts))
         yield from map(_citation, diagnosed.diagnosis.evidence)
-        yield f"Its fix: {markdown_text(diagnosed.diagnosis.fix)}"
+        if diagnosed.diagnosis.fix:
+            yield f"Its fix: {markdown_text(diagnosed.diagnosis.fix)}"
     if diagnosed.set_aside:
         yield set_aside(diagnosed.set_aside)
     if diagnosed.unchecked:

@@ -24,7 +24,6 @@ from tailplane.reports.wording import (
 
 EVIDENCE_ROWS = 5
 CAUSES_SHOWN = 3
-LONGEST_COMMAND = 150
 LONGEST_SUMMARY = 150
 
 
@@ -78,7 +77,8 @@ def _print_first_cause(console: Console, view: FlightView, diagnosis: Diagnosis,
         say(console, (f"log {rival.line}  ", "dim"), fitted(rival.summary), indent=4)
     if top:
         _print_background(console, top, reasons=None if in_full else 3)
-    say(console, ("Fix: ", "bold green"), fitted(diagnosis.fix), indent=2)
+    if diagnosis.fix:
+        say(console, ("Fix: ", "bold green"), fitted(diagnosis.fix), indent=2)
     if top:
         _print_next_steps(console, top, in_full)
 
@@ -88,7 +88,8 @@ def _print_doubted(console: Console, diagnosis: Diagnosis, doubts: tuple[str, ..
     say(console, (f"{IN_DOUBT} ", "bold yellow"), diagnosis.root_cause)
     say(console, (" ".join(doubts), "yellow"), indent=2)
     print_evidence(console, diagnosis.evidence, None, None if in_full else EVIDENCE_ROWS)
-    say(console, ("Its fix: ", "bold"), diagnosis.fix, indent=2)
+    if diagnosis.fix:
+        say(console, ("Its fix: ", "bold"), diagnosis.fix, indent=2)
 
 
 def _print_unused_quotes(console: Console, view: FlightView, in_full: bool) -> None:
@@ -135,8 +136,7 @@ def _print_background(console: Console, failure: Failure, reasons: int | None) -
 
 
 def _print_next_steps(console: Console, failure: Failure, in_full: bool) -> None:
-    # Half a command is worse than none.
-    if failure.reproduce and (in_full or ("\n" not in failure.reproduce and len(failure.reproduce) <= LONGEST_COMMAND)):
+    if failure.reproduce:
         say_whole(console, ("  Reproduce: ", "bold"), failure.reproduce)
     if in_full:
         jobs = (failure.job, *failure.other_jobs) if failure.job else ()
