@@ -1,17 +1,22 @@
+import bz2
 import gzip
 import hashlib
 import io
 import lzma
+import tarfile
 import zipfile
 
 import pytest
+import zstandard
 
 from tailplane.facts.errors import BadInput
+from tailplane.flights.log_files import opened_logs
 from tailplane.logs import limits
 from tailplane.logs.archives import open_logs
 
 NOISE = hashlib.shake_256(b"noise").digest(20_000)
 TEXT = NOISE.hex("\n", 30).encode()
+PACKERS = {"xz": lzma.compress, "bz2": bz2.compress, "zst": zstandard.compress}
 
 
 def read(data):
@@ -23,6 +28,16 @@ def zipped(files):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def tarred(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
 
 
@@ -84,7 +99,10 @@ BAD_FILES = {
     "gzipped noise": (gzip.compress(NOISE), "binary"),
     "zipped noise": (zipped({"a": NOISE}), "binary"),
     "UTF-16 with no mark": ("failed\n".encode("utf-16-le"), "byte-order mark"),
-    "xz": (lzma.compress(TEXT), "xz archive"),
+    "7z": (b"7z\xbc\xaf" + NOISE, "7z archive"),
+    **{f"cut {kind}": (pack(TEXT)[:9000], "truncated") for kind, pack in PACKERS.items()},
+    "damaged xz": (damaged(lzma.compress(TEXT)), "corrupt"),
+    "cut tar": (tarred({"a.log": TEXT})[:9000], "truncated"),
     "gzip magic only": (b"\x1f\x8b", "truncated"),
     "cut gzip": (gzip.compress(TEXT)[:9000] + b"\xff" * 4, "truncated"),
     "cut zip": (zipped({"0_a.txt": TEXT})[:9000], "truncated"),
@@ -110,3 +128,31 @@ def test_a_log_over_the_limit_is_refused_on_opening(pack, monkeypatch):
     assert read(pack(b"line\n" * 19_000))
     with pytest.raises(BadInput, match="2 GB"):
         open_logs(io.BytesIO(pack(b"line\n" * 20_001)), "job.log")
+
+
+@pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
+def test_a_compressed_log_is_read_through_every_part(pack):
+    assert read(pack(TEXT) + pack(b"\nlast\n")) == [(None, TEXT + b"\nlast\n")]
+
+
+@pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
+def test_a_bomb_is_refused_on_opening(pack):
+    with pytest.raises(BadInput, match="1,000 times its size"):
+        open_logs(io.BytesIO(pack(b"a" * 4_000_000) * 100), "job.log")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, *PACKERS.values()], ids=["tar", "gz", *PACKERS])
+def test_each_text_file_of_a_tar_archive_is_a_log(pack):
+    files = {"./unit.log": TEXT, "./core": NOISE, "./lint.log": b"bad\n"}
+    assert read(pack(tarred(files))) == [("unit", TEXT), ("lint", b"bad\n")]
+
+
+def test_a_folder_gives_its_logs_and_nothing_else(tmp_path):
+    folder = tmp_path / "logs"
+    (folder / ".git").mkdir(parents=True)
+    for name in ("logs/lint.log", "logs/settings.py", "logs/.git/a.log", "outside.log"):
+        (tmp_path / name).write_text(name)
+    (folder / "link.log").symlink_to(tmp_path / "outside.log")
+    (folder / "unit.log.xz").write_bytes(lzma.compress(TEXT))
+    with opened_logs(str(folder)) as logs:
+        assert [(log.job, b"".join(log.chunks)) for log in logs] == [("lint", b"logs/lint.log"), ("unit", TEXT)]

@@ -2,16 +2,19 @@
 
 A cleaned line is its runner markup, if any, then what a person saw. Travis and GitLab section marks are each
 followed by one space or the end of the line: `travis_fold:start:install travis_time:start:0a1b $ npm ci`.
-GitHub's stand as they came: `##[error]Process completed with exit code 1.`
+GitHub's stand as they came: `##[error]Process completed with exit code 1.` A composite action's
+`##[start-action …]` and `##[end-action …]` are markup from end to end.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 import webencodings
 
 from tailplane.facts.errors import BadInput
-from tailplane.logs import limits
+from tailplane.logs import continuations, limits
+from tailplane.logs.json_lines import unwrap_json
 from tailplane.logs.limits import BLOCK_BYTES
 from tailplane.logs.prefixes import GhPrefix, strip_leading_stamps, strip_stamps
 from tailplane.logs.redaction import Redactor
@@ -34,7 +37,8 @@ _KEEP_TO_REDACT = 64 << 10
 _KEEP = 16 << 10
 
 _COMMAND_MARK = r"##\[[a-z]+\]"
-_MARKUP = re.compile(rf"(?:(?:{SECTION_MARK})(?: |$))*(?:{_COMMAND_MARK})?")
+_ACTION_MARK = r"##\[(?:start|end)-action [^\n]*\]"
+_MARKUP = re.compile(rf"(?:(?:{SECTION_MARK})(?: |$))*(?:{_COMMAND_MARK}|{_ACTION_MARK})?")
 _LINE_MARKUP = re.compile(rf"\n(?=[ts#]){_MARKUP.pattern}".encode(), re.MULTILINE)
 _COMMAND = re.compile(_COMMAND_MARK.encode())
 
@@ -43,7 +47,7 @@ def clean(chunks: Iterable[bytes], redactor: Redactor) -> Iterator[bytes]:
     """Valid UTF-8 in blocks of about 1 MB of whole lines. Joined, they do not depend on how the input was split."""
     decoded, _ = webencodings.iter_decode(_within_limit(chunks), "utf-8")
     has_text = False
-    for block in redactor.redact_blocks(_shown(_whole_lines(_with_line_feeds(decoded)))):
+    for block in _redacted(_shown(_whole_lines(_with_line_feeds(decoded))), redactor):
         has_text = has_text or not block.isspace()
         yield _cut_long_lines(block, _KEEP)
     if not has_text:
@@ -59,6 +63,18 @@ def visible_block(block: bytes) -> bytes:
     """`visible` for every line of a cleaned block at once."""
     lines = _LINE_MARKUP.sub(b"\n", b"\n" + block)[1:].split(b"\n")
     return b"\n".join(map(bytes.rstrip, lines))
+
+
+def _redacted(blocks: Iterable[bytes], redactor: Redactor) -> Iterator[bytes]:
+    pieces: deque[continuations.Pieces] = deque()
+
+    def joined() -> Iterator[bytes]:
+        for block, its_pieces in map(continuations.join, blocks):
+            pieces.append(its_pieces)
+            yield block
+
+    for block in redactor.redact_blocks(joined()):
+        yield continuations.part(block, pieces.popleft())
 
 
 def _within_limit(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -125,12 +141,13 @@ def _shrink(unfinished: bytes) -> bytes:
 
 def _shown(blocks: Iterable[bytes]) -> Iterator[bytes]:
     gh_prefix = GhPrefix()
-    for block in blocks:
+    for block in continuations.with_their_continuations(blocks):
         ended = block.endswith(b"\n")
         lines = strip_controls(b"\n" + block if ended else b"\n" + block + b"\n")
+        lines = continuations.mark_continuations(lines)
         if b"\r" in lines:
             lines = lines.replace(b"\r\n", b"\n")
-        lines = _collapse_redraws(strip_stamps(gh_prefix.strip(lines)))
+        lines = _collapse_redraws(unwrap_json(strip_stamps(gh_prefix.strip(lines))))
         # A note inside a line is shown as a cut, so that a quote's pieces still stand in the raw log.
         lines = lines[1:].replace(NOTE, ELLIPSIS)
         if ended or not lines.isspace():

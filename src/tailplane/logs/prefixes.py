@@ -4,12 +4,13 @@ import re
 
 from tailplane.logs.terminal import NOTE
 
-_SECOND = rb"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d"
+_SECOND = rb"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d".replace(rb"\d", b"[0-9]")  # A range is matched faster.
 _GITHUB = rb"(?:\.\d++)?Z(?: |(?![^\r\n]))"
 _GITLAB = rb"\.\d{6}Z [0-9a-f]{2}[OE](?:[ +]|(?![^\r\n]))"
 _JENKINS = rb"\[%b\.\d{3}Z\] ?|%b" % (_SECOND, NOTE)
+_TEAMCITY = rb"\[\d\d:\d\d:\d\d\][ iWEF]:(?:\t++ \[[^\]\n]{1,200}+\])?(?: |(?![^\r\n]))"
 # Repeated, so that a line with its own timestamp is the same with and without the runner's.
-_STAMPS = rb"(?=[\d\[%b])(?:%b(?:%b|%b)|%b)+" % (NOTE, _SECOND, _GITLAB, _GITHUB, _JENKINS)
+_STAMPS = rb"(?:(?=[\d\[%b])(?:%b(?:%b|%b)|%b|%b))++" % (NOTE, _SECOND, _GITLAB, _GITHUB, _JENKINS, _TEAMCITY)
 _LINE_STAMPS = re.compile(rb"\n" + _STAMPS)
 _LEADING_STAMPS = re.compile(rb"\A" + _STAMPS)
 

@@ -1,25 +1,34 @@
-"""Which files in a zip make up each job's log.
+"""Which files in a zip, a tar archive or a folder make up each job's log.
 
 GitHub stores a job as `0_build.txt`, and often again step by step, as `build/1_Set up job.txt`.
-In any other zip, each file is one log.
+Anywhere else, each file is one log.
 """
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
-from zipfile import ZipInfo
+from typing import NamedTuple
 
 from tailplane.facts.errors import BadInput
 
+PACKED_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
 _MOST_JOBS = 2000
 _NUMBERED = re.compile(r"(-?\d{1,10})_(.+)\.txt")
 
 
-def files_by_job(members: list[ZipInfo]) -> list[tuple[str, list[ZipInfo]]]:
+class Member(NamedTuple):
+    name: str
+    size: int
+    chunks: Callable[[int], Iterator[bytes]]
+    """Reads it from its start, about so many bytes at a time."""
+
+
+def files_by_job(members: list[Member], name: str) -> list[tuple[str, list[Member]]]:
     """Each job's name, with its files in reading order."""
-    jobs: list[tuple[str, list[ZipInfo]]] = []
-    steps: dict[str, list[ZipInfo]] = defaultdict(list)
-    others: list[tuple[PurePosixPath, ZipInfo]] = []
+    jobs: list[tuple[str, list[Member]]] = []
+    steps: dict[str, list[Member]] = defaultdict(list)
+    others: list[tuple[PurePosixPath, Member]] = []
     for path, member in sorted(_files(members), key=lambda file: _number(file[0])):
         numbered = _NUMBERED.fullmatch(path.name)
         if not numbered:
@@ -28,26 +37,30 @@ def files_by_job(members: list[ZipInfo]) -> list[tuple[str, list[ZipInfo]]]:
             jobs.append((numbered[2], [member]))
         else:
             steps[str(path.parent)].append(member)
-    if max(len(jobs), len(steps)) > _MOST_JOBS:
-        raise BadInput(f"The zip holds over {_MOST_JOBS:,} jobs: unpack it and pass the failed job's log.")
+    if (max(len(jobs), len(steps)) or len(others)) > _MOST_JOBS:
+        raise BadInput(f"{name} holds over {_MOST_JOBS:,} jobs: pass only the failed job's log.")
     whole = {_letters(job) for job, _ in jobs}
     # A job's two names can be cut short at different lengths.
     renamed = whole - set(map(_letters, steps))
     for folder, files in steps.items():
-        name = _letters(folder)
-        if name not in whole and not any(name.startswith(job) or job.startswith(name) for job in renamed):
+        own = _letters(folder)
+        if own not in whole and not any(own.startswith(job) or job.startswith(own) for job in renamed):
             jobs.append((folder, files))
-    return jobs or [(str(path.with_suffix("")), [member]) for path, member in others]
+    return jobs or [(_job_name(path), [member]) for path, member in others]
 
 
-def _files(members: list[ZipInfo]) -> list[tuple[PurePosixPath, ZipInfo]]:
+def _files(members: list[Member]) -> list[tuple[PurePosixPath, Member]]:
     """Those with content, without the folder that unpacking and zipping again puts around them."""
-    files = [(PurePosixPath(member.filename.replace("\\", "/")), member) for member in members if member.file_size]
+    files = [(PurePosixPath(member.name.replace("\\", "/")), member) for member in members if member.size]
     files = [(path, member) for path, member in files if path.name and not path.name.startswith(("._", ".DS_"))]
     depths = {len(path.parts) for path, _ in files}
     if len({path.parts[0] for path, _ in files}) == 1 and min(depths) > 1 and max(depths) > 2:
         return [(PurePosixPath(*path.parts[1:]), member) for path, member in files]
     return files
+
+
+def _job_name(path: PurePosixPath) -> str:
+    return str((path.with_suffix("") if path.suffix in PACKED_SUFFIXES else path).with_suffix(""))
 
 
 def _number(path: PurePosixPath) -> int:

@@ -15,6 +15,11 @@ SECTION_MARK = "|".join(head + tail for head, tail in _MARK_TAILS.items())
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_P][^\x07\x1b\n]{0,%d}+(?:\x07|\x1b\\)|[ -/]*+[0-~])" % BLOCK_BYTES
 )
+# As `gh run view --log` spells them. Only the forms that programs print, since a regular expression can start `^[[`.
+_SPELT_ESCAPE = re.compile(
+    rb"\^\[(?:\[(?:[0-9][0-9;:]{0,60}+[mKJGHA-F]|[mK](?![\w-]*\]\])|\?[0-9]{1,4}[hl])|\(B(?=\^\[)"
+    rb"|\]8;[^\s^]{0,2000}+(?:\^G|\^\[\\))"
+)
 _JENKINS_NOTE = re.compile(rb"\x1b\[8mha:[A-Za-z0-9+/=]++\x1b\[0m")
 _UNFINISHED_ESCAPE = re.compile(
     rb"\x1b(?:\[8m[A-Za-z0-9+/=:]*+(?:\x1b\[?0?)?|\[[0-?]*+[ -/]*+|[\]_P][^\x07\x1b]*+\x1b?|[ -/]*+)\Z"
@@ -40,7 +45,7 @@ def strip_controls(text: bytes) -> bytes:
         if b"\x1b[8mha:" in text:
             text = _JENKINS_NOTE.sub(NOTE, text)
         text = _ESCAPE.sub(b"", text)
-    text = text.translate(_PAGE_BREAKS_TO_SPACES, _C0_CONTROLS)
+    text = _SPELT_ESCAPE.sub(b"", text).translate(_PAGE_BREAKS_TO_SPACES, _C0_CONTROLS)
     if b"\xc2" in text:
         text = _C1_CONTROL.sub(b"", text)
     return text.replace(_BOM, b"") if b"\xef" in text else text

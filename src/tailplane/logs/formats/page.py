@@ -20,7 +20,24 @@ _PREFIX = (
     r"|\[\d\d:\d\d:\d\d(?:\.\d+)?\] "
     r"|\d+: (?=\S| {2})"  # ctest -V
     r"| *\d+>(?=[A-Za-z]:\\|LINK)"  # parallel MSBuild
+    r"| *\[(?:javac|junit|junitlauncher|testng|java|javadoc|exec|apply|scalac|groovyc|kotlinc|cc)\](?: |$)"  # Ant
+    r"|@[\w.-]+/[\w.-]+: (?! *[\^~]?\d)"  # Lerna and Nx
+    r"|(?:➤ YN0000: )?\[@?[a-z][\w./-]*\]:(?: |$)"  # yarn workspaces foreach
+    r"|➤ YN0000: │ \S+ STD(?:OUT|ERR)(?: |$)"  # a package's build under Yarn
 )
+# Prefixes that ordinary output could start with too, so each counts only once its wrapper has announced it.
+# Each is a keyword, the announcement, whose group holds the names, and the prefix.
+_ANNOUNCED = (
+    (": cache ", r"(\S+:\S+): cache (?:miss|hit|bypass)", "{}:"),  # Turborepo
+    (": > ", r"([\w@./-]+): > \S+@\S+ ", "{}:"),  # Lerna and Nx, with npm
+    (": $ ", r"([\w@./-]+): \$ ", "{}:"),  # Lerna and Nx, with Yarn
+    (" exited with code ", r"\[([\w:@./-]+)\] \S.* exited with code \w+$", r"\[{}\]"),  # concurrently
+    ("> configure", r"([\w-]+) *> configure\b", "{} *>"),  # Stack
+    ("> build", r"([\w-]+) *> build(?: \(| with ghc|$)", "{} *>"),
+    ("> test (suite", r"([\w-]+) *> test \(suite", "{} *>"),
+    ("Attaching to ", r"Attaching to ([\w., -]+)$", r"{} +\|"),  # Compose
+)
+_MOST_NAMES = 500
 
 
 @cache
@@ -29,14 +46,47 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def _whole_texts(lines: Sequence[Line]) -> list[str]:
+    """A line that GitLab wrote in pieces is read whole, at its first."""
+    texts = [line.text[:WIDTH].rstrip() for line in lines]
+    for at in range(len(texts) - 1, 0, -1):
+        if texts[at].startswith("…") and lines[at].n == lines[at - 1].n + 1 and texts[at - 1]:
+            texts[at - 1], texts[at] = (lines[at - 1].text + texts[at][1:])[:WIDTH], ""
+    return texts
+
+
+def _without(prefix: re.Pattern[str], texts: list[str]) -> list[str]:
+    return [text[found.end() :] if (found := prefix.match(text)) else text for text in texts]
+
+
+def _announced_prefix(texts: list[str]) -> re.Pattern[str] | None:
+    joined = "\n".join(texts)
+    prefixes = {
+        prefix.format(re.escape(name))
+        for keyword, announcement, prefix in _ANNOUNCED
+        if keyword in joined
+        for text in texts
+        if keyword in text and (found := compiled(announcement).match(text))
+        for name in found[1].split(", ")
+    }
+    return re.compile(f"(?:{'|'.join(sorted(prefixes)[:_MOST_NAMES])})(?: |$)") if prefixes else None
+
+
+def _as_short_message(text: str) -> str:
+    """A message from cargo's JSON is all on one line, so it is read as `--message-format short` would put it."""
+    found = compiled(r"((?:error|warning)(?:\[\w+\])?: .+?) … +--> (\S+:\d+:\d+)").match(text)
+    return f"{found[2]}: {found[1]}" if found else text
+
+
 class Page:
     """Lines addressed by position, without the prefixes that wrappers add."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self.lines = lines
-        prefix = compiled(_PREFIX).match
-        cut = (line.text[:WIDTH].rstrip() for line in lines)
-        self.texts = [text[found.end() :] if (found := prefix(text)) else text for text in cut]
+        texts = _without(compiled(_PREFIX), _whole_texts(lines))
+        if announced := _announced_prefix(texts):
+            texts = _without(announced, texts)
+        self.texts = [_as_short_message(text) if " --> " in text else text for text in texts]
         self._joined = "\n".join(self.texts)
         self._starts = [0, *accumulate(len(text) + 1 for text in self.texts)]
         self._found: dict[tuple[str, str], list[tuple[int, re.Match[str]]]] = {}
