@@ -181,6 +181,7 @@ class GitHubServer:
             r"/pulls/(\d+)": project.pulls.pull,
             r"/actions/jobs/(\d+)": runs.job,
             r"/actions/jobs/(\d+)/logs": lambda request, job_id: self._log(request, runs.find_job(job_id)),
+            r"/check-runs/(\d+)/annotations": runs.annotations,
             r"/git/trees/(.+)": source.tree,
             r"/git/blobs/(\w+)": source.blob,
             r"/contents/(.+)": source.contents,

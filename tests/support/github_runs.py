@@ -21,6 +21,7 @@ class Job:
     log: bytes | None
     expired: bool
     running_for: int = 0
+    annotations: tuple[str, ...] = ()
 
     @property
     def shown_conclusion(self):
@@ -74,6 +75,12 @@ class Run:
         self.jobs.append(Job(self, next(_job_ids), name, conclusion, steps, log, expired, running_for))
         return self.jobs[-1]
 
+    def add_stopped_job(self, name, log, why, *, conclusion="cancelled", **details):
+        """A job that GitHub ended. Only its annotations tell a time-out from any other cancellation."""
+        job = self.add_job(name, log, conclusion=conclusion, **details)
+        job.annotations = (why, "The operation was canceled.") if log else (why,)
+        return job
+
     def rerun(self, conclusion="failure"):
         """The next attempt, with no jobs yet."""
         self.next_attempt = replace(self, attempt=self.attempt + 1, conclusion=conclusion, jobs=[])
@@ -119,6 +126,9 @@ class Runs:
 
     def job(self, _, job_id):
         return shapes.job(self.find_job(job_id))
+
+    def annotations(self, request, job_id):
+        return [shapes.annotation(message) for message in request.page(self.find_job(job_id).annotations)]
 
     def _find_run(self, run_id, attempt):
         attempts = [run for run in self._attempts() if run.id == int(run_id)]

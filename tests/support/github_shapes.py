@@ -105,6 +105,12 @@ def job(of):
     )
 
 
+def annotation(message):
+    place = {"path": ".github", "start_line": 1, "end_line": 1, "start_column": None, "end_column": None}
+    said = {"annotation_level": "failure", "title": "", "message": message, "raw_details": ""}
+    return place | said | {"blob_href": LINK}
+
+
 def rate_limit():
     quota = {"limit": 5000, "remaining": 4999, "reset": 1735693200, "used": 1}
     return {"rate": quota, "resources": {"core": quota, "search": quota}}

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from tailplane.facts.base import Frozen
 
 Result = Literal["passed", "failed", "cancelled", "skipped", "running"]
@@ -50,5 +52,7 @@ class CiJob(Frozen):
     attempt: int = 1
     allowed_to_fail: bool = False
     failed_step: str | None = None
+    ending: str | None = Field(default=None, exclude_if=lambda ending: ending is None)
+    """Why the forge ended it, where no step's own failure did: a time-out, a lost runner, a billing block."""
     started_at: datetime | None = None
     finished_at: datetime | None = None

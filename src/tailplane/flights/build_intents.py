@@ -26,6 +26,8 @@ class BuildRequest:
     base_logs: tuple[str, ...] = ()
     junit: tuple[str, ...] = ()
     wait: bool = False
+    more_logs: tuple[str, ...] = ()
+    """Logs of the same build's other jobs."""
 
 
 def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tuple[Intent, PinnedRepository | None]:
@@ -37,7 +39,7 @@ def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tu
         intent, repository, checkout = resolve_run(run, checkout, request.wait)
     else:
         assert request.source is not None
-        intent, repository = _log_intent(request.source, blobs, redactor), pin_head(checkout)
+        intent, repository = _log_intent((request.source, *request.more_logs), blobs, redactor), pin_head(checkout)
     reports, left_out = store_reports(request.junit, blobs, redactor)
     additions = {
         "base": base_commit(request.base, checkout, repository),
@@ -51,8 +53,10 @@ def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tu
 
 def run_asked_for(request: BuildRequest, checkout: Checkout | None) -> RunAddress | None:
     """None where the source is a log."""
-    if [request.source, request.baseline, *request.base_logs].count(STDIN) > 1:
+    if [request.source, *request.more_logs, request.baseline, *request.base_logs].count(STDIN) > 1:
         raise BadInput("Standard input can be read only once: give `-` for one log, and files for the others.")
+    if request.more_logs and not all(each and _names_a_file(each) for each in (request.source, *request.more_logs)):
+        raise BadInput("Only logs can be diagnosed together: give one run's URL, or files that exist.")
     if request.source is None or not _names_a_file(request.source):
         return _address(request.source, checkout)
     if request.wait:
@@ -96,10 +100,11 @@ def store_logs(logs: list[RawLog], blobs: Blobs, redactor: Redactor) -> tuple[St
     )
 
 
-def _log_intent(source: str, blobs: Blobs, redactor: Redactor) -> Intent:
-    logs = _store(source, blobs, redactor)
+def _log_intent(sources: tuple[str, ...], blobs: Blobs, redactor: Redactor) -> Intent:
+    with opened_logs(*sources) as opened:
+        logs = store_logs(opened, blobs, redactor)
     key = log_key([log.blob for log in logs])
-    return Intent(text=redactor.redact(display_name(source)), key=key, subject=LogSubject(logs=logs))
+    return Intent(text=redactor.redact(display_name(*sources)), key=key, subject=LogSubject(logs=logs))
 
 
 def _address(source: str | None, checkout: Checkout | None) -> RunAddress:

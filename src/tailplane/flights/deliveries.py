@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from tailplane.agent.models import check_price
 from tailplane.agent.options import ModelOptions
 from tailplane.facts.errors import BadInput
-from tailplane.facts.intent import run_key
+from tailplane.facts.intent import RunSubject, run_key
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.people import Person
 from tailplane.flights.opening import Choices, awaiting_report, plan_flight
@@ -45,12 +45,17 @@ class Receipt(NamedTuple):
     """False where an earlier delivery opened it."""
 
 
-def open_delivered(store: Store, settings: Settings, delivery: Delivery) -> Receipt:
-    """A delivery is recorded only together with its flight, so one that fails can be sent again."""
+def open_delivered(store: Store, settings: Settings, delivery: Delivery) -> Receipt | None:
+    """None for a run that was cancelled on purpose.
+
+    A delivery is recorded only together with its flight, so one that fails can be sent again.
+    """
     with store.database.reading() as connection:
         if earlier := _earlier(connection, delivery):
             return earlier
     intent, repository, _ = resolve_run(delivery.run, None, wait=False)
+    if isinstance(intent.subject, RunSubject) and intent.subject.run.result == "cancelled":
+        return None
     intent = intent.model_copy(update={"caveats": tuple(map(redactor_for(settings).redact, intent.caveats))})
     sender = Person(f"{delivery.forge} webhook", frozenset())
     choices = Choices.of(sender, settings, settings.webhook_kind).on_a_server(settings)

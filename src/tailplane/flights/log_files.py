@@ -18,8 +18,8 @@ STDIN = "-"
 _LOG_ENDINGS = tuple(kind + packed for kind in (".log", ".txt", ".out") for packed in ("", *PACKED_SUFFIXES))
 
 
-def display_name(source: str) -> str:
-    return "standard input" if source == STDIN else source.encode(errors="replace").decode()
+def display_name(*sources: str) -> str:
+    return ", ".join("standard input" if each == STDIN else each.encode(errors="replace").decode() for each in sources)
 
 
 @contextmanager

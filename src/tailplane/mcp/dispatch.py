@@ -106,7 +106,8 @@ class Dispatcher(ABC):
 
     def _diagnose(self, request: Diagnose) -> CallToolResult:
         repo = Path(request.repo) if request.repo else None
-        view = self.diagnosed(BuildRequest(request.source, repo, request.base, request.baseline))
+        more = tuple(request.more_logs or ())
+        view = self.diagnosed(BuildRequest(request.source, repo, request.base, request.baseline, more_logs=more))
         if view.ending == "failed":
             return _as_text(Reply(f"Flight {view.flight} failed. {view.reason}", refused=True))
         return _as_json(view.model_dump(mode="json"))

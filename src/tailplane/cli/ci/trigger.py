@@ -34,8 +34,9 @@ def read_trigger() -> Trigger:
         return Trigger(f"{runs}/{_variable('GITHUB_RUN_ID')}/attempts/{_variable('GITHUB_RUN_ATTEMPT')}")
     instance = configured_instance()
     run = _event().workflow_run.as_fact(instance.host, repository)
-    # The event lists no pull request for a fork's run.
-    run = GitHubActions(instance, find_token(instance.host)).with_pull_request(run)
+    forge = GitHubActions(instance, find_token(instance.host))
+    # The event lists no pull request for a fork's run, and calls a run that timed out cancelled.
+    run = forge.with_pull_request(forge.settled(run))
     return Trigger(f"{runs}/{run.id}/attempts/{run.attempt}", run)
 
 

@@ -14,12 +14,12 @@ app = typer.Typer()
 
 @app.command()
 def diagnose(
-    source: Annotated[
-        str | None,
+    sources: Annotated[
+        list[str] | None,
         typer.Argument(
-            metavar="[SOURCE]",
-            help="A log (plain, gzip or zip), `-` for stdin, a run, job or pull request URL, or owner/repo. "
-            "Default: this branch's latest failed run.",
+            metavar="[SOURCE]...",
+            help="Logs (plain, compressed, archives or folders), `-` for stdin, a run, job or pull request URL, or "
+            "owner/repo. Default: this branch's latest failed run.",
         ),
     ] = None,
     repo: Repo = None,
@@ -57,7 +57,8 @@ def diagnose(
         raise BadInput("--deep flies the work kind diagnose-deep, and --kind names one too: give one of them.")
     kind = kind or ("diagnose-deep" if deep else "diagnose")
     plane, flags = control_plane(redact), Flags(kind, model, environment)
-    build = BuildRequest(source, repo, base, baseline, tuple(base_log or ()), tuple(junit or ()), wait)
+    source, more = (sources[0], tuple(sources[1:])) if sources else (None, ())
+    build = BuildRequest(source, repo, base, baseline, tuple(base_log or ()), tuple(junit or ()), wait, more)
     with opening():
         if show_prompt:
             _print_prompt(plane.prompt_for(build, flags), as_json)
@@ -77,7 +78,7 @@ def _print_prompt(prompt: str | None, as_json: bool) -> None:
 
 @app.command()
 def window(
-    log: Annotated[str, typer.Argument(metavar="LOG", help="A log (plain, gzip or zip), or `-` for stdin.")],
+    log: Annotated[str, typer.Argument(metavar="LOG", help="A log, an archive, a folder, or `-` for stdin.")],
     chars: Annotated[int, typer.Option(min=1, metavar="N", help="The most characters to print.")] = 8000,
     baseline: Baseline = None,
     redact: Redact = None,

@@ -53,7 +53,7 @@ class Opener:
         request: dict[str, object] = {"build": True, "wait": build.wait, "goal": self._goal}
         if build.source is not None and not run:
             request |= {"base": base_commit(build.base, checkout, pin_head(checkout))}
-            request |= {"logs": [self._upload.log(build.source)]}
+            request |= {"logs": [self._upload.log(build.source, *build.more_logs)]}
         else:
             base = checkout.resolve(build.base) if checkout and build.base else None
             request |= {"base": base or build.base, "intent": build.source or ""}

@@ -38,11 +38,11 @@ class Uploader:
     client: Client
     redactor: Redactor
 
-    def log(self, source: str) -> str:
-        with opened_logs(source) as logs, TemporaryFile() as packed:
+    def log(self, *sources: str) -> str:
+        with opened_logs(*sources) as logs, TemporaryFile() as packed:
             self._pack(logs, packed)
             packed.seek(0)
-            return self._send(packed, source, "log")
+            return self._send(packed, display_name(*sources), "log")
 
     def ticket(self, source: str) -> str:
         from tailplane.flights.ticket_text import from_text

@@ -12,6 +12,7 @@ from tailplane.facts.credential import Credential
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.github import replies
+from tailplane.forges.github.endings import Endings
 from tailplane.forges.github.instance import Instance
 from tailplane.forges.github.merges import checked_out, confirm_merge
 from tailplane.forges.github.pulls import fetch_pull
@@ -33,7 +34,8 @@ class GitHubActions:
         self._instance = instance
         self._token = token
         self._api = Api(instance.api_url, token, _HEADERS, partial(explain, token))
-        self._runs = Runs(self._api, instance.host)
+        self._endings = Endings(self._api)
+        self._runs = Runs(self._api, instance.host, self.settled)
         self._workflow = cache(self._fetch_workflow)
 
     def credentials(self) -> Sequence[Credential]:
@@ -58,6 +60,14 @@ class GitHubActions:
     def with_pull_request(self, run: CiRun) -> CiRun:
         return self._runs.with_pull_request(run)
 
+    def settled(self, run: CiRun) -> CiRun:
+        """A run that shows as cancelled has failed if GitHub itself ended one of its jobs, as for a time-out."""
+        if run.result != "cancelled":
+            return run
+        cancelled = [job for job in self._attempt_jobs(run) if job.result == "cancelled"]
+        cut_short = any(job.ending for job in self._endings.explained(run.repository, cancelled))
+        return run.model_copy(update={"result": "failed"}) if cut_short else run
+
     def merge_built(self, run: CiRun) -> Merge | None:
         if run.event not in _EVENTS_THAT_MERGE:
             return None
@@ -73,7 +83,7 @@ class GitHubActions:
         return confirm_merge(self._api, run, current, made_by=began) if current else None
 
     def jobs(self, run: CiRun) -> list[CiJob]:
-        jobs = [job.as_fact() for job in self._attempt_jobs(run)]
+        jobs = self._endings.explained(run.repository, self._attempt_jobs(run))
         if not jobs and run.result == "failed":
             raise BadInput(
                 f"Run {run.id} failed before any job started, so it has no log; "

@@ -1,6 +1,6 @@
 """The parts of GitHub's replies about Actions that tailplane reads."""
 
-from pydantic import AliasPath, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AliasPath, AwareDatetime, BaseModel, ConfigDict, Field, RootModel
 
 from tailplane.facts.ci import CiJob, CiRun, PullRequest, Result
 
@@ -105,6 +105,16 @@ class Job(Concluding):
     def checks_out(self) -> bool:
         return any("checkout" in step.name.lower().replace(" ", "") for step in self.steps)
 
+    @property
+    def ended_unexplained(self) -> bool:
+        """Whether it did not pass, and no step's failure says why."""
+        blamed = any(step.conclusion == "failure" for step in self.steps)
+        return self.result == "cancelled" or (self.result == "failed" and not blamed)
+
+    @property
+    def seconds_run(self) -> float:
+        return (self.completed_at - self.started_at).total_seconds() if self.started_at and self.completed_at else 0
+
     def as_fact(self) -> CiJob:
         # A step that ran out of time is reported as cancelled.
         stopped = [step.name for result in ("failed", "cancelled") for step in self.steps if step.result == result]
@@ -123,6 +133,15 @@ class Job(Concluding):
 class Jobs(Reply):
     total_count: int
     jobs: list[Job]
+
+
+class Annotation(Reply):
+    annotation_level: str | None = None
+    message: str | None = None
+
+
+class Annotations(RootModel[list[Annotation]]):
+    model_config = ConfigDict(defer_build=True)
 
 
 class Project(Reply):

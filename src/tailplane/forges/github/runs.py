@@ -1,5 +1,6 @@
 """Finding a run on GitHub Actions, and the runs to compare it with."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC
 from functools import cache
@@ -16,10 +17,13 @@ from tailplane.forges.http import Api, Query
 _CANDIDATES = 30
 _RUNS_A_PAGE = 100
 _PAGES_OF_COMMIT = 10
+# Each cancelled run takes several requests to tell from one that ran out of time.
+_CANCELLED_ASKED = 10
 
 
 class Runs:
-    def __init__(self, api: Api, host: str) -> None:
+    def __init__(self, api: Api, host: str, settled: Callable[[CiRun], CiRun]) -> None:
+        self._settled = settled
         self._api = api
         self._host = host
         self._default_branch = cache(lambda name: default_branch(api, name))
@@ -27,13 +31,13 @@ class Runs:
     def find(self, address: RunAddress) -> CiRun:
         name = address.repository
         if address.job_id is not None:
-            return self.with_pull_request(self._of_job(name, address.job_id))
+            return self.with_pull_request(self._settled(self._of_job(name, address.job_id)))
         if address.run_id is not None:
-            return self.with_pull_request(self._not_passed(name, address.run_id, address.attempt))
+            return self.with_pull_request(self._settled(self._not_passed(name, address.run_id, address.attempt)))
         if address.pull_request is not None:
             return self._of_pull_request(name, address.pull_request)
-        if runs := self._list(name, "runs", {"status": "failure", "branch": address.branch, "per_page": 1}):
-            return self.with_pull_request(runs[0])
+        if run := self._latest_failed(name, address.branch):
+            return self.with_pull_request(run)
         where = f" on branch {address.branch!r}" if address.branch else ""
         raise BadInput(f"{name} has no failed run{where}; give a run's URL or a log file.")
 
@@ -48,9 +52,18 @@ class Runs:
             _on(one, run.pull_request)
             if (one.branch, one.fork) == (run.branch, run.fork) and not one.pull_request
             else one
-            for one in self._every_run_of(run.repository, run.commit)
-            if one.id != run.id
+            for one in self._with_newest_settled(self._every_run_of(run.repository, run.commit), run)
         ]
+
+    def _with_newest_settled(self, runs: list[CiRun], but: CiRun) -> list[CiRun]:
+        newest = {run.workflow_id: run.id for run in reversed(runs)}
+        return [self._settled(run) if newest[run.workflow_id] == run.id else run for run in runs if run.id != but.id]
+
+    def _latest_failed(self, name: str, branch: str | None) -> CiRun | None:
+        failed = self._list(name, "runs", {"status": "failure", "branch": branch, "per_page": 1})
+        cancelled = self._list(name, "runs", {"status": "cancelled", "branch": branch, "per_page": _CANCELLED_ASKED})
+        runs = map(self._settled, sorted([*failed, *cancelled], key=_age, reverse=True))
+        return next((run for run in runs if run.result == "failed"), None)
 
     def last_green(self, run: CiRun) -> CiRun | None:
         own = self._earlier(run, run.branch, run.fork, "success") if run.branch else []
@@ -117,8 +130,9 @@ class Runs:
         for run in self._every_run_of(name, pull.commit):
             if run.branch == pull.branch and run.result != "skipped":
                 current.setdefault((run.workflow_id, run.event), run)
+        standing = [self._settled(run) for run in current.values()]
         for result in ("failed", "running"):
-            if found := next((run for run in current.values() if run.result == result), None):
+            if found := next((run for run in standing if run.result == result), None):
                 return _on(found, pull.as_fact())
         state = "no failed run" if current else "no run yet, or none that is approved,"
         raise BadInput(

@@ -63,6 +63,7 @@ def _as_fact(job: replies.Job, url: str | None, attempt: int) -> CiJob:
         result=job.result,
         attempt=attempt,
         allowed_to_fail=job.allow_failure,
+        ending=job.ending,
         started_at=job.started_at,
         finished_at=job.finished_at,
     )

@@ -14,6 +14,25 @@ _RESULTS: dict[str, Result] = {
     "skipped": "skipped",
     "manual": "skipped",
 }
+# The reasons that are no script's own failure. Any other leaves the log to speak.
+_ENDINGS = {
+    "job_execution_timeout": "The job timed out",
+    "server_timeout_running": "The job timed out",
+    "stuck_or_timeout_failure": "The job was stuck or timed out",
+    "runner_system_failure": "The runner had a system failure",
+    "runner_unsupported": "The runner does not support this job",
+    "no_matching_runner": "No runner matches the job",
+    "ci_quota_exceeded": "The compute quota is used up",
+    "scheduler_failure": "The job could not be assigned to a runner",
+    "api_failure": "GitLab's API failed",
+    "data_integrity_failure": "GitLab found the job's data inconsistent",
+    "trace_size_exceeded": "The job's log passed the size limit",
+    "missing_dependency_failure": "Artifacts that the job depends on are missing",
+    "unmet_prerequisites": "The job's prerequisites were not met",
+    "forward_deployment_failure": "A newer deployment has already run",
+    "failed_outdated_deployment_job": "A newer deployment has already run",
+    "protected_environment_failure": "The job may not deploy to its protected environment",
+}
 _ORDINARY_SOURCES = (None, "push", "web", "merge_request_event", "external_pull_request_event")
 
 
@@ -86,6 +105,11 @@ class Job(Reply):
     finished_at: datetime | None = None
     erased_at: datetime | None = None
     downstream_pipeline: Summary | None = None
+
+    @property
+    def ending(self) -> str | None:
+        words = _ENDINGS.get(self.failure_reason or "") if self.status == "failed" else None
+        return words and f"{words} ({self.failure_reason})."
 
     @property
     def result(self) -> Result:

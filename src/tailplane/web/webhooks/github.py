@@ -13,7 +13,8 @@ from tailplane.forges.github.instance import configured_instance
 from tailplane.web.webhooks.payloads import Number, ProjectName, event_in, matches, parsed, secret_in
 
 SECRET = "TAILPLANE_GITHUB_WEBHOOK_SECRET"
-_FAILED = ("failure", "timed_out", "startup_failure")
+# A run whose job ran out of time is delivered as cancelled, and only the API tells the two apart.
+_MAY_HAVE_FAILED = ("failure", "timed_out", "startup_failure", "cancelled")
 
 
 class _Run(BaseModel):
@@ -53,7 +54,7 @@ def failed_run(headers: Mapping[str, str], body: bytes) -> Delivery | None:
         body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
     event = parsed(_Event, body)
     run = event.workflow_run
-    if event.action != "completed" or run.conclusion not in _FAILED:
+    if event.action != "completed" or run.conclusion not in _MAY_HAVE_FAILED:
         return None
     address = RunAddress(configured_instance().host, event.repository.full_name, run.id, run.run_attempt)
     return Delivery("github", headers.get("x-github-delivery"), address, run.run_attempt)

@@ -97,7 +97,7 @@ async def _answer(site: Site, delivery: Delivery | None, response: Response) -> 
 def _open(site: Site, delivery: Delivery) -> Delivered:
     """Logs each failure, as the forge may have had its reply already."""
     try:
-        flight, opened = open_delivered(site.store, site.settings, delivery)
+        receipt = open_delivered(site.store, site.settings, delivery)
     except Exception as error:
         known, why = isinstance(error, TailplaneError), site.redacted(str(error))
         _log.warning("No flight was opened for %s. %s", delivery.attempt_key, why, exc_info=not known)
@@ -106,6 +106,10 @@ def _open(site: Site, delivery: Delivery) -> Delivered:
             raise
         # The delivery itself was sound, and GitLab turns off a webhook that keeps getting errors.
         return Delivered(result="refused", detail=why)
+    if receipt is None:
+        pending_deliveries.drop(site.store, delivery)
+        return Delivered(result="ignored")
+    flight, opened = receipt
     site.carrier.attend(flight)
     pending_deliveries.drop(site.store, delivery)
     return Delivered(result="opened" if opened else "duplicate", flight=flight)
