@@ -18,7 +18,7 @@ SAMPLES = {
         "____ [doctest] a.f ____\n004 >>> f()\nExpected:\n    3\nGot:\n    2\n/w/a.py:4: DocTestFailure\n"
         "=== short test summary info ===\nFAILED a.py::a.f",
         "test",
-        "Expected: 3 Got: 2",
+        "[doctest] a.f: Expected: 3 Got: 2",
         "/w/a.py:4",
     ),
     "uv": (
@@ -36,7 +36,7 @@ SAMPLES = {
     "pre-commit": (
         "trim whitespace.....Failed\n- hook id: trim\n- files were modified by this hook",
         "lint",
-        "pre-commit hook trim modified",
+        "pre-commit hook trim: files were modified",
         None,
     ),
     "pre-commit around mypy": (

@@ -70,7 +70,8 @@ def _print_first_cause(console: Console, view: FlightView, diagnosis: Diagnosis,
             indent=2,
         )
     evidence = diagnosis.evidence or (top.evidence if top else ())
-    print_evidence(console, evidence, top.summary if top else None, None if in_full else EVIDENCE_ROWS)
+    error = top.evidence[0] if top and top.evidence and first_pass else None
+    print_evidence(console, evidence, top.summary if top else None, None if in_full else EVIDENCE_ROWS, error)
     if diagnosis.candidates:
         say(console, (OR_ELSE, "bold"), indent=2)
     for rival in diagnosis.candidates:

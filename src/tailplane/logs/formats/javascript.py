@@ -10,10 +10,11 @@ from tailplane.logs.formats.sighting import Rerun, Sighting, failed_test, messag
 _ARROW = "\u203a"
 _TEXT = r"\S"
 _JEST_VALUES = r"(?:Expected|Received)[\w ]*: .+|[-+] +(?!Expected|Received)\S.*[^,]"
+_TAPE_VALUES = r"(?:expected|actual): +[^|>\s].*"
 
 
 def read(page: Page) -> Iterator[Sighting]:
-    for reader in (_jest, _vitest, _playwright, _mocha, _karma, _node_test, _tap):
+    for reader in (_jest, _vitest, _unhandled, _playwright, _mocha, _karma, _node_test, _tap):
         yield from reader(page)
 
 
@@ -45,9 +46,27 @@ def _vitest(page: Page) -> Iterator[Sighting]:
         yield failed_test(page, "vitest", f"{path} > {name}" if name else path, span, at, rerun)
 
 
+def _unhandled(page: Page) -> Iterator[Sighting]:
+    """An error outside any test fails a Vitest run whose tests all passed."""
+    for head, _ in page.find("⎯ Un", r"⎯+ (?:Uncaught Exception|Unhandled (?:Rejection|Error)) ⎯"):
+        span = page.block(head, r"⎯{3}|Test Files ", 60)
+        if (at := page.first(_TEXT, span[1:])) is not None:
+            message = message_at(page, at, span)
+            path = page.capture(r'This error originated in "(.+?)"', span)
+            rerun = (
+                Rerun("npx vitest run", "vitest(?: run)?", (path,), r"--(?:config|project)[ =]\S+") if path else None
+            )
+            headline = f"{message} (unhandled{f', while {path} ran' if path else ''})"
+            where = places(page, span)
+            yield Sighting("vitest", "test", message, at, span, None, where, (head,), rerun=rerun, headline=headline)
+
+
 def _playwright(page: Page) -> Iterator[Sighting]:
     header = rf"\d+\) (?:\[([^\]]+)\] {_ARROW} )?(\S+?):(\d+):\d+ {_ARROW} ([^─]+)"
     flaky = [line for at, _ in page.find(" flaky", r"\d+ flaky$") for line in page.block(at, r"\d+ \w+")]
+    # A test may print the whole report of another run. The step's own verdict is the last.
+    verdicts = [at for at, _ in page.find(" failed", r"\d+ failed$")]
+    failed = [page.text(line) for at in verdicts[-1:] for line in page.block(at, r"\d+ \w+", 5000)]
     for head, found in page.find(f" {_ARROW} ", header):
         span = page.block(head, rf"{header}|\d+ (?:failed|flaky|passed)|Retry #")
         test = f"{found[2]} {_ARROW} {found[4].strip()}"
@@ -55,7 +74,13 @@ def _playwright(page: Page) -> Iterator[Sighting]:
             arguments = (f"{found[2]}:{found[3]}", *([f"--project={found[1]}"] if found[1] else []))
             rerun = Rerun("npx playwright test", "playwright test", arguments)
             sighting = failed_test(page, "playwright", test, span, page.first(_TEXT, span[1:]), rerun)
-            yield sighting._replace(locations=places(page, span[1:]) or sighting.locations)
+            headline = with_values(
+                page, sighting.message, r"(?:Locator|Expected|Received)[\w ]*: .+|- waiting for .+", span
+            )
+            firm = len(verdicts) < 2 or any(f"{found[2]}:{found[3]}:" in line for line in failed)
+            yield sighting._replace(
+                locations=places(page, span[1:]) or sighting.locations, headline=headline, firm=firm
+            )
 
 
 def _mocha(page: Page) -> Iterator[Sighting]:
@@ -100,5 +125,11 @@ def _tap(page: Page) -> Iterator[Sighting]:
         said = "" if at is None else message_at(page, at, span)
         message = compiled(r"""^(?:error|message): (['"]?)(.*?)\1?$""").sub(r"\2", said)
         sighting = failed_test(page, "tap", found[1], span, at, message=message)
+        if at is None and (operator := page.first(r"operator: ", span)):
+            # tape gives the values compared and no message.
+            values = range(operator, span.stop)
+            sighting = sighting._replace(
+                outline=False, headline=with_values(page, sighting.message, _TAPE_VALUES, values)
+            )
         stack = page.first(r"stack:", span)
         yield sighting._replace(locations=places(page, range(stack, span.stop))) if stack else sighting

@@ -6,6 +6,7 @@ from tailplane.facts.diagnosis import Category
 from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.places import PATH
 from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules
+from tailplane.logs.formats.wording import outside_cause
 
 _NPM = r"npm (?:ERR!|error)"
 _RULES = (
@@ -44,16 +45,30 @@ _RULES = (
         12,
         firm=False,
     ),
+    Rule("playwright", "dependency", "Executable doesn't exist", r"(?:Error: )?browserType\.\w+: Executable .*", 9),
+    Rule(
+        "playwright", "config", "config.webServer", r"Error: (?:Timed out waiting|Process from) .*config\.webServer.*"
+    ),
     Rule("node", "compile", "SyntaxError: ", r"SyntaxError: .+", 6, firm=False),
     Rule("node", "inconclusive", "Error: ", r"(?:Type|Reference|Range)Error: .+", 8, firm=False),
 )
 
 
 def read(page: Page) -> Iterator[Sighting]:
+    yield from _github_script(page)
     yield from apply_rules(page, _RULES)
     yield from _eslint(page)
     yield from _prettier(page)
     yield from _npm(page)
+
+
+def _github_script(page: Page) -> Iterator[Sighting]:
+    """The action prints what its script threw with a stack, and then again as its verdict."""
+    for verdict, found in page.find("Unhandled error: ", r"(?:Error: )?Unhandled error: (\w*Error\b.+)"):
+        above = range(max(verdict - 150, 0), verdict)
+        at = next((at for at in above if page.text(at) == found[1]), verdict)
+        category = outside_cause(found[1]) or "config"
+        yield Sighting("github-script", category, found[1], at, range(at, verdict + 1), also=(verdict,))
 
 
 def _eslint(page: Page) -> Iterator[Sighting]:
@@ -76,9 +91,9 @@ def _prettier(page: Page) -> Iterator[Sighting]:
         while path := page.capture(r"\[warn\] (\S+)$", range(at, at + 1)):
             rerun = Rerun("npx prettier", "prettier", ("--check", path))
             message = "Code style issues found by Prettier"
-            yield Sighting(
-                "prettier", "lint", message, at, range(at, end + 1), None, (path,), (end,), "style", rerun=rerun
-            )
+            span = range(at, end + 1)
+            sighting = Sighting("prettier", "lint", message, at, span, None, (path,), (end,), "style", rerun=rerun)
+            yield sighting._replace(headline=f"{message} in {path}")
             at -= 1
 
 

@@ -21,7 +21,9 @@ _PHPUNIT = r"\d+\) ([\w\\]+::\w+)(.*)"
 
 def read(page: Page) -> Iterator[Sighting]:
     yield from _phpunit(page)
-    yield from apply_rules(page, _RULES)
+    yield from _run_tests(page)
+    # The diff of a .phpt test quotes errors that the test expects.
+    yield from (each for each in apply_rules(page, _RULES) if not page.has("TEST RESULT SUMMARY"))
     for head, found in page.find("Line ", rf"Line +({PATH}\.php)"):
         for at, row in page.matches(r":?(\d+) {2,}(\S.*)", page.block(head + 1, r"-{4,} ")):
             yield Sighting(
@@ -37,6 +39,30 @@ def read(page: Page) -> Iterator[Sighting]:
         if reasons := [at for at, _ in page.matches(r"- ", span)]:
             at = page.first(r"- .*(?:does not satisfy|missing from|conflict|could not be found)", span) or reasons[0]
             yield Sighting("composer", "dependency", page.text(at)[2:], at, span)
+
+
+def _run_tests(page: Page) -> Iterator[Sighting]:
+    """PHP's own runner lists the failures at the end, apart from those that it expected."""
+    diffs = _diffs(page) if page.has("FAILED TEST SUMMARY") else {}
+    for head, _ in page.find("FAILED TEST SUMMARY", r"FAILED TEST SUMMARY$"):
+        for at, found in page.matches(r"(.+) \[(\S+\.phpt)\]", page.block(head, r"={20}", 2000)):
+            path, message = found[2], f"{found[1]} [{found[2]}] failed"
+            rerun = Rerun("php run-tests.php", r"run-tests\.php", (path,))
+            sighting = Sighting("phpt", "test", message, at, range(at, at + 1), path, (path,), (head,), rerun=rerun)
+            if path in diffs and (got := page.first(r"\d+\+ +\S", diffs[path])):
+                headline = f"{found[1]}: {page.text(got).partition('+')[2].strip()}"
+                sighting = sighting._replace(at=got, span=diffs[path], also=(at,), headline=headline)
+            yield sighting
+
+
+def _diffs(page: Page) -> dict[str, range]:
+    """How each failed test's output differed. The test is named after its diff."""
+    diffs = {}
+    for start, _ in page.find("=DIFF=", r".*=+DIFF=+$"):
+        end = page.block(start, r"=+DONE=+$", 500).stop
+        if path := page.capture(r".*\[(\S+\.phpt)\]", range(end + 1, end + 2)):
+            diffs[path] = range(start, end + 2)
+    return diffs
 
 
 def _phpunit(page: Page) -> Iterator[Sighting]:

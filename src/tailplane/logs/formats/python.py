@@ -14,11 +14,15 @@ _CHAINED = r"During handling of the above|The above exception was"
 _PYTEST_HEAD = r"_+ (?:ERROR (?:at \w+ of|collecting) )?(?!_ )(\S.*?) _+$"
 _PYTEST_ERROR = r"E +(?:[\w.]+(?:Error|Exception)\b|assert |[\w.]*[A-Z]\w+: )"
 _PYTEST_OPTIONS = r"(?:-c|-p|--ds|--rootdir|--import-mode|-W)[ =]\S+|--doctest-modules"
+_VALUE_WIDTH = 90
 
 
 def read(page: Page) -> Iterator[Sighting]:
     yield from _pytest(page)
     yield from _conftest(page)
+    yield from _crashed_workers(page)
+    yield from _stopped(page)
+    yield from _doctests(page)
     yield from _unittest(page)
     yield from _tracebacks(page)
 
@@ -35,8 +39,11 @@ def _pytest(page: Page) -> Iterator[Sighting]:
         if sighting := _pytest_section(page, at, found[1], entries[0][:2] if entries else None):
             del (entries or [])[:1]
             yield sighting
+    crashed = {each.test for each in _crashed_workers(page)}
     # These have no section, under --tb=no or because the region starts after it.
     for at, test, message in sorted(entry for entries in listed.values() for entry in entries):
+        if test in crashed:
+            continue
         message, path = message or f"{test} failed", test.partition("::")[0]
         yield Sighting("pytest", "test", message, at, range(at, at + 1), test, (path,), rerun=_pytest_rerun(test))
 
@@ -44,6 +51,7 @@ def _pytest(page: Page) -> Iterator[Sighting]:
 def _pytest_section(page: Page, head: int, title: str, listed: tuple[int, str] | None) -> Sighting | None:
     span = page.block(head, rf"{_PYTEST_HEAD}|={{3,}} .* ={{3,}}$", 3000)
     trace = page.block(head, r"-{3,} Captured ", len(span))
+    headline = None
     marked = [at for at, _ in page.matches(r"E(?: {3}|$)", trace)]
     if marked:
         # Of chained exceptions, the last is the one that reached pytest.
@@ -57,6 +65,7 @@ def _pytest_section(page: Page, head: int, title: str, listed: tuple[int, str] |
         at, message = raised, page.text(raised)
     elif title.startswith("[doctest] ") and (wrong := page.first(r"Expected(?::| nothing)|UNEXPECTED EXC", trace)):
         at, message = wrong, paragraph(page, page.block(wrong, r"Traceback|\S+:\d+: ", 6))
+        headline = f"{title}: {_compared(page, range(wrong, trace.stop)) or message}"
     else:
         return None
     frames = [found for _, found in page.matches(rf"({PATH}\.py):\d+:(?: in (\w+))?", trace)]
@@ -75,7 +84,78 @@ def _pytest_section(page: Page, head: int, title: str, listed: tuple[int, str] |
         tuple(line for line in (listed[0] if listed else head, source) if line is not None),
         origin=(frames[-1][2] if frames else None) or page.capture(r"(?:async )?def (\w+)", range(frame, at)),
         rerun=_pytest_rerun(test),
+        headline=headline or _with_detail(page, message, at, marked, title),
     )
+
+
+def _with_detail(page: Page, message: str, at: int, marked: list[int], title: str) -> str | None:
+    """An error that says next to nothing gets the lines that pytest explains it with, or else the test's name."""
+    if not compiled(r"(?:AssertionError: )?assert (?:False|None|not True|0)$|[\w.]+:?$").match(message):
+        return None
+    more = [page.text(line)[1:].strip(" +") for line in marked if at < line <= at + 3]
+    return " ".join(filter(None, [message, *more, f"(in {title})"]))
+
+
+def _compared(page: Page, span: range) -> str | None:
+    """A doctest's two outputs, each cut so that neither hides the other."""
+    got = page.first(r"Got(?::| nothing)", span)
+    if got is None:
+        return None
+    parts = paragraph(page, range(span.start, got)), paragraph(page, page.block(got, r"$|\*{20}|\S+:\d+: ", 6))
+    return " ".join(part if len(part) <= _VALUE_WIDTH else f"{part[:_VALUE_WIDTH]}…" for part in parts)
+
+
+def _doctests(page: Page) -> Iterator[Sighting]:
+    """The reports of `python -m doctest` and of Sphinx's doctest builder."""
+    for example, _ in page.find("Failed example:", r"Failed example:$"):
+        for head, found in page.matches(r'File "(.+)", line (\d+|\?), in (\S+)$', range(example - 1, example)):
+            span = page.block(head, r"\*{20}", 80)
+            at = page.first(r"Expected(?::| nothing)", span)
+            if trace := page.first(_TRACEBACK, span) if at is None else None:
+                at = _raised(page, trace)
+            if at is not None:
+                message = _compared(page, range(at, span.stop)) or page.text(at)
+                where, test = (f"{found[1]}:{found[2]}".removesuffix(":?"),), found[3]
+                headline = f"[doctest] {test}: {message}"
+                yield Sighting("doctest", "test", message, at, span, test, where, (head,), headline=headline)
+
+
+def _crashed_workers(page: Page) -> Iterator[Sighting]:
+    """pytest-xdist names the test that a worker died in. The interpreter may have said why."""
+    fatal = next((at for at, _ in page.find("Fatal Python error: ", "Fatal Python error: ")), None)
+    for at, found in page.find(
+        "crashed while running", r"(?:\[gw\d+\] )?[Ww]orker '?gw\d+'? crashed while running '(.+)'$"
+    ):
+        test, message = found[1], page.text(at)
+        yield Sighting(
+            "pytest",
+            "test",
+            message,
+            at,
+            range(at, at + 1),
+            test,
+            (test.partition("::")[0],),
+            () if fatal is None else (fatal,),
+            rerun=_pytest_rerun(test),
+            headline=None if fatal is None else f"{message} ({page.text(fatal)})",
+        )
+
+
+def _stopped(page: Page) -> Iterator[Sighting]:
+    """pytest ended before it had run its tests."""
+    internal = [at for at, _ in page.find("INTERNALERROR> ", r"INTERNALERROR> [\w.]+(?:Error|Exception)\b")]
+    for at in internal[-1:]:
+        span = range(page.first(r"(?!INTERNALERROR>)", range(at, -1, -1)) or 0, at + 1)[1:]
+        where = places(page, span, deepest_last=True)
+        yield Sighting("pytest", _category(page.text(at), "test"), page.text(at), at, span, locations=where)
+    for at, found in page.find("Exit: ", r"!+ (_pytest\.outcomes\.Exit: .+?) !+$"):
+        yield Sighting("pytest", "test", found[1], at, range(at, at + 1), firm=False)
+    for word, pattern in (
+        ("error: unrecognized arguments", r"(?:py\.?test|__main__\.py): error: .+"),
+        ("not found: ", r"ERROR: (?:file or directory )?not found: .+"),
+    ):
+        for at, _ in page.find(word, pattern):
+            yield Sighting("pytest", "config", page.text(at), at, range(at, at + 1))
 
 
 def _conftest(page: Page) -> Iterator[Sighting]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.places import PATH
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, paragraph
+from tailplane.logs.formats.sighting import Rule, Sighting, apply_rules, paragraph
 
 _AT = rf"(?P<path>{PATH}\.(?:pyi?|ipynb)):(?P<line>\d+)(?::\d+)?"
+_ROOM = 240
 _RULES = (
     Rule("mypy", "typecheck", ": error: ", rf"{_AT}: error: (?P<message>.+)", reach=2),
     Rule("pyright", "typecheck", " - error: ", rf"{_AT} - error: (?P<message>.+)"),
@@ -31,7 +32,7 @@ _RULES = (
 
 
 def read(page: Page) -> Iterator[Sighting]:
-    yield from (_with_conflict(page, sighting) for sighting in apply_rules(page, _RULES))
+    yield from (_with_reason(page, _with_conflict(page, sighting)) for sighting in apply_rules(page, _RULES))
     for arrow, place in page.find("--> ", rf"--> {_AT}$"):
         for at, found in page.matches(
             r"([A-Z]+\d+|[a-z-]+:|error\[[a-z-]+\]:) (?:\[\*\] )?(.+)", range(arrow - 1, arrow)
@@ -45,14 +46,25 @@ def read(page: Page) -> Iterator[Sighting]:
     for at, _ in page.find("\u00d7 ", r"\u00d7 (?:No solution found|Failed to (?:build|download))"):
         span = page.block(at, r"help:|hint:|\[std|$", 6)
         message = paragraph(page, span).translate(dict.fromkeys(map(ord, "\u00d7├╰─▶│"))).strip()
-        yield Sighting("uv", "dependency", message, at, range(at, span.stop + 3))
-    for at, found in page.find("- hook id: ", r"- hook id: (\S+)"):
-        if page.text(at - 1).endswith("Failed"):
-            span = page.block(at - 1, r".*\.{3}(?:Passed|Failed|\(no files)|pre-commit hook", 40)
-            modified = page.first("- files were modified", span) is not None
-            message = f"pre-commit hook {found[1]} {'modified files' if modified else 'failed'}"
-            rerun = Rerun("pre-commit run", "pre-commit run", (found[1], "--all-files"))
-            yield Sighting("pre-commit", "lint", message, at - 1, span, rerun=rerun, outline=True)
+        if not page.first(r"\[std(?:err|out)\]", range(span.stop, span.stop + 3)):
+            # The resolver's reason is what matters, and may take all the room.
+            reason = message.partition("Because ")[2]
+            headline = f"No solution found: Because {reason}" if reason and len(message) > _ROOM else None
+            yield Sighting("uv", "dependency", message, at, range(at, span.stop + 3), headline=headline)
+        else:
+            yield Sighting("uv", "dependency", message, at, range(at, span.stop + 3), outline=True)
+
+
+def _with_reason(page: Page, sighting: Sighting) -> Sighting:
+    """Poetry's verdict ends a chain of reasons that is wrapped over several lines."""
+    if sighting.tool != "poetry" or sighting.message.startswith(("Because", "pyproject")):
+        return sighting
+    above = range(sighting.at, sighting.at - 12, -1)
+    start = page.first(r"Because |The current project's ", above)
+    if start is None:
+        return sighting
+    span = range(start, sighting.at + 1)
+    return sighting._replace(span=span, also=(start,), headline=paragraph(page, span))
 
 
 def _with_conflict(page: Page, sighting: Sighting) -> Sighting:

@@ -1,12 +1,18 @@
 """Every reader, run over one page."""
 
 from tailplane.logs.formats import (
+    checkers,
+    dependabot,
+    dirty_tree,
     dotnet,
     go,
+    hooks,
+    installs,
     java,
     javascript,
     javascript_tools,
     native,
+    other_runners,
     php,
     python,
     python_tools,
@@ -18,7 +24,26 @@ from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.sighting import Sighting
 
 # Where two readers claim one line, the earlier has it, so the loosest patterns come last.
-_READERS = (python, python_tools, javascript, go, rust, java, ruby, php, dotnet, system, native, javascript_tools)
+_READERS = (
+    installs,
+    dependabot,
+    hooks,
+    python,
+    python_tools,
+    javascript,
+    go,
+    rust,
+    java,
+    ruby,
+    php,
+    other_runners,
+    dotnet,
+    system,
+    native,
+    javascript_tools,
+    checkers,
+    dirty_tree,
+)
 
 
 def read_all(page: Page) -> list[Sighting]:
@@ -32,7 +57,7 @@ def read_all(page: Page) -> list[Sighting]:
     inside = {at for each in sightings if each.test and not each.outline for at in each.span[:-1]}
     inside.update(each.at for each in sightings if each.test)
     sightings = [each for each in sightings if each.test or each.at not in inside]
-    return _without_outlines(_without_continuations(page, sightings))
+    return _without_outlines(_without_wrappers(_without_continuations(page, sightings)))
 
 
 def _without_continuations(page: Page, sightings: list[Sighting]) -> list[Sighting]:
@@ -49,16 +74,28 @@ def _without_continuations(page: Page, sightings: list[Sighting]) -> list[Sighti
     return kept
 
 
+def _without_wrappers(sightings: list[Sighting]) -> list[Sighting]:
+    """A hook gives way to the report of the tool that it ran, and a diff to any tool that says why it is there."""
+    full = [each for each in sightings if each.firm and not each.outline and each.tool != dirty_tree.DIRTY_TREE]
+    lines = {each.at for each in full if each.tool != "pre-commit"}
+
+    def gives_way(each: Sighting) -> bool:
+        if each.tool == dirty_tree.DIRTY_TREE:
+            return bool(full)
+        return each.tool == "pre-commit" and not lines.isdisjoint(each.span)
+
+    return [each for each in sightings if not gives_way(each)]
+
+
 def _without_outlines(sightings: list[Sighting]) -> list[Sighting]:
     """Drop a wrapper's or a summary's mention of a failure that is also reported in full."""
     full = [each for each in sightings if each.firm and not each.outline]
     tests = {each.test for each in full if each.test}
     testers = {each.tool for each in full if each.test}
-    lines = {each.at for each in full}
 
     def is_repeat(outline: Sighting) -> bool:
         if outline.test:
             return outline.test in tests or bool(testers and outline.tool not in testers)
-        return not lines.isdisjoint(outline.span) if outline.tool == "pre-commit" else bool(full)
+        return outline.tool != "pre-commit" and bool(full)
 
     return [each for each in sightings if not (each.outline and is_repeat(each))]
