@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
+from tailplane.logs.formats.thin import with_detail, with_test_name
 
 _ERROR = r"(?P<path>[^(]+?)(?:\((?P<line>\d+)[\d,]*\))? ?: error "
 _REST = r": .+?)(?: \[[^\]]+(?:proj|sln)[^\]]*\])?$"
 _RULES = (
+    Rule("dotnet", "dependency", "install or update .NET", r".*?(?P<message>You must install or update \.NET.*)", 5),
+    Rule("dotnet", "dependency", "A compatible .NET SDK", r"A compatible \.NET SDK was not found.*", 4),
+    Rule("dotnet test", "test", "test run was aborted", r"The active test run was aborted\. Reason: (?P<message>.+)"),
     Rule("csc", "compile", ": error ", rf"{_ERROR}(?P<message>(?:CS|FS|BC)\d+{_REST}"),
     Rule("nuget", "dependency", ": error NU", rf"{_ERROR}(?P<message>NU\d+{_REST}"),
     Rule(
@@ -25,7 +29,9 @@ _FAILED = r"(?:Failed|X) (\w[\w.+]*)(\(.*\))?(?: \[[^\]]+\])?$"
 
 
 def read(page: Page) -> Iterator[Sighting]:
-    yield from apply_rules(page, _RULES)
+    for sighting in apply_rules(page, _RULES):
+        wanted = r"((?:Framework|Requested SDK version): .+)"
+        yield with_detail(page, sighting, wanted, sighting.span) if sighting.tool == "dotnet" else sighting
     for label, _ in page.find("Error Message:", r"Error Message:$"):
         for head, found in page.matches(_FAILED, range(label - 1, label)):
             span = page.block(head, rf"{_FAILED}|(?:Passed|Failed|Skipped)[ !]", 60)
@@ -41,4 +47,6 @@ def read(page: Page) -> Iterator[Sighting]:
                 if at
                 else ""
             )
-            yield failed_test(page, "dotnet test", found[1] + (found[2] or ""), span, at, rerun, message)
+            yield with_test_name(
+                failed_test(page, "dotnet test", found[1] + (found[2] or ""), span, at, rerun, message)
+            )

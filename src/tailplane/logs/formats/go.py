@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import PATH, is_library, places
 from tailplane.logs.formats.reproduce import as_pattern
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
+from tailplane.logs.formats.sighting import (
+    Rerun,
+    Rule,
+    Sighting,
+    apply_rules,
+    failed_test,
+    message_at,
+    paragraph,
+    with_values,
+)
+from tailplane.logs.formats.thin import with_detail, with_test_name
 from tailplane.logs.formats.wording import states_error
 
 _AT = rf"(?P<path>{PATH}\.go):(?P<line>\d+)"
@@ -33,6 +43,14 @@ _RULES = (
         r" |dial tcp|inconsistent vendoring|no matching versions).*)",
         2,
     ),
+    Rule(
+        "go",
+        "inconclusive",
+        "fatal error: ",
+        r"fatal error: (?:concurrent map|all goroutines|stack overflow).*",
+        20,
+        firm=False,
+    ),
     Rule("go", "inconclusive", "panic: ", r"panic: .+", 20, firm=False),
 )
 _EVENT = r"--- [A-Z]+: |=== [A-Z]+ |(?:FAIL|PASS|ok)(?:\s|$)"
@@ -45,7 +63,8 @@ _COMPILER_SAYS = (
 
 
 def read(page: Page) -> Iterator[Sighting]:
-    yield from _tests(page)
+    yield from map(with_test_name, _tests(page))
+    yield from _races_outside_tests(page)
     yield from _timeouts(page)
     for sighting in apply_rules(page, _RULES):
         is_lint = sighting.category == "compile" and not _is_the_compilers(page, sighting)
@@ -76,7 +95,62 @@ def _tests(page: Page) -> Iterator[Sighting]:
         span = next((span for span in spans if page.first(rf"{_LOGGED}|panic: ", span)), spans[0])
         at, message = _error(page, span)
         package = next((package for end, package in packages if end > head), "./...")
-        yield failed_test(page, "go test", name, span, at, _rerun(package, name), message)._replace(also=(head,))
+        sighting = failed_test(page, "go test", name, span, at, _rerun(package, name), message)._replace(also=(head,))
+        yield _in_full(page, sighting)
+
+
+def _in_full(page: Page, sighting: Sighting) -> Sighting:
+    """Assertion libraries put the substance below a line that only introduces it."""
+    message, below = sighting.message, range(sighting.at + 1, sighting.span.stop)[:40]
+    if message.startswith("race detected during"):
+        start = page.first("WARNING: DATA RACE", range(sighting.at, sighting.at - 300, -1))
+        if start is None:
+            return sighting
+        race = _race(page, start)
+        # The verdict's own place is in the testing package, wherever the race is.
+        return sighting._replace(
+            headline=f"{race.shown} in {sighting.test}",
+            locations=race.locations or sighting.locations,
+            also=(start, *race.also),
+        )
+    if message == "error:":
+        said = paragraph(page, page.block(sighting.at + 1, r"stack:", min(len(below), 9)))
+        return sighting._replace(headline=said.removeprefix("error: "))
+    if page.text(sighting.at).startswith("Error:") and "(expected" not in message:
+        end = page.first(r"(?:Test|Messages|Diff):", below) or below.stop
+        said = paragraph(page, range(sighting.at, end)[:5]).removeprefix("Error:").strip()
+        sighting = sighting._replace(headline=said)
+    if compiled(r".*\(-\w+,? \+\w+\)").match(message):
+        title = sighting._replace(headline=message[: message.index(")", message.index("(-")) + 1])
+        return with_detail(page, title, r"([-+]\s+\S.*)", below, 4)
+    return with_detail(page, sighting, r"Messages:\s+(.+)", page.block(sighting.at, _LOGGED, len(below) + 1))
+
+
+def _race(page: Page, at: int) -> Sighting:
+    """Located at the project's own frame in each of the two accesses."""
+    span = page.block(at, r"={18}", 200)
+    accesses = []
+    for head, found in page.matches(r"((?:Previous )?(?:[Aa]tomic )?(?:[Rr]ead|[Ww]rite)) at 0x", span):
+        stack = page.block(head, r"Previous |Goroutine |={18}", 80)
+        frames = ((line, frame[1]) for line, frame in page.matches(r"(\S+\.go:\d+)", stack))
+        if own := next((frame for frame in frames if not is_library(frame[1])), None):
+            accesses.append((found[1].lower(), *own))
+    said = ", ".join(f"{kind} at {place.rpartition('/')[2]}" for kind, _, place in accesses)
+    return Sighting(
+        "go",
+        "test",
+        page.text(at),
+        at,
+        span,
+        locations=tuple(dict.fromkeys(place for _, _, place in accesses)),
+        also=tuple(line for _, line, _ in accesses),
+        headline=f"DATA RACE ({said})" if said else "DATA RACE",
+    )
+
+
+def _races_outside_tests(page: Page) -> Iterator[Sighting]:
+    if not page.has("race detected during"):
+        yield from (_race(page, at) for at, _ in page.find("WARNING: DATA RACE", "WARNING: DATA RACE$"))
 
 
 def _timeouts(page: Page) -> Iterator[Sighting]:

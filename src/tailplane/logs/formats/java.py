@@ -1,12 +1,11 @@
-"""The JVM: javac, kotlinc, Maven, Gradle and JUnit."""
+"""The JVM: its compilers, and tests as Maven, Gradle, Ant and sbt report them."""
 
 from collections.abc import Iterator
 
-from tailplane.facts.diagnosis import Category
-from tailplane.logs.categories import category_of
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import PATH, places
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, paragraph
+from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at
+from tailplane.logs.formats.thin import with_detail, with_test_name
 
 _AT = rf"(?P<path>{PATH}\.(?:java|kts?|scala|groovy)):"
 _RULES = (
@@ -31,22 +30,60 @@ _RULES = (
         rf"(?:e:|\[ERROR\]) (?:file://)?{_AT} ?\(?(?P<line>\d+)(?::|, )\d+\)?:? (?P<message>.+)",
     ),
     Rule("scalac", "compile", ".scala:", rf"\[error\] {_AT}(?P<line>\d+):(?:\d+:)? (?P<message>.+)", 3),
+    Rule(
+        "scalac", "compile", " Error: ", rf"\[error\] -- (?:\[E\d+\] )?(?P<message>[\w ]*Error): {_AT}(?P<line>\d+)", 8
+    ),
+    Rule(
+        "javac",
+        "compile",
+        "-Werror specified",
+        rf"(?:\[ERROR\] {_AT} |error: )(?P<message>warnings found and -Werror specified)",
+    ),
+    Rule(
+        "javac",
+        "config",
+        "error: ",
+        r"(?:\[ERROR\] )?error: (?P<message>(?:invalid (?:source|target) release|release version|Source option) ?.+)",
+    ),
+    Rule("sbt", "dependency", "ResolveException", r"\[error\] .*?ResolveException: (?P<message>.+)"),
+    Rule("gradle", "resource", "daemon disappeared", r"Gradle build daemon disappeared unexpectedly.*"),
     Rule("scalatest", "test", "*** FAILED ***", r"(?:\[info\] +)?(?P<message>- (?P<test>.+) \*\*\* FAILED \*\*\*)", 3),
     Rule("java", "inconclusive", "Exception in thread", r'Exception in thread "[^"]*" (?P<message>.+)', 15, firm=False),
 )
 _THROWN = r"(?:[a-z]\w*\.)+[A-Z][\w$]*(?::| at |$)"
+_TASK = r"(?:\[\w+\] +)?"
+_SUREFIRE_TEST = r"(?!.*Tests run:)(?:\[ERROR\] )?(\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
 _MAVEN = r"mvnw?(?:\.cmd)?"
 
 
 def read(page: Page) -> Iterator[Sighting]:
-    for sighting in apply_rules(page, _RULES):
-        symbol = page.capture(r"(?:\[\w+\] +)?symbol *: +(.+)", sighting.span)
-        unnamed = symbol and sighting.message == "cannot find symbol"
-        yield sighting._replace(message=f"cannot find symbol '{symbol}'") if unnamed else sighting
-    yield from _surefire(page)
-    yield from _gradle_tests(page)
-    yield from _junit(page)
-    yield from _build_errors(page)
+    yield from (_in_full(page, sighting) for sighting in apply_rules(page, _RULES))
+    for tests in (_surefire, _surefire_summary, _gradle_tests, _junit, _platform, _ant_tests):
+        yield from map(with_test_name, tests(page))
+
+
+def _in_full(page: Page, sighting: Sighting) -> Sighting:
+    at, message = sighting.at, sighting.message
+    below = range(at + 1, at + 6)
+    if message == "cannot find symbol" and (symbol := page.capture(rf"{_TASK}symbol *: +(.+)", sighting.span)):
+        return sighting._replace(message=f"cannot find symbol '{symbol}'")
+    if message.startswith("cannot access"):
+        return with_detail(page, sighting, rf"{_TASK}(class file (?:has wrong version|for) .+)", below[:4])
+    if message.endswith("cannot be applied to given types;") or message == "type mismatch;":
+        return with_detail(page, sighting, rf"{_TASK}((?:required|found) *: .+)", below, 2)
+    if message.startswith("warnings found"):
+        warning = r"(?:\[WARNING\] )?(?:\S*/)?(\w+\.java:(?:\[\d+,\d+\]|\d+: warning:) .+)"
+        return with_detail(page, sighting, warning, range(at, at - 60, -1))
+    if sighting.tool == "scalac" and message.endswith("Error"):
+        return with_detail(page, sighting, r"\[error\] +\| *([^\s^].*)", page.block(at, r"\[error\] -- ", 8), 2)
+    if sighting.tool == "scalatest":
+        named = sighting._replace(headline=f"{sighting.test} FAILED")
+        return with_detail(page, named, rf"{_TASK}(?!- |at |\[)(\S.*)", below[:1])
+    if sighting.tool == "java":
+        trace = page.block(at, r"(?!at |Caused by: |Suppressed: |\.\.\. \d)")
+        if causes := list(page.matches(r"Caused by: (.+)", trace)):
+            return sighting._replace(headline=causes[-1][1][1], also=(causes[-1][0],))
+    return sighting
 
 
 def _test(page: Page, tool: str, name: str, span: range, rerun: Rerun | None) -> Sighting:
@@ -62,8 +99,7 @@ def _test(page: Page, tool: str, name: str, span: range, rerun: Rerun | None) ->
 
 
 def _surefire(page: Page) -> Iterator[Sighting]:
-    header = r"(?!.*Tests run:)(?:\[ERROR\] )?(\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
-    for head, found in page.find("<<< ", header):
+    for head, found in page.find("<<< ", _SUREFIRE_TEST):
         old = compiled(r"([^(]+)\(([a-z]\w*\.[\w.$]+|\w+Test)\)$").match(found[1])
         name = f"{old[2]}.{old[1]}" if old else found[1]
         owner, _, method = compiled(r"[(\[{]").split(name)[0].rpartition(".")
@@ -76,14 +112,16 @@ def _surefire(page: Page) -> Iterator[Sighting]:
 
 
 def _gradle_tests(page: Page) -> Iterator[Sighting]:
-    for head, found in page.find(" FAILED", r"([\w.$]+) > (.+) FAILED$"):
+    for head, found in page.find(" FAILED", r"(?!> Task)(\w[^>]*?) > (.+) FAILED$"):
         method = compiled(r"\w+(?=[(\[]|$)").match(found[2])
         task = page.capture(r"> Task (\S+[Tt]est)\b", range(head, head - 200, -1)) or "test"
         rerun = Rerun(
             "./gradlew", r"gradlew?(?:\.bat)?", (task, "--tests", f"{found[1]}.{method[0]}" if method else found[1])
         )
+        # A display name, or TestNG's "Gradle suite", is nothing that a filter can select.
+        selects = " " not in found[1]
         span = page.block(head, r".* (?:FAILED|PASSED|SKIPPED|STARTED)$|\d+ tests completed|> Task")
-        yield _test(page, "gradle", f"{found[1]} > {found[2]}", span, rerun)
+        yield _test(page, "gradle", f"{found[1]} > {found[2]}", span, rerun if selects else None)
 
 
 def _junit(page: Page) -> Iterator[Sighting]:
@@ -93,23 +131,38 @@ def _junit(page: Page) -> Iterator[Sighting]:
             yield _test(page, "junit", f"{found[2]}.{found[1]}", page.block(head, rf"{header}|FAILURES"), None)
 
 
-def _build_errors(page: Page) -> Iterator[Sighting]:
-    """The build tool's closing words, for failures that no compiler or test reported."""
-    goal = r"\[ERROR\] Failed to execute goal (?:(\S+) (?:\(\S+\) )?)??on project \S+ (.+?)(?: -> \[Help 1\])?$"
-    for at, found in page.find("Failed to execute goal", goal):
-        yield Sighting("maven", _category(found[2], found[1] or ""), found[2], at, range(at, at + 8), outline=True)
-    for head, _ in page.find("* What went wrong:", r"\* What went wrong:"):
-        span = page.block(head, r"\* Try|\* Exception", 15)[1:]
-        if (start := page.first(r"(?!> Task )\S", span)) is not None:
-            message = paragraph(page, range(start, span.stop)[:4]).replace(" > ", " ")
-            yield Sighting(
-                "gradle", _category(message, ""), message, start, span, locations=places(page, span), outline=True
-            )
+def _platform(page: Page) -> Iterator[Sighting]:
+    """The JUnit Platform's console launcher, which Ant also uses."""
+    header = rf"{_TASK}JUnit (?:Jupiter|Vintage):(.+)"
+    for head, found in page.find("JUnit ", header):
+        span = page.block(head, rf"{header}|{_TASK}Test run finished", 60)
+        for at, thrown in page.matches(rf"{_TASK}=> (.+)", span[:4]):
+            yield failed_test(page, "junit", found[1].replace(":", "."), span, at, None, thrown[1])
 
 
-def _category(message: str, plugin: str) -> Category:
-    if compiled(r"(?i)spotless|checkstyle|pmd|spotbugs|findbugs|detekt|javadoc|license|\brat\b").search(
-        plugin or message[:80]
-    ):
-        return "lint"
-    return category_of(message) or category_of(plugin) or "inconclusive"
+def _ant_tests(page: Page) -> Iterator[Sighting]:
+    """The `junit` task's plain and brief reports."""
+    header = r"\[junit\] Testcase: (\w[^\s(]*)(?:\(([\w.$]+)\))?(?::\s+(FAILED|Caused an ERROR)| took .*)"
+    for head, found in page.find("] Testcase: ", header):
+        if found[3] or compiled(r"\[junit\]\s+(?:FAILED|Caused an ERROR)$").match(page.text(head + 1)):
+            span = page.block(head, r"\[junit\] (?:Testcase|Testsuite|Test \S+ FAILED)|BUILD ", 60)
+            name = f"{found[2]}.{found[1]}" if found[2] else found[1]
+            for at, thrown in list(page.matches(rf"\[junit\] ({_THROWN}.*)", span[1:6]))[:1]:
+                yield failed_test(page, "junit", name, span, at, None, thrown[1])
+
+
+def _surefire_summary(page: Page) -> Iterator[Sighting]:
+    """The closing list, which is all that there is when the reports go to files."""
+    if any(page.find("<<< ", _SUREFIRE_TEST)):
+        return
+    entry = (
+        r"(?:\[ERROR\] +)?(?:(\w+)\(([\w.$]+)\)|([A-Z][\w$]*(?:[.>][\w$]+)+)\S*?):? (?:» )?(\S.*)"
+        r"|(\w+)\(([\w.$]+)\)$"
+    )
+    for keyword in ("Failures:", "Errors:", "Failed tests:", "Tests in error:"):
+        for head, _ in page.find(keyword, rf"\[ERROR\] {keyword}$" if " " not in keyword else f"{keyword}$"):
+            listed = page.block(head, r".*Tests run:|\[INFO\]|.*(?:Errors|Tests in error):$", 500)
+            for at, found in page.matches(entry, listed[1:]):
+                name = found[3] or f"{found[2] or found[6]}.{found[1] or found[5]}"
+                span = range(at, at + 1)
+                yield failed_test(page, "surefire", name, span, at if found[4] else None, None, found[4] or "")

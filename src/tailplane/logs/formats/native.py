@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.formats.page import Page
+from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import PATH, is_library
 from tailplane.logs.formats.reproduce import as_pattern
 from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, paragraph
+from tailplane.logs.formats.thin import with_detail, with_test_name
+from tailplane.logs.formats.wording import states_error
 
 _AT = rf"(?P<path>{PATH}):(?P<line>\d+)(?::\d+)?"
+# The word for "error" in GCC's translations.
+_TRANSLATED = "Fehler|erreur|errore|erro|fout|fel|virhe|błąd|chyba|hata|ошибка|помилка|エラー|错误|錯誤|오류"
 _RULES = (
     Rule(
         "clang-format",
@@ -21,6 +25,43 @@ _RULES = (
     Rule("xctest", "test", ": error: ", rf"{_AT}: error: (?:-\[)?(?P<test>[\w.]+[ .]test\w+)\]? : (?P<message>.+)"),
     Rule("xctest", "test", "✗ test", r"✗ (?P<test>test\w+), (?P<message>.+)"),
     Rule("cc", "compile", "error: ", rf"(?!\S+_test\.go:){_AT}: (?:fatal )?error: (?P<message>.+)", 4),
+    *(
+        Rule("cc", "compile", f" {word}", rf"{_AT} ?: (?:\w+ )?{word}(?: fatal\w?)?\s?[:\uff1a] ?(?P<message>.+)", 4)
+        for word in _TRANSLATED.split("|")
+    ),
+    Rule("cc", "compile", "error: unrecognized", r"\S*(?:cc|\+\+|cc1\w*)\S*: error: unrecognized .+", firm=False),
+    Rule("cc", "resource", "Killed", r"\S+: (?:fatal error|internal compiler error): Killed.+"),
+    Rule("xcodebuild", "config", "xcodebuild: error: ", r"xcodebuild: error: .+", 2),
+    Rule(
+        "xcodebuild",
+        "config",
+        "error: ",
+        r"(?:.+\.xcodeproj: )?error: (?P<message>(?:No profiles? for|No signing certificate|Signing for) .+)",
+    ),
+    Rule(
+        "erlc",
+        "compile",
+        ".erl:",
+        rf"(?P<path>{PATH}\.erl):(?P<line>\d+)(?::\d+)?: (?!Warning)"
+        r"(?P<message>(?:syntax error|function \S+ undefined|variable \S+ (?:is unbound|unsafe)"
+        r"|can't find include|undefined macro|record \S+ undefined|head mismatch).*)",
+    ),
+    Rule("ninja", "config", "ninja: error: ", r"ninja: error: .+"),
+    Rule("make", "config", ": *** ", rf"{_AT}: \*\*\* (?P<message>.+?)\. +Stop\.$"),
+    Rule(
+        "make",
+        "config",
+        "make",
+        r"g?make\S*: (?P<message>[^\s*]+: (?:Command not found|No such file or directory))$",
+        firm=False,
+    ),
+    Rule(
+        "bazel",
+        "config",
+        "ERROR: ",
+        rf"ERROR: (?:{_AT}: )?(?P<message>(?:no such (?:package|target)|[Ee]rror loading package|in \w+ rule "
+        r"|.*is not visible from).+)",
+    ),
     Rule("xcodebuild", "compile", "❌ ", rf"❌ +{_AT}: (?P<message>.+)", 4),
     Rule(
         "msvc",
@@ -49,7 +90,13 @@ _RULES = (
 
 def read(page: Page) -> Iterator[Sighting]:
     yield from _googletest(page)
-    yield from (_instantiated(page, sighting) for sighting in apply_rules(page, _RULES))
+    yield from _haskell(page)
+    yield from (_in_full(page, _instantiated(page, sighting)) for sighting in apply_rules(page, _RULES))
+    yield from _ninja(page)
+    verdict = r"(@*\w*//\S+) +(?:\(cached\) )?(FAILED|TIMEOUT) in .*s$"
+    for at, found in (*page.find("FAILED in ", verdict), *page.find("TIMEOUT in ", verdict)):
+        rerun = Rerun("bazel test", r"bazel(?:isk)? test", (found[1],), r"--config[ =]\S+")
+        yield failed_test(page, "bazel", found[1], range(at, at + 1), None, rerun, f"{found[1]} {found[2]}")
     for at, found in page.find("CMake Error", r"CMake Error(?: at (\S+:\d+) \((\w+)\))?: ?(.*)"):
         span = page.block(at, r"-- |CMake |Call Stack", 20)
         message = found[3] or paragraph(page, page.block(at, r"$|-- |CMake (?:Err|Warn)|Call Stack", 4)[1:]) or found[0]
@@ -65,6 +112,38 @@ def read(page: Page) -> Iterator[Sighting]:
             )
             message = f"{found[1]} failed" + ("" if found[2] == "Failed" else f" ({found[2]})")
             yield failed_test(page, "ctest", found[1], range(at, at + 1), None, rerun, message)
+
+
+def _in_full(page: Page, sighting: Sighting) -> Sighting:
+    if sighting.tool == "xcodebuild" and sighting.message.endswith(":"):
+        return sighting._replace(message=paragraph(page, sighting.span))
+    if sighting.tool == "sanitizer":
+        return with_detail(
+            page, sighting, r"SUMMARY: \w+: (?:\S+ \S+ (?=in ))?(.+)", range(sighting.at, sighting.at + 150)
+        )
+    return with_test_name(sighting)
+
+
+def _haskell(page: Page) -> Iterator[Sighting]:
+    """GHC puts the message on the lines below the place, and stack puts the package's name before each."""
+    package = r"(?:[\w-]+ *> *)?"
+    head = rf"{package}({PATH}\.l?hsc?):\(?(\d+)[\d:,()-]*: error:(?: \[[^\]]*\])* ?(.*)"
+    for at, found in page.find(": error:", head):
+        span = page.block(at, rf"{package}(?:\d* *\||\S+\.l?hs:|\[ ?\d+ of|• In |In the |$)", 5)
+        below = (compiled(rf"^{package}(?:• )?").sub("", page.text(line)) for line in span[1:])
+        if message := " ".join((found[3], *below)).strip():
+            yield Sighting("ghc", "compile", message, at, span, locations=(f"{found[1]}:{found[2]}",))
+
+
+def _ninja(page: Page) -> Iterator[Sighting]:
+    """Ninja prints a failed edge's outputs, then its command, then what that printed."""
+    if not page.has("ninja"):
+        return
+    for head, _ in page.find("FAILED: ", r"FAILED: (?:\[code=\d+\] )?\S*[/.]"):
+        span = page.block(head, r"\[\d+/\d+\]|ninja: |FAILED: ", 6)[2:]
+        if len(span) == 1 and states_error(said := page.text(span[0])):
+            message = compiled(r"^/bin/\w*sh: (?:line )?\d+: ").sub("", said)
+            yield Sighting("ninja", "compile", message, span[0], span, also=(head,))
 
 
 def _instantiated(page: Page, sighting: Sighting) -> Sighting:

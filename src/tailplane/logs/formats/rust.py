@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.formats.page import Page
+from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import PATH, places
 from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, with_values
+from tailplane.logs.formats.thin import is_thin, with_detail, with_test_name
+from tailplane.logs.formats.wording import outside_cause
 
 _RULES = (
     Rule(
@@ -41,11 +43,27 @@ _REASON = (
     r"(?:the )?package `.+` (?:depends on|links to) .+|all possible versions conflict.+|candidate versions found.+"
 )
 _PANIC = r"thread '([^']+)' (?:\(\d+\) )?panicked at (?:'(.*?)(?:', \S+)?$)?"
+_LINKER_SAYS = (
+    r"(?:= note: +)?(?!\S*(?:clang|collect2|cc)\S*: error: l|.*warning: )"
+    r"(?:.*?(?=undefined reference)|\S*/(?=\S*ld\b))?"
+    r"(undefined reference.+|\S*ld(?:\.\w+)?: (?!.*in function).+|.*error LNK\d+.+"
+    r"|Undefined symbols.+|\S*cc: error.+)"
+)
+_SCRIPT_SAYS = (
+    r"(?:cargo:warning=)?((?:The system library|Could not find|Unable to find|error occurred|is `\S+` not installed"
+    r"|CMake Error|\S+ (?:fatal )?error: ).*)"
+)
+_UNPLACED = (
+    r"error(?:\[E\d+\]: |: (?:linker `.+` not found|the compiler unexpectedly panicked|internal compiler error"
+    r"|lto can only|could not find native static library)).*"
+)
+_CRASHED = r"(?:TRY \d+ )?(TIMEOUT|SIG[A-Z]+|ABORT|LEAK-FAIL) \[ *[\d.]+s\] (?:\(.*\) )?\S+ (\S+)$"
 
 
 def read(page: Page) -> Iterator[Sighting]:
     yield from _diagnostics(page)
-    yield from _tests(page)
+    yield from (with_test_name(_with_output(page, sighting)) for sighting in _tests(page))
+    yield from _crashes(page)
     yield from (_with_reason(page, sighting) for sighting in apply_rules(page, _RULES))
     for arrow, place in page.find("Cargo.toml:", rf"--> ((?:{PATH})?Cargo\.toml:\d+)"):
         for at, found in page.matches(r"error: (.+)", range(arrow - 1, arrow)):
@@ -57,7 +75,58 @@ def _with_reason(page: Page, sighting: Sighting) -> Sighting:
     if sighting.message.startswith("failed to select a version"):
         for at, found in page.matches(_REASON, sighting.span):
             return sighting._replace(message=f"{sighting.message.rstrip('.')}: {found[0]}", also=(at,))
+    if sighting.tool == "rustfmt":
+        return sighting._replace(headline=f"{sighting.message}: {page.text(sighting.at).rstrip(':')}")
+    if sighting.message.startswith("linking with"):
+        linked = with_detail(page, sighting, _LINKER_SAYS, page.block(sighting.at, r"error|warning: ", 40))
+        return linked._replace(category="resource") if outside_cause(linked.shown) == "resource" else linked
+    if sighting.message.startswith("failed to run custom build"):
+        return _build_script(page, sighting)
+    if sighting.tool == "cargo":
+        causes = [at + 1 for at, _ in page.matches("Caused by:$", page.block(sighting.at, "error", 20))]
+        if causes:
+            return with_detail(page, sighting, r"(\S.*)", range(causes[-1], causes[-1] + 1))
     return sighting
+
+
+def _build_script(page: Page, sighting: Sighting) -> Sighting:
+    """Cargo quotes all that the script printed, and the reason is near the end."""
+    span = page.block(sighting.at, r"warning: build failed|error: failed to run custom|##\[", 400)
+    crate = compiled(r" \([^()]*\)`$").sub("`", sighting.message)
+    stderr = range(page.first("--- stderr", span) or span.stop, span.stop)
+    at, said = next(((at, found[1]) for at, found in page.matches(_SCRIPT_SAYS, span)), None) or _panic(page, span)
+    if at is None and len(stderr) > 1:
+        at, said = stderr[1], page.text(stderr[1])
+    if at is None:
+        return sighting
+    is_missing = compiled(r"The system library|Could not find|Unable to find").match(said)
+    category = "dependency" if is_missing else sighting.category
+    return sighting._replace(category=category, headline=f"{crate}: {said}", also=(at,), span=span)
+
+
+def _with_output(page: Page, sighting: Sighting) -> Sighting:
+    """A test of a command panics with few words, and then quotes what the command printed."""
+    if not is_thin(sighting.message):
+        return sighting
+    below = range(sighting.at + 1, sighting.span.stop)[:12]
+    return with_detail(page, sighting, rf"(?!{_CLOSING})((?:[Ee]rror|Caused by): .+)", below, 2)
+
+
+def _crashes(page: Page) -> Iterator[Sighting]:
+    """Tests that ended with no panic to report."""
+    named = set()
+    for at, found in page.find("s] ", _CRASHED):
+        if (name := found[2]) not in named:
+            named.add(name)
+            span = page.block(at, r"(?:TRY \d+ )?(?:[A-Z-]+|Summary) \[|error: test run", 60)
+            message = f"{name} timed out" if found[1] == "TIMEOUT" else f"{name} ended with {found[1]}"
+            rerun = Rerun("cargo nextest run", "cargo nextest run", (name,), _OPTIONS)
+            sighting = Sighting("cargo test", "test", message, at, span, name, places(page, span), rerun=rerun)
+            yield with_detail(page, sighting, r"(fatal runtime error: .+|memory allocation of .+)", span)
+    for at, found in page.find("has overflowed its stack", r"thread '(\w+(?:::\w+)+)' .*has overflowed its stack"):
+        if found[1] not in named:
+            rerun = Rerun("cargo test", _CARGO_TEST, (found[1],), _OPTIONS)
+            yield failed_test(page, "cargo test", found[1], range(at, at + 2), at, rerun)
 
 
 def _diagnostics(page: Page) -> Iterator[Sighting]:
@@ -69,6 +138,11 @@ def _diagnostics(page: Page) -> Iterator[Sighting]:
             label = page.capture(r"\|[ |_-]*\^+ (expected .+)", span)
             message = f"{found[0]}: {label}" if label else found[0]
             yield Sighting("rustc", category, message, at, span, locations=(f"{place[1]}:{place[2]}",))
+    for at, found in page.find("error", _UNPLACED):
+        if not page.text(at + 1).startswith("--> "):
+            span = page.block(at, r"(?![|=])", 8)
+            sighting = Sighting("rustc", "compile", found[0], at, span)
+            yield with_detail(page, sighting, r"= note: (the .* target may not be installed)", span)
 
 
 def _tests(page: Page) -> Iterator[Sighting]:

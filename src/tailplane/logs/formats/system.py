@@ -1,4 +1,4 @@
-"""Docker, the shell, git, system packages and the runner itself."""
+"""The shell, git and the runner itself."""
 
 from collections.abc import Iterator
 
@@ -19,20 +19,6 @@ _RULES = (
     Rule("runner", "config", "Input required and", r"(?:Error: )*Input required and not supplied.*"),
     Rule("runner", "permission", "not accessible by", r".*Resource not accessible by.*", firm=False),
     Rule(
-        "docker",
-        "container",
-        "failed to solve: ",
-        r"(?:ERROR: |error: )?(?:failed to build: )?(?P<message>failed to solve: (?!process ).+)",
-    ),
-    Rule("docker", "container", "from daemon: ", r".*?(?P<message>Error response from daemon: .+)", firm=False),
-    Rule(
-        "apt",
-        "dependency",
-        "E: ",
-        r"E: (?P<message>(?:Unable to (?:locate|correct)|Package '|Failed to fetch|Version ').+)",
-        firm=False,
-    ),
-    Rule(
         "git",
         "permission",
         "ermission ",
@@ -41,6 +27,15 @@ _RULES = (
     ),
     Rule("shellcheck", "lint", "[SC", rf"(?P<path>{PATH}):(?P<line>\d+):\d+: \w+: (?P<message>.+ \[(?P<rule>SC\d+)\])"),
     Rule("shell", "config", "not found", rf"{_SCRIPT}(?P<message>\S+ (?:command )?not found)$", firm=False),
+    Rule(
+        "shell",
+        "config",
+        "not recognized as",
+        r".+ is not recognized as (?:an internal|(?:the|a) name of).*",
+        firm=False,
+    ),
+    Rule("shell", "config", "currently not installed", r"The program '.+' is currently not installed.*", firm=False),
+    Rule("shell", "config", "env: ", r"(?:/usr/bin/)?env: .+: No such file or directory$", firm=False),
     Rule("shell", "config", "unbound variable", rf"{_SCRIPT}(?P<message>.+ unbound variable)$", firm=False),
     Rule("shell", "config", "No such file", rf"{_SCRIPT}(?P<message>.+ No such file or directory)$", firm=False),
     Rule("shell", "config", "syntax error", rf"{_SCRIPT}(?P<message>syntax error.+)", firm=False),
