@@ -30,7 +30,7 @@ _RIVAL_WITHIN = 3.5
 def regions_of(layout: Layout, cues: dict[str, Flags], chance: Column, again: Again) -> list[Region]:
     """Every step that failed, since a job may go on after one, and the step with the likeliest line."""
     chance = _past_inputs(layout, chance)
-    steps = {*layout.step[layout.failing_exit].tolist(), int(layout.step[chance.argmax()])}
+    steps = layout.suspects(likeliest=int(layout.step[chance.argmax()]))
     return [region_of(layout, step, telling(cues, chance), again) for step in sorted(steps)]
 
 
@@ -51,7 +51,7 @@ def diagnose(
     regions = regions_of(layout, cues, chance, again)
     ranked, reports = rank_causes(regions, model)
     leading = ranked[0].candidate.region
-    regions = [leading, *(region for region in regions if region is not leading and region.has_failed)]
+    regions = [leading, *(region for region in regions if region is not leading and layout.lists(region.index))]
     by_step = [find_reported(region, ranked, reports, model) for region in regions]
     causes: dict[str, Failure] = {}
     for each in (each for found in by_step for each in found if not each.is_aside):

@@ -1,11 +1,12 @@
 """One streaming pass over a cleaned log, and what can be asked of it afterwards."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tailplane.facts.diagnosis import Line
 from tailplane.logs.ranking.baseline import also_in, discounted
+from tailplane.logs.ranking.blame import ForgeWord
 from tailplane.logs.ranking.cues import Flags, find_cues
 from tailplane.logs.ranking.features import describe
 from tailplane.logs.ranking.layout import lay_out
@@ -22,10 +23,12 @@ if TYPE_CHECKING:
 
 
 class Scan:
-    def __init__(self, excerpt: Excerpt, baseline: Iterable[bytes] | None, model: Model) -> None:
+    def __init__(
+        self, excerpt: Excerpt, baseline: Iterable[bytes] | None, model: Model, forge: ForgeWord | None = None
+    ) -> None:
         self.line_count = excerpt.line_count
         self._model = model
-        self._layout = lay_out(excerpt)
+        self._layout = lay_out(excerpt, forge)
         self._cues = find_cues([line.text for line in self._layout.lines])
         self._usual = also_in(baseline or (), excerpt, self._layout.numbers.tolist())
         self._outcome = outcome_of(self._layout, self._cues)
@@ -35,7 +38,9 @@ class Scan:
         """The failed step, as the log names it."""
         if self._outcome == "clean":
             return None
-        return self._layout.step_names[int(self._layout.step[self._chance.argmax()])]
+        step = int(self._layout.step[self._chance.argmax()])
+        blamed = self._layout.blame.failed_the_job
+        return self._layout.step_names[step if step in blamed or not self._layout.blame.is_chosen else blamed[0]]
 
     def window(self, chars: int = 8000) -> list[Line]:
         """The lines that best explain the failure, in order. With a newline each, they fit in `chars`."""
@@ -67,6 +72,16 @@ class Scan:
         return discounted(judge, self._cues, self._usual)
 
 
-def scan(blocks: Iterable[bytes], baseline: Iterable[bytes] | None = None) -> Scan:
-    """Reads cleaned blocks in memory that does not grow with them. `baseline` is a passing log of the same job."""
-    return Scan(read_excerpt(blocks), baseline, shipped_model())
+def scan(
+    blocks: Iterable[bytes],
+    baseline: Iterable[bytes] | None = None,
+    failed_step: str | None = None,
+    steps_run: Sequence[str] = (),
+) -> Scan:
+    """Reads cleaned blocks in memory that does not grow with them. `baseline` is a passing log of the same job.
+
+    `failed_step` is the forge's name for the first step that failed the job. A log does not show the names that a
+    workflow gives its steps, so `steps_run`, the names of all that were not skipped, in order, finds it by its place.
+    """
+    forge = ForgeWord(failed_step, steps_run) if failed_step else None
+    return Scan(read_excerpt(blocks), baseline, shipped_model(), forge)

@@ -29,7 +29,7 @@ def alarm_of(cues: dict[str, Flags]) -> Column:
 
 
 def describe(layout: Layout, cues: dict[str, Flags]) -> Features:
-    alarm = alarm_of(cues) * ~layout.failing_exit
+    alarm = alarm_of(cues) * ~layout.exits
     place = _place(layout)
     failing = place["in_failed_step"] > 0
     return {**cues, **place, **_shape(layout), **_surroundings(layout, cues, alarm, failing)}
@@ -42,15 +42,15 @@ def template(text: str) -> bytes:
 
 def _place(layout: Layout) -> Features:
     row = np.arange(len(layout.lines), dtype=np.float64)
-    ends = layout.failing_exit.copy()
+    ends = layout.exits.copy()
     ends[-1] |= not ends.any()
     to_exit = until(ends, row)
     boundary = layout.opens_step | (shifted(layout.passing_exit | ends, 1) > 0)
     stretch = np.cumsum(boundary, dtype=np.intp)
     chars = np.cumsum([min(len(line.text), 300) for line in layout.lines], dtype=np.float64)
     return {
-        "is_exit": layout.failing_exit,
-        "annotated": layout.annotated & ~layout.failing_exit,
+        "is_exit": layout.exits,
+        "annotated": layout.annotated & ~layout.exits,
         "folded": layout.folded,
         "opens_step": layout.opens_step,
         "lines_to_exit": to_exit,

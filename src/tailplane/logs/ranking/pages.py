@@ -23,6 +23,9 @@ _EXITS = (
     b"marked build as failure",
     b"\nerror: job failed",
     b"running after_script",
+    b"skipped due to earlier failure",
+    b"\nprocess exited with code 1",
+    b"\nexited with code",
 )
 
 
