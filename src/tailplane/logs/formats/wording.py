@@ -52,6 +52,13 @@ _BOILERPLATE = (
     r"|complete job name|prepare (?:all required|workflow dir)|(?:getting action download|download action repo)"
     r"|current runner version|secret source:|shell: |running with gitlab-runner|uploading artifacts|job succeeded"
     r"|error: (?:doc)?test (?:run )?failed(?:$|, to rerun)|execution halted|@@ -\d"
+    # The closing words of Nx, Turborepo, Lerna, pnpm, tox, nox and Python's build front ends.
+    r"|\W*nx +(?:running|ran) targets? |failed tasks:|(?:error +)?run failed: command|failed: +\S+#\S+"
+    r"|(?:error:? +)?(?:\S+#\S+ |command finished with error: )?command \(.* exited \(\d+\)$"
+    r"|lerna err! .* (?:exited \d+|std(?:out|err):)|\W*err_pnpm_recursive_(?:run_first_)?fail"
+    r"|\S+: (?:exit -?\d+ \([\d.]+ seconds\)|fail (?:code -?\d|✖))|evaluation failed :\(|error: +\S+: commands failed"
+    r"|nox > (?:session \S+ failed\.|command .* failed with exit code|\* \S+: failed)"
+    r"|error:? (?:subprocess-exited-with-error|metadata-generation-failed|backend subprocess exited)"
     r"|(?:<no location info>: error: *)?(?:failing due to -werror|$)"
 )
 _FURNITURE = (
