@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
+from tailplane.attribution.remarks import code_of
+
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+_DEFINES = re.compile(r"\b(?:def|class|function|fn|fun|func(?: \([^)]*\))?) +(\w+)")
 _PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:LICEN[CS]E|AUTHORS|NOTICE|CODEOWNERS|CHANGELOG|README)(?:\.txt)?$")
 _SOURCE = re.compile(
     r"\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|cs|fs|swift|rb|php|c|cc|[ch]pp|cxx|hh?|mm?|exs?|dart)$"
@@ -33,6 +37,8 @@ class Edit(NamedTuple):
     old_path: str | None = None
     is_unread: bool = False
     """Its lines changed, but the diff was too large to say which."""
+    skips_remarks: bool = False
+    """Changes to comments and docstrings alone do not count."""
 
     @property
     def sort(self) -> Literal["prose", "source", "settings"]:
@@ -57,7 +63,7 @@ class Edit(NamedTuple):
 
     def line_before(self, n: int) -> int:
         """The number that an unchanged line had before the edit."""
-        lines = [line for block in self.blocks() for line in block if line.n <= n]
+        lines = [line for block in self._every_block() for line in block if line.n <= n]
         return n + sum(1 if line.text.startswith("-") else -1 for line in lines)
 
     def is_at(self, path: str) -> bool:
@@ -65,6 +71,25 @@ class Edit(NamedTuple):
 
     def blocks(self) -> Iterator[list[ChangedLine]]:
         """Each run of changed lines."""
+        if not self.skips_remarks or (self.sort != "source" and _TEST_DATA.search(self.path)):
+            return self._every_block()
+        code = _changed_code(self.path, self.patch)
+        return (block for block in self._every_block() if block[0].n in code)
+
+    def definition_around(self, n: int) -> str | None:
+        """The name of the function or class that the diff shows last above a line."""
+        name, at = None, 0
+        for text in self.patch.split("\n"):
+            if header := _HUNK.match(text):
+                if int(header[1]) > n:
+                    break
+                name, at = None, int(header[1]) - 1
+            elif (at := at + (not text.startswith(("-", "\\")))) > n:
+                break
+            name = found[1] if (found := _DEFINES.search(text)) else name
+        return name
+
+    def _every_block(self) -> Iterator[list[ChangedLine]]:
         block: list[ChangedLine] = []
         n = 0
         for text in (*self.patch.split("\n"), ""):
@@ -81,5 +106,41 @@ class Edit(NamedTuple):
         """The changed lines that hold the name, in the first run that has any."""
         spellings = "[-_]".join(map(re.escape, re.split("[-_]", name)))
         word = re.compile(rf"(?<![\w-]){spellings}(?![\w-])", re.IGNORECASE)
-        named = ([line for line in block if word.search(line.text[1:])] for block in self.blocks())
-        return next(filter(None, named), [])
+        code = _changed_code(self.path, self.patch) if self.skips_remarks else {}
+        blocks = (block for block in self.blocks() if block[0].n not in code or word.search(code[block[0].n]))
+        return next(filter(None, ([line for line in block if word.search(line.text[1:])] for block in blocks)), [])
+
+
+@lru_cache(maxsize=512)
+def _changed_code(path: str, patch: str) -> dict[int, str]:
+    """The code of each run of changed lines that changes any, by the number of its first line."""
+    changed = {}
+    for hunk in re.split(r"(?m)^(?=@@ )", patch):
+        header, *rows = (row.rstrip("\r") for row in hunk.split("\n") if not row.startswith("\\"))
+        if not (start := _HUNK.match(header)):
+            continue
+        n = int(start[1])
+        old, new = (
+            iter(code_of(path, [row[1:] for row in rows if not row.startswith(other)], starts_file=n <= 1))
+            for other in "+-"
+        )
+        first, removed, added = n, list[str](), list[str]()
+        for row in rows:
+            if row.startswith("-"):
+                removed.append(next(old))
+            elif row.startswith("+"):
+                added.append(next(new))
+                n += 1
+            else:
+                # An opened comment or docstring can swallow a line that did not change.
+                if _differ(removed, added) | (bool(removed or added) & (next(old) != next(new))):
+                    changed[first] = "\n".join([*removed, *added])
+                n += 1
+                first, removed, added = n, [], []
+        if _differ(removed, added):
+            changed[first] = "\n".join([*removed, *added])
+    return changed
+
+
+def _differ(removed: list[str], added: list[str]) -> bool:
+    return list(filter(None, removed)) != list(filter(None, added))

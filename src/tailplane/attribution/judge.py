@@ -6,8 +6,9 @@ from tailplane.attribution.environment import describe_drift, judge_drift, suspe
 from tailplane.attribution.evidence import Evidence, Verdict, doubted
 from tailplane.attribution.excuses import OUTSIDE, against_base, against_flake, is_often_outside
 from tailplane.attribution.links import Link, link_between, shown
-from tailplane.attribution.sameness import is_covered_by, is_generic, twin_among
-from tailplane.facts.diagnosis import Failure
+from tailplane.attribution.ordering import EXCUSES
+from tailplane.attribution.sameness import is_covered_by, is_generic, new_part, twin_among
+from tailplane.facts.diagnosis import SURE_ENOUGH, Failure
 
 # These stay broken once they break, so a pass before the failure says nothing of a rerun.
 _LASTING = ("permission", "config", "dependency")
@@ -16,6 +17,16 @@ _TELL_THE_BASE = "Tell whoever owns the base branch, and rebase once it is mende
 
 
 def judge(failure: Failure, evidence: Evidence) -> Verdict:
+    verdict = _weigh(failure, evidence)
+    # A pass of the same commit holds whichever line is the cause. Every other excuse rests on that line.
+    is_rerun = evidence.rerun is not None and verdict.attribution == "flaky"
+    is_unsure = failure.confidence is not None and failure.confidence < SURE_ENOUGH
+    if verdict.attribution in EXCUSES and is_unsure and not is_rerun:
+        return doubted(" ".join(verdict.because), "But that error may not be what failed the job.")
+    return verdict
+
+
+def _weigh(failure: Failure, evidence: Evidence) -> Verdict:
     rerun, base, drift = evidence.rerun, evidence.base, evidence.drift
     bearing = suspects(failure, evidence)
     if rerun:
@@ -24,7 +35,8 @@ def judge(failure: Failure, evidence: Evidence) -> Verdict:
         if rerun.is_later or is_unchanged:
             return Verdict("flaky", (passed,), fix=_RERUN)
         if not (drift and bearing):
-            return doubted(passed, "That was earlier, so something outside may have broken since.")
+            versions = f" {describe_drift(drift, ())}" if drift and drift.versions else ""
+            return doubted(passed, f"That was earlier, so something outside may have broken since.{versions}")
     elif base and (twin := twin_among(base.failures, failure)) and is_covered_by(twin, failure):
         same = f"{_what_fails(failure)} the same way on {base.where}."
         if doubt := against_base(failure, twin, (evidence.edits if base.edits is None else base.edits) or ()):
@@ -42,6 +54,10 @@ def judge(failure: Failure, evidence: Evidence) -> Verdict:
             if doubt := against_flake(failure, evidence):
                 return doubted(flaked, doubt)
             return Verdict("flaky", (flaked, "The diff does not touch the failing code."), fix=_RERUN)
+    if base and (twin := twin_among(base.failures, failure)) and (new := new_part(failure, twin)):
+        tie = link_between(evidence.edits or (), new)
+        if tie and tie.by == "line" and failure.category not in OUTSIDE:
+            return Verdict("this-change", (tie.reason, *context), shown(tie.lines), more_changed_lines=tie.unshown)
     if link and _convicts(link, failure, evidence):
         return Verdict("this-change", (link.reason, *context), shown(link.lines), more_changed_lines=link.unshown)
     return Verdict("unknown", (*_doubts(link, failure, evidence), *context))
@@ -105,6 +121,8 @@ def _doubts(link: Link | None, failure: Failure, evidence: Evidence) -> Sequence
 def _beyond(twin: Failure, failure: Failure) -> str:
     old = set(twin.tests)
     new = [test for test in failure.tests if test not in old]
+    if not new and failure.count <= twin.count:
+        return "not everything that is reported here is reported there"
     if not new:
         return f"its count there is {twin.count} and here {failure.count}"
     return f"not in {new[0]}" + (f" or {len(new) - 1} more that fail here" if len(new) > 1 else "")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from tailplane.attribution.edits import ChangedLine, Edit
@@ -15,6 +16,13 @@ _IMPORT = re.compile(
     r"^.*\b(?:import|import_module|include|require|require_relative|use|using|from|mod)\b(?: *\([^()]*\))?.*$",
     re.MULTILINE,
 )
+_NEAR = 5
+_MOST_BLOCKS = 100
+_READS_REMARKS = re.compile(r"(?i)doc-?test|__doc__|docstring|sphinx|mkdocs|(?:java|rust|type|cargo )doc|spell|--help")
+_UNPARSED = re.compile(r"(?:Syntax|Indentation|Tab)Error")
+_WORD = re.compile(r"[A-Za-z_]\w{2,}|\d[\d.]*\d")
+_KEYWORDS = {"assert", "return", "def", "class", "import", "from", "for", "not", "and", "the", "with", "test", "true",
+             "false", "const", "let", "var", "function", "func", "raise", "error", "else", "where", "new"}  # fmt: skip
 _EVERYWHERE = {"int", "str", "char", "void", "bool", "none", "null", "undefined", "string", "list", "dict", "self"}
 
 
@@ -32,7 +40,18 @@ class Link(NamedTuple):
 
 def link_between(edits: Sequence[Edit], failure: Failure, failing_source: str = "") -> Link | None:
     """The closest tie."""
-    return next(_links(edits, failure, failing_source), None)
+    return next(_links(felt_by(failure, edits), failure, failing_source), None)
+
+
+def felt_by(failure: Failure, edits: Sequence[Edit]) -> list[Edit]:
+    """The edits without their comments and docstrings, unless what fails reads those."""
+    about = " ".join([failure.step or "", failure.command or "", failure.summary, *failure.tests[:1]])
+    if failure.category == "lint" or _READS_REMARKS.search(about):
+        return list(edits)
+    is_refused = failure.category in ("compile", "typecheck") or _UNPARSED.search(failure.summary)
+    refused = {path for path, _ in places(failure)} if is_refused else set()
+    felt = (edit._replace(skips_remarks=edit.path not in refused) for edit in edits)
+    return [edit for edit in felt if not edit.patch or edit.old_path not in (None, edit.path) or any(edit.blocks())]
 
 
 def shown(lines: Sequence[ChangedLine]) -> tuple[str, ...]:
@@ -67,18 +86,36 @@ def _links(edits: Sequence[Edit], failure: Failure, failing_source: str) -> Iter
             if lines := edit.block_naming(name):
                 yield Link("name", f"The error names `{name}`, as do changed lines of {edit.path}.", lines)
     for edit, n in touched:
-        nearest = min(edit.blocks(), key=lambda block: abs(block[0].n - (n or 0)), default=[])
-        yield Link("file", f"It fails in {edit.path}, which the diff changes.", nearest)
+        yield Link("file", f"It fails in {edit.path}, which the diff changes.", _bearing(edit, failure, n))
     imported = imported_by(failing_source)
-    for edit in code:
-        if edit.sort == "source" and edit.module in imported:
-            reason = f"The failing file imports {edit.path}, which the diff changes."
-            yield Link("import", reason, next(edit.blocks(), []))
+    used = [(edit, _bearing(edit, failure)) for edit in code if edit.sort == "source" and edit.module in imported]
+    for edit, lines in sorted(used, key=lambda each: not each[1]):
+        yield Link("import", f"The failing file imports {edit.path}, which the diff changes.", lines)
     said = "\n".join([failing_source, failure.summary, *(cited.quote for cited in failure.evidence)])
     for edit in (edit for edit in edits if edit.sort != "source"):
         if any(re.search(rf"(?<![\w.-]){re.escape(name)}['\"`]", said) for name in edit.names):
             reason = f"The failing code names {edit.path}, which the diff changes."
-            yield Link("import", reason, next(edit.blocks(), []))
+            yield Link("import", reason, _bearing(edit, failure))
+
+
+def _bearing(edit: Edit, failure: Failure, n: int | None = None) -> list[ChangedLine]:
+    """The run of changed lines that is beside the failing line, or shares most with the error. There may be none."""
+    tests = [test.rpartition("::")[2] for test in failure.tests[:1]]
+    said = "\n".join([failure.summary, *tests, *(cited.quote for cited in failure.evidence if cited.source == "log")])
+    words = _words(f"{said} {' '.join(tests).replace('_', ' ')}") - {edit.module.lower()}
+
+    def weight(block: list[ChangedLine]) -> tuple[bool, int]:
+        definition = edit.definition_around(block[0].n)
+        is_near = n is not None and block[0].n - 1 <= n <= block[-1].n + _NEAR
+        is_beside = is_near and n is not None and edit.definition_around(n) in (definition, None)
+        return is_beside, len(words & _words(" ".join([definition or "", *(line.text for line in block)])))
+
+    best = max(islice(edit.blocks(), _MOST_BLOCKS), key=weight, default=[])
+    return best if best and any(weight(best)) else []
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower())) - _KEYWORDS - _EVERYWHERE
 
 
 def _around(block: list[ChangedLine], n: int) -> list[ChangedLine]:

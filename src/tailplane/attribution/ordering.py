@@ -88,6 +88,7 @@ def _shortened(failure: Failure) -> Failure:
         "tests": failure.tests[:MOST_TESTS],
         "locations": failure.locations[:MOST_LOCATIONS],
         "more_locations": len(failure.locations[MOST_LOCATIONS:]),
-        "instances": (),
+        # The team's known failures are looked up by each cause that the entry gathers.
+        "instances": tuple({one.cause: one for one in failure.instances if one.cause != failure.fingerprint}.values()),
     }
     return failure.model_copy(update=update)

@@ -1,11 +1,12 @@
 """Whether a failure in another build is this one."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
-from tailplane.facts.diagnosis import Failure
+from tailplane.facts.diagnosis import Failure, Instance
+from tailplane.logs.fingerprint import says_nothing, stable
 from tailplane.logs.formats.gate import GATE
-from tailplane.logs.formats.wording import is_boilerplate
 
 _OUTLINE = re.compile(r"(?i)\bexit(?:ed)?(?: with)? (?:code|status)|non-zero|\bfail(?:ed|ure)(?: on \S+)?\W*$")
 _NAMES_ITS_CAUSE = ("dependency", "container", "config", "permission", "network")
@@ -17,7 +18,7 @@ def is_generic(failure: Failure) -> bool:
         return True
     if failure.tests:
         return False
-    if is_boilerplate(failure.summary) or _OUTLINE.search(failure.summary):
+    if says_nothing(failure.summary) or _OUTLINE.search(failure.summary):
         return True
     return not failure.locations and failure.category not in _NAMES_ITS_CAUSE
 
@@ -32,4 +33,34 @@ def is_covered_by(twin: Failure | None, failure: Failure) -> bool:
         return False
     if failure.tests and failure.count > len(failure.tests):
         return False  # Tests that are not named cannot be compared.
+    if twin.instances and not _tally(failure) <= _tally(twin):
+        return False
     return set(failure.tests) <= set(twin.tests)
+
+
+def new_part(failure: Failure, twin: Failure) -> Failure | None:
+    """Of an entry that gathers several causes, those that its twin lacks."""
+    old, there = {each.cause for each in twin.instances}, _tally(twin)
+    new = [each for each in failure.instances if each.cause and each.cause not in old and _likeness(each) not in there]
+    if not new or not old:
+        return None
+    keys = {each.key for each in new}
+    update = {
+        "summary": new[0].summary,
+        "tests": tuple(test for test in failure.tests if test in keys),
+        "locations": tuple(place for each in new for place in each.locations),
+        "evidence": new[0].evidence,
+    }
+    return failure.model_copy(update=update)
+
+
+def _tally(failure: Failure) -> Counter[tuple[str, str]]:
+    """One more of the same error in a file is new, though another was mended. A test counts once."""
+    alike = list(map(_likeness, failure.instances))
+    return Counter(set(alike) if failure.tests else alike)
+
+
+def _likeness(instance: Instance) -> tuple[str, str]:
+    """A headline may say more than the fingerprint holds. A test's may also show values that differ in every run."""
+    is_test = "\n" not in instance.key
+    return instance.key, "" if is_test else stable(instance.summary)

@@ -17,6 +17,8 @@ _URL = re.compile(
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:@]{2,}):(?!//|:)(?P<path>[^@]+)")
 _SSH_OVER_HTTPS_PORT = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 
+UNCOMMITTED = "The checkout has uncommitted changes; what is read is its last commit."
+
 
 class Remote(NamedTuple):
     host: str
@@ -54,7 +56,7 @@ class Checkout:
         return bool(git_output(self.root, "status", "--porcelain", "--untracked-files=no").data)
 
     def uncommitted_notice(self) -> str | None:
-        return "The checkout has uncommitted changes; what is read is its last commit." if self.is_dirty() else None
+        return UNCOMMITTED if self.is_dirty() else None
 
 
 def find_checkout(path: Path) -> Checkout | None:

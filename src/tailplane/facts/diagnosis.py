@@ -93,6 +93,8 @@ class Instance(Frozen):
 
     key: str
     """The same in another build: the test's id, or else the message and its file."""
+    cause: str = ""
+    """The fingerprint of its own cause, which is the entry's unless that gathers several."""
     summary: str
     locations: tuple[str, ...] = ()
     evidence: tuple[Citation, ...] = ()

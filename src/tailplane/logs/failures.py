@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Citation, Failure, Instance, Line
 from tailplane.logs.categories import categorise
-from tailplane.logs.fingerprint import fingerprint, identity
+from tailplane.logs.fingerprint import by_cause, context_of, fingerprint, identity
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.remedy import remedy
 from tailplane.logs.formats.reproduce import reproduce
 from tailplane.logs.formats.sighting import Sighting
 from tailplane.logs.formats.wording import is_boilerplate
+from tailplane.logs.grouping import other_rules
 from tailplane.logs.headline.candidates import STAGE, Candidate
 from tailplane.logs.headline.model import HeadlineModel, Scored
 from tailplane.logs.headline.region import Region
@@ -123,27 +124,30 @@ def _failure(region: Region, group: list[Sighting], confidence: float) -> Failur
     leading = Counter(each.locations[0] for each in group if each.locations)
     locations = [*(place for place, _ in leading.most_common()), *first.locations]
     advice, rerun = remedy(page, group), None if first.message == GATE else reproduce(first, command)
+    context = [] if first.message == GATE else context_of(page, first, command)
+    causes = {fingerprint(part, context): part for part in by_cause(group)}
+    more = f" (and {rules} other rule{'s' * (rules > 1)})" if (rules := other_rules(group)) else ""
     return Failure(
         step=region.step,
         command=command,
         category=categorise(first, region),
-        summary=_cut(_summary(first.shown, advice), SUMMARY_WIDTH),
+        summary=_cut(_summary(first.shown, advice), SUMMARY_WIDTH - len(more)) + more,
         count=len(tests) or len({(each.message, each.locations[:1]) for each in group}),
         confidence=confidence,
         tests=tuple(tests),
         locations=tuple(dict.fromkeys(locations)),
-        # "Exit code 1" says nothing of a cause, so only the same command may match it.
-        fingerprint=fingerprint(group, (command or "") if is_boilerplate(first.message) else ""),
+        fingerprint=fingerprint(group, context),
         reproduce=rerun,
         remedy=advice,
         evidence=_evidence(page, first, (*first.also, *(each.at for each in group[1:]))),
-        instances=tuple(_instance(page, each, command) for each in group),
+        instances=tuple(_instance(page, each, command, cause) for cause, part in causes.items() for each in part),
     )
 
 
-def _instance(page: Page, sighting: Sighting, command: str | None) -> Instance:
+def _instance(page: Page, sighting: Sighting, command: str | None, cause: str) -> Instance:
     return Instance(
         key=identity(sighting),
+        cause=cause,
         summary=summary_of(sighting),
         locations=sighting.locations,
         evidence=_evidence(page, sighting, sighting.also),

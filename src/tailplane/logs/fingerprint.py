@@ -1,10 +1,11 @@
 """A name for a cause that stays the same from one run, runner and matrix job to the next."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from tailplane.logs.formats.page import compiled
+from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.sighting import Sighting
+from tailplane.logs.formats.wording import is_boilerplate, is_furniture
 
 # Well inside the page's width, so that where a long line was cut makes no difference.
 _COMPARED = 300
@@ -32,6 +33,20 @@ _VOLATILE = (
 _EXCEPTION = r"(?!\S*(?:Assert|Expect|Comparison))[\w.:\\]*(?:Error|Exception|Warning)(?: \[\w+\])?: \S"
 _ASSERTION = r"assert|\bexpect|comparisonfailure|^failed\b|\bfailed$|\bwant\b|not equal|\bshould\b"
 _TIMEOUT = r"timeout of|exceeded timeout|test timed out"
+# A wrapper's words for any failure inside it.
+_WRAPPERS = (
+    r"(?i)subprocess-exited-with-error|originates from a subprocess|did not run successfully|metadata-generation-failed"
+    r"|encountered an error performing|resolutionimpossible|conflicting dependencies|could not resolve dependency:?$"
+    r"|unable to resolve dependency tree|(?:due to|because of) (?:\d+ |the )?previous errors?|errors occurred!"
+    r"|see (?:the )?(?:\w+ ){0,2}(?:logs?|output|above|below) for (?:more )?(?:details|information)\W*$"
+)
+_STOCK_WORDS = (
+    r"(?i)\b(?:errors?|err|fatal|fail(?:ed|ures?|ing)?|exception|exit(?:ed|ing)?|code|status|with|build|job|step|task"
+    r"|command|process|script|execution|finished|completed|returned|non-zero|an?|the|some|one|or|more|has|have|was|were"
+    r"|there|occurred|found|unknown|unexpected|something|went|wrong|aborted|aborting|install(?:ation)?|dependenc(?:y|ies)"
+    r"|resolution|config(?:uration)?|invalid|docker|compilation|validation|checks?|problems?|npm|to|in|of|\d+)\b"
+)
+_LINES_OF_CONTEXT = 3
 
 
 def stable(text: str) -> str:
@@ -59,11 +74,42 @@ def cause(sighting: Sighting) -> str:
     return f"{message}\n{_file(sighting)}"
 
 
-def fingerprint(sightings: Iterable[Sighting], context: str = "") -> str:
+def by_cause(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
+    groups: dict[str, list[Sighting]] = {}
+    for sighting in sightings:
+        groups.setdefault(cause(sighting), []).append(sighting)
+    return list(groups.values())
+
+
+def fingerprint(sightings: Iterable[Sighting], context: Sequence[str] = ()) -> str:
     """A compiler's or linter's complaint about one more file is new; one more test with the same error is not."""
-    parts = {cause(each) if each.test else f"{stable(each.message)}\n{_file(each)}" for each in sightings}
-    text = "\0".join([*sorted(parts), stable(context)])
+    seen = list(sightings)
+    parts = sorted({cause(each) if each.test else identity(each) for each in seen})
+    # Tests that share an assertion go by the first in the alphabet, in whatever order they ran.
+    text = "\0".join([*(parts[:1] if all(each.test for each in seen) else parts), "\n".join(map(stable, context))])
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def says_nothing(message: str) -> bool:
+    """Whether any number of unrelated failures end in these words."""
+    if is_boilerplate(message) or compiled(_WRAPPERS).search(message):
+        return True
+    return not compiled(r"\w").search(compiled(_STOCK_WORDS).sub("", message))
+
+
+def context_of(page: Page, sighting: Sighting, command: str | None) -> list[str]:
+    """What must match too where the message says nothing: the command, and the headline or else the lines nearby."""
+    if sighting.test or sighting.locations or not says_nothing(sighting.message):
+        return []
+    if not says_nothing(sighting.shown):
+        return [command or "", sighting.shown]
+
+    def telling(lines: range) -> list[str]:
+        texts = (page.text(at) for at in lines[: 10 * _LINES_OF_CONTEXT])
+        own = (text for text in texts if text.removeprefix("Run ").removeprefix("$ ") not in (command or ""))
+        return [text for text in own if not says_nothing(text) and not is_furniture(text)][:_LINES_OF_CONTEXT]
+
+    return [command or "", *telling(range(sighting.at)[::-1]), *telling(range(sighting.at + 1, sighting.span.stop))]
 
 
 def identity(sighting: Sighting) -> str:

@@ -36,7 +36,8 @@ class KnownFailure(Section):
         return self
 
     def matches(self, failure: Failure) -> bool:
-        if self.fingerprint == failure.fingerprint:
+        # An entry that gathers several causes answers to the fingerprint of each.
+        if self.fingerprint and self.fingerprint in (failure.fingerprint, *(each.cause for each in failure.instances)):
             return True
         quotes = [line for cited in failure.evidence if cited.source == "log" for line in cited.quote.split("\n")]
         return bool(self.pattern) and any(

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.fingerprint import cause, stable
+from tailplane.logs.fingerprint import stable
 from tailplane.logs.formats.gate import find_gate
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import places
@@ -15,6 +15,7 @@ from tailplane.logs.formats.sighting import Sighting, message_at
 from tailplane.logs.formats.underlying import underlying
 from tailplane.logs.formats.wording import is_boilerplate, is_furniture, is_harmless, states_error
 from tailplane.logs.formats.workspaces import in_workspace
+from tailplane.logs.grouping import grouped
 from tailplane.logs.headline.region import Region
 from tailplane.logs.headline.sentences import sentence_at
 
@@ -58,12 +59,9 @@ class Candidate:
 
 def reports_in(region: Region) -> list[Candidate]:
     """Every cause that a reader sees. Of one tool's, the first is the one to fix first."""
-    page, groups = region.page, dict[tuple[bool, str], list[Sighting]]()
-    for seen in read_all(page):
-        if seen.at not in region.never_a_cause:
-            sighting = in_workspace(page, underlying(page, seen))
-            groups.setdefault((sighting.firm, cause(sighting)), []).append(sighting)
-    reports = [Candidate(region, group) for group in groups.values()]
+    page = region.page
+    own = (seen for seen in read_all(page) if seen.at not in region.never_a_cause)
+    reports = [Candidate(region, group) for group in grouped(in_workspace(page, underlying(page, s)) for s in own)]
     return sorted(
         reports, key=lambda each: (STAGE.get(each.first.category, len(STAGE)), -each.test_count, each.first.at)
     )

@@ -8,11 +8,12 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import REPORT_CONFIDENCE, Diagnosis, Failure, Instance
 from tailplane.logs.advice import suggest_fix
 from tailplane.logs.failures import SUMMARY_WIDTH
-from tailplane.logs.fingerprint import cause, fingerprint, stable
+from tailplane.logs.fingerprint import fingerprint, stable
 from tailplane.logs.formats.page import WIDTH, compiled
 from tailplane.logs.formats.reproduce import reproduce
 from tailplane.logs.formats.sighting import Sighting
 from tailplane.logs.formats.wording import is_boilerplate, states_error, surroundings
+from tailplane.logs.grouping import grouped
 from tailplane.logs.junit.cases import sighting_of
 from tailplane.logs.junit.reading import Case, Report
 from tailplane.logs.redaction import Redactor
@@ -71,14 +72,15 @@ def _is_vague(failure: Failure) -> bool:
 
 
 def _by_cause(reports: Sequence[Report], redactor: Redactor) -> list[list[_Reported]]:
-    groups: dict[str, list[_Reported]] = {}
+    by_sighting: dict[int, _Reported] = {}
     for report in reports:
         name = redactor.redact(report.name)
         for case in _leaves(report.cases):
             sighting = sighting_of(case, redactor)
-            reported = _Reported(name, sighting.test or "", sighting, case.passed_on_rerun)
-            groups.setdefault(cause(sighting), []).append(reported)
-    return list(groups.values())
+            by_sighting[id(sighting)] = _Reported(name, sighting.test or "", sighting, case.passed_on_rerun)
+    return [
+        [by_sighting[id(each)] for each in group] for group in grouped(one.sighting for one in by_sighting.values())
+    ]
 
 
 def _leaves(cases: Sequence[Case]) -> list[Case]:

@@ -19,6 +19,8 @@ _NAME = r"(?P<name>[A-Za-z0-9][\w.-]*)"
 _NPM = r"(?P<name>(?:@[\w.-]+/)?[a-z0-9][\w.-]*)"
 _VERSION = r"(?P<version>\d[\w.+!~-]*)"
 _DOTTED = r"(?P<version>\d+(?:\.\d+)+(?:-?(?:a|b|rc|alpha|beta|dev|nightly|preview)[.\d]*\b)?)"
+_ARCHIVE = r"(?P<name>\w[\w.-]*?)-\d[^/\\\s]*\.(?:whl|tar\.gz|zip)"
+_COMMIT = r"(?P<commit>[0-9a-f]{7,64})\b"
 _DIGEST = r"(?P<version>sha256:[0-9a-f]{12})"
 
 
@@ -33,7 +35,7 @@ def _tool(name: str, keywords: str, before: str, after: str = "") -> Banner:
 _PACKAGES = (
     _package("python", "Successfully installed ", r"Successfully installed (?P<list>.+)"),
     _package("python", "already satisfied: ", rf"Requirement already satisfied: {_NAME}.* \({_VERSION}\)$"),
-    _package("python", " + ", rf"\+ {_NAME}=={_VERSION}$"),  # uv
+    _package("python", " + ", rf"\+ {_NAME}=={_VERSION}(?: \(from \S+\.whl\))?$"),  # uv
     _package("python", "- Installing |• Installing ", rf"[-•] Installing {_NAME} \({_VERSION}\)"),  # Poetry
     _package(
         "python",
@@ -120,7 +122,13 @@ _SURROUNDINGS = (
     # `docker pull` names the image on the line after its digest.
     Banner("image", "docker", ("Digest: sha256:",), rf"Digest: {_DIGEST}\w+\n[^\n]*?Status: .* for (?P<name>\S+)"),
 )
-BANNERS = (*_PACKAGES, *_TOOLS, *_SURROUNDINGS)
+# What was checked out, as GitHub Actions, GitLab, Jenkins, Travis, Buildkite and Azure Pipelines say it.
+_CHECKOUTS = (
+    _package("", " log -1 --format=", rf"\S.*git(?:\.exe)?\"? log -1 --format='?%H'?\n'?{_COMMIT}"),
+    _package("", "Checking out ", rf"Checking out (?:Revision )?{_COMMIT} (?:as |\()"),
+    _package("", "git checkout -", rf"(?:[$>] )?git checkout (?:-[\w-]+ )+(?:refs/remotes/origin/)?{_COMMIT}$"),
+)
+BANNERS = (*_PACKAGES, *_TOOLS, *_SURROUNDINGS, *_CHECKOUTS)
 
 # These say where a package comes from. One that is built here and was never fetched is the project itself.
 FETCHED = _package("python", "Collecting ", rf"Collecting {_NAME}")
@@ -130,6 +138,8 @@ BUILT = (
         "Created wheel for |Building editable for |Running setup.py ",
         rf"(?:Created wheel|Building editable|Running setup\.py \w+) for {_NAME}",
     ),
-    _package("python", "Processing ", r"Processing \S*[/\\](?P<name>\w[\w.-]*?)-\d[^/\\]*\.(?:whl|tar\.gz|zip)$"),
+    # A file from anywhere but a build's output folder is a dependency, as from a wheelhouse or a cache.
+    _package("python", "Processing ", rf"Processing (?:\S*[/\\])?(?:dist|\.[tn]ox)[/\\](?:\S*[/\\])?{_ARCHIVE}$"),
+    _package("python", "Successfully built ", rf"Successfully built (?:\S*[/\\])?{_ARCHIVE}"),
     _package("python", "Syncing repository: ", rf"Syncing repository: [\w.-]+/{_NAME}"),
 )

@@ -31,7 +31,8 @@ def version_changes(green: Versions, red: Versions) -> list[VersionChange]:
     """Tools first. A version that only one log states is no change: the other may be cached or cut short."""
     changes = []
     listed = green.listed ^ red.listed if _lists_compare(green, red) else set()
-    for component in ((green.seen.keys() & red.seen.keys()) | listed) - green.own - red.own:
+    own = (green.own | red.own) - green.fetched - red.fetched
+    for component in ((green.seen.keys() & red.seen.keys()) | listed) - own:
         before, after = _stated(green, component), _stated(red, component)
         if max(len(each.seen.get(component, ())) for each in (green, red)) >= MOST_VERSIONS:
             continue  # Only the first were kept, so those that seem gone may only have come later.

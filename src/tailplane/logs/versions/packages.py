@@ -31,6 +31,9 @@ _BAD_INPUT = (
     r"(?:Syntax|Parser?|Parsing|Scanner|Decode|Validation|Value|Key|Index|FileNotFound|Argument)(?:Error|Exception)"
     r"|\bENOENT\b"
 )
+# The parts of pytest that fail a test on its own behalf, and its words for a fault in the tests.
+_PYTEST_VERDICTS = r"_pytest/(?:outcomes|python_api|raises|recwarn|monkeypatch|unittest|assertion/)"
+_FAULT_IN_TESTS = r"^Failed: |fixture '[^']*' not found|ScopeMismatch|No module named|import file mismatch"
 _INSTALLER = r"(?:pip|setuptools|wheel|npm|bundler)$"
 
 
@@ -47,8 +50,21 @@ def package_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
         return False
     if _is_named(names, change, failure.summary):
         return True
+    if change.name == "pytest":
+        return _is_pytests_own(failure, frame)
     is_messenger = compiled(_HARNESS).match(change.name) or compiled(_INSTALLER).match(change.name)
     return not is_messenger and not compiled(_BAD_INPUT).search(failure.summary) and _holds(names, change, frame)
+
+
+def _is_pytests_own(failure: Failure, frame: str) -> bool:
+    """Its code is in `_pytest`, which also raises what a test asks it to."""
+    if compiled(r"PytestRemovedIn\d+Warning|PytestDeprecationWarning|(?:from|module|named) '_pytest\b").search(
+        failure.summary
+    ):
+        return True
+    if compiled(_PYTEST_VERDICTS).search(frame) or compiled(f"{_FAULT_IN_TESTS}|SyntaxError").search(failure.summary):
+        return False
+    return compiled(r"(?<![\w-])_pytest/").search(frame) is not None
 
 
 def _is_alias(change: VersionChange, module: str) -> bool:

@@ -13,6 +13,7 @@ from tailplane.logs.versions.banners import BANNERS, BUILT, FETCHED, Banner, Kin
 
 _MOST_NAMES = 20_000
 MOST_VERSIONS = 16
+COMMIT_CHARS = 7
 _LONGEST_WORD = 200
 _WIDTH = 16_000
 # Runner markup, BuildKit's step and clock, and indentation.
@@ -34,24 +35,31 @@ class Versions:
     listed: set[Component] = field(default_factory=set)
     """Those in an installer's closing list, which leaves nothing out."""
     lists: int = 0
+    fetched: set[Component] = field(default_factory=set)
+    """Those that came from an index, and so are not the project's own."""
+    commits: set[str] = field(default_factory=set)
+    """The first characters of each commit that was checked out."""
 
 
 def read_versions(blocks: Iterable[bytes]) -> Versions:
     """Reads cleaned blocks, in memory that does not grow with them."""
     versions = Versions()
-    fetched: set[Component] = set()
     for banner, groups in _statements(blocks):
         if "list" in groups:
             _note_list(versions, groups["list"])
+            continue
+        if "commit" in groups:
+            if len(versions.commits) < _MOST_NAMES:
+                versions.commits.add(groups["commit"][:COMMIT_CHARS])
             continue
         component = _component(banner.kind, banner.ecosystem, banner.name or groups["name"])
         if "ref" in groups and not groups["ref"].startswith(groups["version"]):
             _note(versions, component, f"{groups['ref']} ({groups['version']})")
         elif "version" in groups:
             _note(versions, component, groups["version"])
-        elif len(names := fetched if banner is FETCHED else versions.own) < _MOST_NAMES:
+        elif len(names := versions.fetched if banner is FETCHED else versions.own) < _MOST_NAMES:
             names.add(component)
-    versions.own -= fetched
+    versions.own -= versions.fetched
     return versions
 
 
@@ -80,7 +88,7 @@ def _statements(blocks: Iterable[bytes]) -> Iterator[tuple[Banner, dict[str, str
                 continue
             tried[which] = start
             banner = banners[which]
-            stop = _line_end(block, end + 1) if r"\w+\n" in banner.pattern else end
+            stop = _line_end(block, end + 1) if r"\n" in banner.pattern else end
             if found := _pattern(banner.pattern).match(block, start, min(stop, start + _WIDTH)):
                 yield banner, {key: text.decode(errors="replace") for key, text in found.groupdict().items()}
 

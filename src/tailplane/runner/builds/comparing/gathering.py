@@ -8,6 +8,7 @@ from tailplane.attribution.environment import suspects
 from tailplane.attribution.evidence import Drift, Elsewhere, Evidence, Rerun
 from tailplane.attribution.ordering import led_by_new
 from tailplane.attribution.sameness import is_covered_by, is_generic, twin_among
+from tailplane.code.checkout import UNCOMMITTED
 from tailplane.facts.context import LogRead
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.intent import Intent, StoredLog
@@ -46,11 +47,16 @@ class Gatherer:
             drift = None if rerun.is_later else self._drift(log, self._logs.blob(passed), rerun.where, lambda: ())
             return failure, evidence._replace(rerun=rerun, drift=drift)
 
+        if same := self._given_pass(failure, log):
+            return failure, evidence._replace(rerun=Rerun(same.where, is_later=False), drift=same)
+
         retried = runs.retried_on_base(jobs[0]) if runs and jobs and not is_generic(failure) else ()
         base, there = self._given_base(failure) or (self._base(runs, jobs, failure) if runs and jobs else (None, None))
         if there:
             twin = twin_among(base.failures, failure) if base else None
-            failure = led_by_new(failure, {each.key for each in twin.instances} if twin else there.keys)
+            failure = led_by_new(
+                failure, {each.key for each in twin.instances} if twin and failure.tests else there.keys
+            )
         evidence = evidence._replace(
             failing_source=self._sources.failing_source(failure) if with_source else "",
             base=base,
@@ -58,6 +64,29 @@ class Gatherer:
             drift=self._since_green(log, runs),
         )
         return failure, self._with_reach(failure, evidence) if with_source else evidence
+
+    def _given_pass(self, failure: Failure, log: LogRead | None) -> Drift | None:
+        """How a passing log that the user handed over differs, if it is of the same commit."""
+        given = logs_of(failure.job, self._intent.baseline or self._intent.base_logs)
+        if not log or failure.other_jobs or len(given) != 1:
+            return None
+        green, red = self._logs.versions(given[0].blob), self._logs.versions(log.blob)
+        if not (green and red):
+            return None
+        if green.commits and red.commits:
+            is_same = green.commits == red.commits
+        else:
+            # An empty diff also comes of a checkout that is not the failing build's, so it must not excuse an error
+            # that could never come and go.
+            base = self._intent.base or ""
+            is_empty = bool(self._intent.baseline and base) and self._sources.edits == []
+            is_clean = UNCOMMITTED not in self._intent.caveats
+            is_named = all(base.startswith(commit) for commit in green.commits | red.commits)
+            is_same = is_empty and is_clean and is_named and failure.category in ("test", "network", "resource")
+        if not is_same or not self._logs.causes(given[0].blob).passed:
+            return None
+        where = "the baseline" if self._intent.baseline else "the base branch"
+        return self._drift(log, given[0].blob, where, lambda: ())
 
     def _with_reach(self, failure: Failure, evidence: Evidence) -> Evidence:
         """Following imports reads many files, so it is done only where the change might be cleared."""

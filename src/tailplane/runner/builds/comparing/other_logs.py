@@ -23,13 +23,30 @@ class Causes:
     def __init__(self, first_pass: FirstPass | None = None) -> None:
         self._all = first_pass.failures if first_pass else ()
         self._by_fingerprint = {failure.fingerprint: failure for failure in self._all}
+        self._by_part = {each.cause: failure for failure in self._all for each in failure.instances if each.cause}
         self._is_whole = first_pass is not None and not first_pass.gap
         self.passed = first_pass is not None and not self._all
         errors = (*self._all, *(first_pass.aside if first_pass else ()))
         self.keys = {each.key for failure in errors for each in failure.instances}
 
     def twin_of(self, failure: Failure) -> Failure | None:
-        return self._by_fingerprint.get(failure.fingerprint)
+        """Two logs may gather the same causes into different entries, so it is made of all that share one."""
+        parts = {each.cause for each in failure.instances if each.cause}
+        found = (self._by_fingerprint.get(failure.fingerprint), *map(self._by_part.get, sorted(parts)))
+        if not (twins := list({each.fingerprint: each for each in found if each}.values())):
+            return None
+        # A test that fails there for a cause which this entry lacks is no match for the same test here.
+        is_narrowed = bool(parts and failure.tests)
+        shared = [each for twin in twins for each in twin.instances if not is_narrowed or each.cause in parts]
+        keys = {each.key for each in shared}
+        update = {
+            "fingerprint": failure.fingerprint,
+            "count": sum(twin.count for twin in twins),
+            "tests": tuple(test for twin in twins for test in twin.tests if test in keys or not shared),
+            "locations": tuple(place for twin in twins for place in twin.locations),
+            "instances": tuple(shared) or twins[0].instances,
+        }
+        return twins[0].model_copy(update=update)
 
     def beside(self, failure: Failure) -> Sequence[Failure]:
         """Its twin, or else another cause. A log that was read in part cannot show that it has no twin."""

@@ -1,0 +1,68 @@
+import pytest
+
+from tests.support.failures import failures_in
+
+RULES = ["UP006", "UP007", "B904", "SIM102", "RUF012"]
+
+
+def failed(messages):
+    return "\n".join(f"FAILED tests/test_{n % 5}.py::test_{n} - {message}" for n, message in enumerate(messages))
+
+
+def lint(rules):
+    return "\n".join(f"shop/a.py:{n}:1: {rule} Complaint {rule.lower()}" for n, rule in enumerate(rules, 1))
+
+
+def counts(text):
+    return [failure.count for failure in failures_in(text)]
+
+
+def test_one_assertion_in_many_tests_is_one_entry_beside_another_fault():
+    assert counts(failed(["assert 12 == 15", *["assert 64 == 2"] * 47])) == [47, 1]
+
+
+@pytest.mark.parametrize("message", ["assert False", "assert 1 == 0", "AssertionError", "assert None is not None"])
+def test_an_assertion_that_shows_no_value_joins_nothing(message):
+    assert counts(failed([message] * 4)) == [1] * 4
+
+
+def test_a_shared_assertions_fingerprint_is_its_tests_own_in_any_order():
+    lines = failed(["assert 64 == 2"] * 4).splitlines()
+    logs = ("\n".join(lines), "\n".join(lines[::-1]), lines[0], "\n".join(lines).replace("::test_", "::other_"))
+    whole, backwards, alone, others = (failures_in(log)[0].fingerprint for log in logs)
+    assert whole == backwards == alone != others
+
+
+def test_a_linters_many_rules_are_one_entry_and_broken_code_is_another():
+    many, broken = failures_in(lint([*RULES, "F821"]))
+    assert (many.count, broken.count) == (5, 1)
+    assert many.summary.endswith("(and 4 other rules)")
+    assert counts(lint(RULES[:3])) == [1, 1, 1]
+
+
+def test_a_missing_package_takes_its_aftermath_and_nothing_else():
+    typescript = """
+src/a.ts(1,21): error TS2307: Cannot find module '@acme/web' or its corresponding type declarations.
+src/a.ts(5,9): error TS7006: Parameter 'req' implicitly has an 'any' type.
+src/a.ts(9,1): error TS2304: Cannot find name 'totl'.
+src/b.ts(1,21): error TS2307: Cannot find module '@acme/web/router' or its corresponding type declarations.
+src/c.ts(1,21): error TS2307: Cannot find module '@acme/db' or its corresponding type declarations.
+src/d.ts(5,9): error TS7006: Parameter 'row' implicitly has an 'any' type.
+"""
+    java = """
+src/A.java:1: error: package com.google.gson does not exist
+src/A.java:2: error: package com.google.gson.reflect does not exist
+src/A.java:7: error: cannot find symbol
+src/B.java:7: error: cannot find symbol
+"""
+    assert (counts(typescript), counts(java)) == ([3, 1, 1, 1], [3, 1])
+
+
+@pytest.mark.parametrize("ending", ["Error: Process completed with exit code 1.", "ERROR: installation failed"])
+def test_words_that_say_nothing_share_a_fingerprint_only_after_the_same_output(ending):
+    def fingerprint(before):
+        [failure] = failures_in(f"{before}\n{ending}", "./ci.sh", best=ending)
+        return failure.fingerprint
+
+    assert fingerprint("fetching the rates") != fingerprint("signing the bundle")
+    assert fingerprint("fetching the rates for 2s") == fingerprint("fetching the rates for 9s")
