@@ -74,6 +74,8 @@ class GitHubPostingServer(GitHubServer):
         return _check_run(check)
 
     def _list_annotations(self, request, number):
+        if int(number) > len(self.check_runs):
+            return super()._route(request)  # A job's own check run.
         unset = dict.fromkeys(["start_column", "end_column", "title", "raw_details"]) | {"blob_href": shapes.LINK}
         return request.page([unset | one for one in self.check_runs[int(number) - 1]["annotations"]])
 

@@ -121,7 +121,6 @@ def test_other_events_are_acknowledged(github):
         client.post("/webhooks/github", content=b"Hello, World!", headers=headers),
         from_github(client, {"commits": "x" * 2**21}, "push"),
         from_github(client, workflow_run(github.add_run(conclusion="success"))),
-        from_github(client, workflow_run(github.add_run(conclusion="cancelled"))),
         from_github(client, workflow_run(github.add_run(conclusion=None), "requested")),
         from_gitlab(client, {}, "Push Hook"),
         from_gitlab(client, passing),
@@ -294,3 +293,12 @@ def test_a_kind_that_opens_other_flights_is_refused(github, use, tmp_path):
 
     assert reply["result"] == "refused"
     assert "opens other flights" in reply["detail"]
+
+
+def test_a_cancelled_run_opens_a_flight_only_if_it_timed_out(github, tmp_path):
+    client = stranger_for(make_site(Idle))
+    reasons = {"The run was canceled by @dev.": "ignored", "The job has exceeded the maximum execution time": "opened"}
+    for why, result in reasons.items():
+        run = github.add_run(conclusion="cancelled")
+        run.add_stopped_job("e2e", LOG, why)
+        assert from_github(client, workflow_run(run)).json()["result"] == result

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from tailplane.facts.base import Frozen
 
@@ -52,6 +53,8 @@ class CiJob(Frozen):
     attempt: int = 1
     allowed_to_fail: bool = False
     failed_step: str | None = None
+    steps_run: SkipJsonSchema[tuple[str, ...]] = Field(default=(), exclude=True, repr=False)
+    """In order, for finding the failed step in a log that does not name it. They are never recorded."""
     ending: str | None = Field(default=None, exclude_if=lambda ending: ending is None)
     """Why the forge ended it, where no step's own failure did: a time-out, a lost runner, a billing block."""
     started_at: datetime | None = None

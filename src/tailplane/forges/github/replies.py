@@ -125,6 +125,7 @@ class Job(Concluding):
             result=self.result,
             attempt=self.run_attempt or 1,
             failed_step=stopped[0] if stopped and self.result != "passed" else None,
+            steps_run=tuple(step.name for step in self.steps if step.result != "skipped"),
             started_at=self.started_at,
             finished_at=self.completed_at,
         )

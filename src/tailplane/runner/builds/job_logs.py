@@ -20,6 +20,7 @@ class JobLog(NamedTuple):
     job: str | None = None
     step: str | None = None
     url: str | None = None
+    steps_run: tuple[str, ...] = ()
 
 
 class Reading(NamedTuple):
@@ -39,6 +40,8 @@ def read_log(log: JobLog, baseline: Sequence[StoredLog], journal: Journal) -> Re
     scanned = scan(
         journal.read_blob(log.blob),
         chain.from_iterable(journal.read_blob(stored.blob) for stored in baseline) if baseline else None,
+        log.step,
+        log.steps_run,
     )
     step = log.step or scanned.step
     read = LogRead(job=log.job, step=step, blob=log.blob, line_count=scanned.line_count, window=tuple(scanned.window()))

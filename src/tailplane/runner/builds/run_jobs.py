@@ -16,6 +16,7 @@ from tailplane.runner.builds.comparing import History
 from tailplane.runner.builds.grouping import notes_on
 from tailplane.runner.builds.job_logs import JobLog, Reading, read_log
 from tailplane.runner.builds.naming import prefixed_reading
+from tailplane.runner.builds.stopped_jobs import ended_by_the_forge
 from tailplane.runner.journal import Journal
 
 
@@ -27,6 +28,8 @@ class RunJobs:
         self.jobs: list[CiJob] = []
         self.readings: dict[int, Reading] = {}
         self.unread: dict[int, BadInput | ServiceError] = {}
+        self.without_log: set[int] = set()
+        """Jobs for which the forge's reason for ending them was read in place of a log."""
         self._forge = forge
         self._own_job = own_job
         self._ended = own_job is not None or run.result != "running"
@@ -62,8 +65,16 @@ class RunJobs:
                     raise CancelledError
                 yield chunk
 
-        log = JobLog(journal.put_blob(clean(chunks(), redactor)), job.name, job.failed_step, job.url)
-        return read_log(log, self.history.baseline_for(job.name), journal)
+        try:
+            blob = journal.put_blob(clean(chunks(), redactor))
+        except BadInput:
+            if not job.ending:
+                raise
+            blob = journal.put_blob(clean([job.ending.encode()], redactor))
+            self.without_log.add(job.id)
+        log = JobLog(blob, job.name, job.failed_step, job.url, job.steps_run)
+        reading = read_log(log, self.history.baseline_for(job.name), journal)
+        return ended_by_the_forge(reading, redactor.redact(job.ending), job.url) if job.ending else reading
 
     def read_so_far(self) -> list[Reading]:
         """In the forge's order, whichever download ended first."""

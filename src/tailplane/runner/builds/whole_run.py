@@ -161,6 +161,8 @@ class RunOrigin:
 
     def _report_lost_logs(self) -> None:
         """A job that was cancelled before it started has no log, which matters only if no other has one."""
+        if bare := [run.prefix + job.name for run in self._runs for job in run.jobs if job.id in run.without_log]:
+            self._notice(f"The forge has no log for {some_of(bare)}, so what is quoted is its reason for the failure.")
         has_read = any(run.readings for run in self._runs)
         lost = self._lost() or ({} if has_read else self._lost("cancelled"))
         if not lost:

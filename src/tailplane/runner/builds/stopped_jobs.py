@@ -1,0 +1,51 @@
+"""A job that the forge ended. The forge's word outranks the log, which may not show the ending, or not exist."""
+
+import hashlib
+import re
+
+from tailplane.facts.diagnosis import Category, Citation, Diagnosis, Failure
+from tailplane.logs.fingerprint import stable
+from tailplane.runner.builds.job_logs import Reading
+
+_CONFIDENCE = 0.95
+# The forge's words, the category and the fix.
+_KINDS: tuple[tuple[str, Category, str], ...] = (
+    (r"payments|spending limit|billing|budget|quota", "resource", "Settle the account's billing or raise its limit."),
+    (r"awaiting a runner|not acquired|No runner|not support", "config", "Bring a runner with the job's labels online."),
+    (r"execution time|timed out", "resource", "Find what hung or slowed down, or raise the job's time limit."),
+    (r"lost comm|shutdown|system failure", "resource", "Rerun it. If it recurs, check the runner's memory and disk."),
+    (r"depends on|prerequisites|deploy", "config", ""),
+    (r"", "resource", ""),
+)  # fmt: skip
+_TELLS_OF_AN_ENDING = re.compile(
+    r"(?i)\b(?:job|operation|step|run|runner|log)\b.{0,40}\b(?:timed out|cancell?ed|cut (?:short|off)|shutdown|lost"
+    r"|system failure|execution (?:took|time))"
+)
+
+
+def ended_by_the_forge(reading: Reading, ending: str, url: str | None) -> Reading:
+    """Puts the ending first. Where the log shows it too, the log's account is kept with it, for the test it names."""
+    log, found = reading
+    category, fix = next((category, fix) for words, category, fix in _KINDS if re.search(words, ending))
+    others = list(found.failures)
+    if others and (others[0].summary in ending or _TELLS_OF_AN_ENDING.search(others[0].summary)):
+        shown = others.pop(0)
+    else:
+        # Every time-out has the same words, so the job and its step tell one from another.
+        identity = "\0".join([stable(ending), log.job or "", log.step or ""])
+        last = [line for line in log.window if line.text.strip()][-1:]
+        shown = Failure(
+            job=log.job,
+            step=log.step,
+            category=category,
+            summary=ending,
+            fingerprint=hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:12],
+            url=url,
+            evidence=tuple(Citation(source="log", first=n, last=n, quote=text, job=log.job) for n, text in last),
+        )
+    summary = f"{ending} It was running {shown.tests[0]}." if shown.tests else ending
+    first = shown.model_copy(update={"summary": summary, "category": category, "confidence": _CONFIDENCE})
+    diagnosis = Diagnosis(
+        category=category, root_cause=summary, fix=fix, confidence=_CONFIDENCE, evidence=first.evidence
+    )
+    return Reading(log, found.model_copy(update={"diagnosis": diagnosis, "failures": (first, *others)}))
