@@ -115,7 +115,7 @@ def _in_full(page: Page, sighting: Sighting) -> Sighting:
         )
     if message == "error:":
         said = paragraph(page, page.block(sighting.at + 1, r"stack:", min(len(below), 9)))
-        return sighting._replace(headline=said.removeprefix("error: "))
+        return sighting._replace(message=said.removeprefix("error: "))
     if page.text(sighting.at).startswith("Error:") and "(expected" not in message:
         end = page.first(r"(?:Test|Messages|Diff):", below) or below.stop
         said = paragraph(page, range(sighting.at, end)[:5]).removeprefix("Error:").strip()

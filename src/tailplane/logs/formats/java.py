@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import PATH, places
 from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at
-from tailplane.logs.formats.thin import with_detail, with_test_name
+from tailplane.logs.formats.thin import told_apart, with_detail, with_test_name
 
 _AT = rf"(?P<path>{PATH}\.(?:java|kts?|scala|groovy)):"
 _RULES = (
@@ -75,7 +75,9 @@ def _in_full(page: Page, sighting: Sighting) -> Sighting:
         warning = r"(?:\[WARNING\] )?(?:\S*/)?(\w+\.java:(?:\[\d+,\d+\]|\d+: warning:) .+)"
         return with_detail(page, sighting, warning, range(at, at - 60, -1))
     if sighting.tool == "scalac" and message.endswith("Error"):
-        return with_detail(page, sighting, r"\[error\] +\| *([^\s^].*)", page.block(at, r"\[error\] -- ", 8), 2)
+        return told_apart(
+            with_detail(page, sighting, r"\[error\] +\| *([^\s^].*)", page.block(at, r"\[error\] -- ", 8), 2)
+        )
     if sighting.tool == "scalatest":
         named = sighting._replace(headline=f"{sighting.test} FAILED")
         return with_detail(page, named, rf"{_TASK}(?!- |at |\[)(\S.*)", below[:1])
@@ -112,16 +114,21 @@ def _surefire(page: Page) -> Iterator[Sighting]:
 
 
 def _gradle_tests(page: Page) -> Iterator[Sighting]:
-    for head, found in page.find(" FAILED", r"(?!> Task)(\w[^>]*?) > (.+) FAILED$"):
-        method = compiled(r"\w+(?=[(\[]|$)").match(found[2])
+    for head, found in page.find(" FAILED", r"(\w[^>]*? > .+|(?:[a-z]\w*\.)+[A-Z][\w$]*\.\w\S*) FAILED$"):
         task = page.capture(r"> Task (\S+[Tt]est)\b", range(head, head - 200, -1)) or "test"
-        rerun = Rerun(
-            "./gradlew", r"gradlew?(?:\.bat)?", (task, "--tests", f"{found[1]}.{method[0]}" if method else found[1])
-        )
-        # A display name, or TestNG's "Gradle suite", is nothing that a filter can select.
-        selects = " " not in found[1]
+        selector = _gradle_filter(found[1])
+        rerun = Rerun("./gradlew", r"gradlew?(?:\.bat)?", (task, "--tests", selector)) if selector else None
         span = page.block(head, r".* (?:FAILED|PASSED|SKIPPED|STARTED)$|\d+ tests completed|> Task")
-        yield _test(page, "gradle", f"{found[1]} > {found[2]}", span, rerun if selects else None)
+        # Other runners join names with ">" too, so a display name needs Gradle's own marks beside it.
+        if selector or page.has("> Task "):
+            yield _test(page, "gradle", found[1], span, rerun)
+
+
+def _gradle_filter(name: str) -> str | None:
+    """Classes and methods can be selected, and display names cannot."""
+    path = name.removeprefix("Gradle suite > Gradle test > ")
+    found = compiled(r"([\w.$]+(?: > [A-Z]\w*(?= > ))*)(?: > (\w+(?=[(\[]|$))?|$)").match(path)
+    return ".".join(filter(None, (found[1].replace(" > ", "$"), found[2]))) if found else None
 
 
 def _junit(page: Page) -> Iterator[Sighting]:
@@ -133,22 +140,21 @@ def _junit(page: Page) -> Iterator[Sighting]:
 
 def _platform(page: Page) -> Iterator[Sighting]:
     """The JUnit Platform's console launcher, which Ant also uses."""
-    header = rf"{_TASK}JUnit (?:Jupiter|Vintage):(.+)"
+    header = r"JUnit (?:Jupiter|Vintage):(.+)"
     for head, found in page.find("JUnit ", header):
-        span = page.block(head, rf"{header}|{_TASK}Test run finished", 60)
-        for at, thrown in page.matches(rf"{_TASK}=> (.+)", span[:4]):
+        span = page.block(head, rf"{header}|Test run finished", 60)
+        for at, thrown in page.matches(r"=> (.+)", span[:4]):
             yield failed_test(page, "junit", found[1].replace(":", "."), span, at, None, thrown[1])
 
 
 def _ant_tests(page: Page) -> Iterator[Sighting]:
     """The `junit` task's plain and brief reports."""
-    header = r"\[junit\] Testcase: (\w[^\s(]*)(?:\(([\w.$]+)\))?(?::\s+(FAILED|Caused an ERROR)| took .*)"
-    for head, found in page.find("] Testcase: ", header):
-        if found[3] or compiled(r"\[junit\]\s+(?:FAILED|Caused an ERROR)$").match(page.text(head + 1)):
-            span = page.block(head, r"\[junit\] (?:Testcase|Testsuite|Test \S+ FAILED)|BUILD ", 60)
+    header = r"Testcase: (\w[^\s(]*)(?:\(([\w.$]+)\))?(?::\s+(FAILED|Caused an ERROR)| took .*)"
+    for head, found in page.find("Testcase: ", header):
+        if found[3] or page.text(head + 1) in ("FAILED", "Caused an ERROR"):
+            span = page.block(head, r"Testcase|Testsuite|Test \S+ FAILED|BUILD ", 60)
             name = f"{found[2]}.{found[1]}" if found[2] else found[1]
-            for at, thrown in list(page.matches(rf"\[junit\] ({_THROWN}.*)", span[1:6]))[:1]:
-                yield failed_test(page, "junit", name, span, at, None, thrown[1])
+            yield failed_test(page, "junit", name, span, page.first(_THROWN, span[1:6]))
 
 
 def _surefire_summary(page: Page) -> Iterator[Sighting]:

@@ -7,7 +7,7 @@ from tailplane.logs.categories import category_of
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import places
 from tailplane.logs.formats.sighting import Sighting, paragraph
-from tailplane.logs.formats.thin import with_detail
+from tailplane.logs.formats.thin import told_apart, with_detail
 
 _LEVEL = r"(?:\[(?:ERROR|WARN(?:ING)?|INFO)\] *)?"
 _GOAL = r"\[ERROR\] Failed to execute goal (?:(\S+) (?:\(\S+\) )?)??on project \S+ (.+?)(?: -> \[Help 1\])?$"
@@ -44,13 +44,18 @@ def read(page: Page) -> Iterator[Sighting]:
 
 
 def _maven(page: Page) -> Iterator[Sighting]:
-    rules = list(_enforcer(page))
+    goals = list(page.find("Failed to execute goal", _GOAL))
+    # A build may be set to report broken rules and go on.
+    stopped = tuple(at for at, found in goals if "enforcer" in (found[1] or ""))[:1]
+    rules = [rule._replace(firm=bool(stopped), also=(*rule.also, *stopped)) for rule in _enforcer(page)]
     yield from rules
-    for at, found in page.find("Failed to execute goal", _GOAL):
+    for at, found in goals:
         plugin, message = found[1] or "", found[2]
         if not ("enforcer" in plugin and rules):
             goal = Sighting("maven", _category(message, plugin), message, at, range(at, at + 8), outline=True)
             yield _inside_goal(page, goal, plugin)
+    for at, found in page.find("could not be resolved", r"\[ERROR\] (Plugin \S+ or one of .+?)(?: -> \[Help 1\])?$"):
+        yield Sighting("maven", "dependency", found[1], at, range(at, at + 1))
     for at, found in page.find("Non-", r"\[(?:ERROR|FATAL)\] +(Non-(?:resolvable|parseable|readable) .+)"):
         category: Category = "dependency" if found[1].startswith("Non-resolvable") else "config"
         yield Sighting("maven", category, found[1].removesuffix(" -> [Help 2]"), at, range(at, at + 1), rule="pom")
@@ -62,6 +67,9 @@ def _enforcer(page: Page) -> Iterator[Sighting]:
         span = page.block(at, rf"{_ENFORCER_RULE}|\[INFO\]|{_MAVEN_ADVICE}|\[ERROR\] Failed to exec", 40)
         said = [found[2], *(line[1] for _, line in page.matches(rf"{_ENFORCER_PREAMBLE}{_LEVEL}(.+)", span[1:]))]
         said = [text for text in said if text]
+        if not said and (start := page.first(rf"{_LEVEL}.+ error for ", range(at, at - 200, -1))) is not None:
+            span = range(start, span.stop)
+            said = [line[1] for _, line in page.matches(rf"{_LEVEL}(.+)", range(start, at))]
         tree = [text for text in said if text.startswith("+-")]
         prose = [text for text in said if not text.startswith(("+-", "and", "]", "Use 'mvn"))]
         message = " ".join(prose[:1] if tree else prose[:3])
@@ -71,7 +79,7 @@ def _enforcer(page: Page) -> Iterator[Sighting]:
             message = f"{subject[1]} (versions {', '.join(versions)})" if len(versions) > 1 else subject[1]
         is_about_dependencies = compiled(r"Dep|Converg|Bytecode|Duplicate|Banned|Releases").search(found[1])
         category: Category = "dependency" if is_about_dependencies else "config"
-        yield Sighting("enforcer", category, f"{found[1]} failed: {message}".rstrip(": "), at, span)
+        yield Sighting("enforcer", category, f"{found[1]} failed: {message}".rstrip(": "), span.start, span)
 
 
 def _inside_goal(page: Page, goal: Sighting, plugin: str) -> Sighting:
@@ -87,14 +95,14 @@ def _inside_goal(page: Page, goal: Sighting, plugin: str) -> Sighting:
     if compiled("surefire|failsafe").search(plugin) and "test failures" in message:
         return goal._replace(category="test")
     if "format violations" in message:
-        return with_detail(page, goal._replace(outline=False), r"\[ERROR\] +(\S.*)", below[:1])
+        return told_apart(with_detail(page, goal._replace(outline=False), r"\[ERROR\] +(\S.*)", below[:1]))
     for name, pattern in _FINDINGS:
         if name in plugin:
             above = range(max(at - _FINDINGS_REACH, 0), at)
             starts = [line for line, _ in page.matches(r"\[INFO\] --- ", above)]
             for line, found in page.matches(pattern, range(starts[-1] if starts else above.start, at)):
                 headline = f"{found[1]} ({message.split('. ')[0].split(' See ')[0].rstrip('.')})"
-                return goal._replace(category="lint", headline=headline, at=line, also=(at,), outline=False)
+                return goal._replace(category="lint", message=headline, at=line, also=(at,), outline=False)
     # With -e or -X, the stack trace ends in the deepest cause.
     causes = list(page.matches(_CAUSE, below))
     if causes and (deepest := causes[-1][1][1]).partition(": ")[2] not in message:
@@ -113,7 +121,7 @@ def _crashed_fork(page: Page, goal: Sighting, span: range) -> Sighting:
     if listed := page.first(r"\[ERROR\] Crashed tests:", span):
         headline += f" in {page.text(listed + 1).removeprefix('[ERROR] ')}"
     category: Category = "resource" if code and code.endswith(" 137") else "test"
-    return goal._replace(category=category, headline=headline, span=span, also=(listed + 1,) if listed else ())
+    return goal._replace(category=category, message=headline, span=span, also=(listed + 1,) if listed else ())
 
 
 def _gradle(page: Page) -> Iterator[Sighting]:

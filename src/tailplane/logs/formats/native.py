@@ -23,6 +23,12 @@ _RULES = (
     ),
     Rule("clang-tidy", "lint", "-warnings-as-errors]", rf"{_AT}: error: (?P<message>.+ \[(?P<rule>[\w.-]+),.*)", 3),
     Rule("xctest", "test", ": error: ", rf"{_AT}: error: (?:-\[)?(?P<test>[\w.]+[ .]test\w+)\]? : (?P<message>.+)"),
+    Rule(
+        "swift-testing",
+        "test",
+        "recorded an issue",
+        rf"\S+ +Test (?P<test>.+?) recorded an issue (?:with .+? )?at {_AT}: (?P<message>.+)",
+    ),
     Rule("xctest", "test", "✗ test", r"✗ (?P<test>test\w+), (?P<message>.+)"),
     Rule("cc", "compile", "error: ", rf"(?!\S+_test\.go:){_AT}: (?:fatal )?error: (?P<message>.+)", 4),
     *(
@@ -93,6 +99,7 @@ def read(page: Page) -> Iterator[Sighting]:
     yield from _haskell(page)
     yield from (_in_full(page, _instantiated(page, sighting)) for sighting in apply_rules(page, _RULES))
     yield from _ninja(page)
+    yield from _catch2(page)
     verdict = r"(@*\w*//\S+) +(?:\(cached\) )?(FAILED|TIMEOUT) in .*s$"
     for at, found in (*page.find("FAILED in ", verdict), *page.find("TIMEOUT in ", verdict)):
         rerun = Rerun("bazel test", r"bazel(?:isk)? test", (found[1],), r"--config[ =]\S+")
@@ -101,7 +108,13 @@ def read(page: Page) -> Iterator[Sighting]:
         span = page.block(at, r"-- |CMake |Call Stack", 20)
         message = found[3] or paragraph(page, page.block(at, r"$|-- |CMake (?:Err|Warn)|Call Stack", 4)[1:]) or found[0]
         category: Category = "dependency" if found[2] == "find_package" or "Could NOT find" in message else "config"
-        yield Sighting("cmake", category, message, at, span, locations=(found[1],) if found[1] else ())
+        sighting = Sighting("cmake", category, message, at, span, locations=(found[1],) if found[1] else ())
+        # Without a Find module, three lines about that module come before the package that is missing.
+        wanted = r"(Could not find a package configuration file provided by.*?)(?: with.*)?$"
+        if message.startswith("By not providing") and (line := page.first(wanted, span)):
+            said = compiled(wanted).match(paragraph(page, range(line, line + 2)))
+            sighting = sighting._replace(headline=said[1] if said else None, also=(line,))
+        yield sighting
     for head, _ in page.find("The following tests FAILED", r"The following tests FAILED"):
         for at, found in page.matches(r"\d+ - (.+) \(([\w ]+)\)", page.block(head, r"(?!\d+ - )", 500)):
             rerun = Rerun(
@@ -157,6 +170,18 @@ def _instantiated(page: Page, sighting: Sighting) -> Sighting:
         if not is_library(place := f"{found['path']}:{found['line']}"):
             return sighting._replace(locations=(place, *sighting.locations), also=(at,))
     return sighting
+
+
+def _catch2(page: Page) -> Iterator[Sighting]:
+    """The test's name is between two rules of dashes above its failed assertions."""
+    for at, found in page.find(": FAILED:", rf"{_AT}: FAILED:$"):
+        rules = [line for line, _ in page.matches(r"-{60,}$", range(at, at - 40, -1))][:2]
+        if len(rules) == 2:
+            span = page.block(at, rf"[-=]{{60}}|{_AT}: ", 6)
+            name, message = page.text(rules[1] + 1), paragraph(page, span[1:])
+            yield failed_test(page, "catch2", name, span, at, message=message)._replace(
+                locations=(f"{found['path']}:{found['line']}",), also=(rules[1] + 1,)
+            )
 
 
 def _googletest(page: Page) -> Iterator[Sighting]:

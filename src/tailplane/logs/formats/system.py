@@ -7,6 +7,9 @@ from tailplane.logs.formats.places import PATH
 from tailplane.logs.formats.sighting import Rule, Sighting, apply_rules
 
 _SCRIPT = r"(?:(?P<path>\S+): (?:line )?(?P<line>\d+): |\S*sh: )"
+_COULD_NOT_RUN = (
+    r"g?make\S*: \*\*\* .* Error 12[67]$|.*(?:exit (?:code|status)|exited with|non-zero code):? (?:12[67]|9009)\b"
+)
 _RULES = (
     Rule("runner", "resource", "maximum ", r"The job .*(?:exceeded the maximum|maximum execution time).*"),
     Rule("runner", "resource", "has timed out", r"(?:Error: )?The action .*has timed out.*"),
@@ -47,4 +50,13 @@ def read(page: Page) -> Iterator[Sighting]:
     for sighting in apply_rules(page, _RULES):
         # A step runs from a script that the runner wrote, which is nowhere in the repository.
         own = compiled(r"(?!.*(?:_temp|\.travis)[/\\]|/(?:usr/)?bin/|(?:ba)?sh:)").match
-        yield sighting._replace(locations=tuple(filter(own, sighting.locations)))
+        firm = sighting.firm or (sighting.tool == "shell" and _stopped_the_build(page, sighting.at))
+        yield sighting._replace(locations=tuple(filter(own, sighting.locations)), firm=firm)
+
+
+def _stopped_the_build(page: Page, at: int) -> bool:
+    """Scripts survive many a missing command. Ninja's heading or the shell's own exit status shows when one did not."""
+    is_ninjas = page.text(at - 2).startswith("FAILED: ") and page.has("ninja: ")
+    # Windows wraps its message, and the program that called the shell adds a line.
+    below = range(at + 1, at + (4 if "recognized" in page.text(at) else 2))
+    return is_ninjas or page.first(_COULD_NOT_RUN, below) is not None

@@ -33,3 +33,8 @@ def with_detail(page: Page, sighting: Sighting, pattern: str, span: range, most:
     return sighting._replace(
         headline=f"{sighting.shown.rstrip('.:;')}: {said}", also=(*sighting.also, *(at for at, _ in details))
     )
+
+
+def told_apart(sighting: Sighting) -> Sighting:
+    """For a message that is the same whatever went wrong, and so would give unrelated failures one fingerprint."""
+    return sighting._replace(message=sighting.shown, headline=None)
