@@ -295,7 +295,7 @@ def test_a_kind_that_opens_other_flights_is_refused(github, use, tmp_path):
     assert "opens other flights" in reply["detail"]
 
 
-def test_a_cancelled_run_opens_a_flight_only_if_it_timed_out(github, tmp_path):
+def test_a_cancelled_run_opens_a_flight_only_if_it_timed_out(github):
     client = stranger_for(make_site(Idle))
     reasons = {"The run was canceled by @dev.": "ignored", "The job has exceeded the maximum execution time": "opened"}
     for why, result in reasons.items():

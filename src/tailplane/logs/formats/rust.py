@@ -138,6 +138,10 @@ def _diagnostics(page: Page) -> Iterator[Sighting]:
             label = page.capture(r"\|[ |_-]*\^+ (expected .+)", span)
             message = f"{found[0]}: {label}" if label else found[0]
             yield Sighting("rustc", category, message, at, span, locations=(f"{place[1]}:{place[2]}",))
+    for at, found in page.find(": error", rf"({PATH}\.rs):(\d+):\d+: (error(\[E\d+\])?: .+)"):
+        # As `--message-format short` prints it, with no note to say that it is a lint.
+        category = "lint" if not found[4] and page.has("cargo clippy") else "compile"
+        yield Sighting("rustc", category, found[3], at, range(at, at + 1), locations=(f"{found[1]}:{found[2]}",))
     for at, found in page.find("error", _UNPLACED):
         if not page.text(at + 1).startswith("--> "):
             span = page.block(at, r"(?![|=])", 8)
