@@ -63,8 +63,8 @@ _LOOKED_BACK = 60
 
 
 def read(page: Page) -> Iterator[Sighting]:
-    yield from map(_named, apply_rules(page, _RULES))
-    yield from apply_rules(page, (rule for words, rule in _WHEN_SAID if any(map(page.has, words))))
+    rules = [*_RULES, *(rule for words, rule in _WHEN_SAID if any(map(page.has, words)))]
+    yield from (_known_by_its_line(page, sighting) for sighting in apply_rules(page, rules))
     yield from _sphinx_stopped(page)
     yield from _typos(page)
     yield from _biome(page)
@@ -72,10 +72,11 @@ def read(page: Page) -> Iterator[Sighting]:
     yield from _last_findings(page)
 
 
-def _named(sighting: Sighting) -> Sighting:
-    """Two words with an arrow between them do not say that one is misspelt."""
-    is_bare = compiled(r"\S+ (?:==>|->) ").match(sighting.message)
-    return sighting._replace(headline=f"Misspelling: {sighting.message}") if is_bare else sighting
+def _known_by_its_line(page: Page, sighting: Sighting) -> Sighting:
+    """The whole line goes into the fingerprint, and the finding without its place is shown."""
+    # Two words with an arrow between them do not say that one is misspelt.
+    label = "Misspelling: " if compiled(r"\S+ (?:==>|->) ").match(sighting.message) else ""
+    return sighting._replace(message=page.text(sighting.at), headline=f"{label}{sighting.message}")
 
 
 def _sphinx_stopped(page: Page) -> Iterator[Sighting]:

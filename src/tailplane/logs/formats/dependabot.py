@@ -17,7 +17,8 @@ _LOOKED_BACK = 12
 
 
 def read(page: Page) -> Iterator[Sighting]:
-    for head, _ in page.find("Dependabot encountered '", r"(?:updater \| )?Dependabot encountered '\d+' error"):
+    heads = [at for at, _ in page.find("Dependabot encountered '", r"(?:updater \| )?Dependabot encountered '\d+' err")]
+    for head in heads[-1:]:
         table = page.block(head, r"(?!(?:updater \| )?[+|])", 2000)
         for at in table[1:]:
             cells = [cell.strip() for cell in page.text(at).removeprefix("updater | ").split("|")[1:-1]]

@@ -99,7 +99,7 @@ def _diffs(page: Page) -> Iterator[tuple[range, list[str]]]:
         named = [found[1] for _, found in page.matches(r"diff --git \S+ (?:\w/)?(\S+)$", span)]
         yield (
             span,
-            named or [found[1] for _, found in page.matches(r"--- (?:a/)?(\S*[./]\S+?)(?:\.orig)?(?:\s|$)", span)],
+            named or [found[1] for _, found in page.matches(r"--- (?:a/)?(?=\S*[./])(\S+?)(?:\.orig)?(?:\s|$)", span)],
         )
 
 

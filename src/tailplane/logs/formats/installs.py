@@ -65,13 +65,17 @@ def _poetry(page: Page) -> _Builds:
 def _npm(page: Page) -> _Builds:
     for head, _ in page.find(" command failed", rf"{_NPM} command failed$"):
         if package := page.capture(rf"{_NPM} path {_PACKAGE}$", range(head - 1, head)):
-            yield "npm", package, page.block(head + 1, rf"(?!{_NPM})\S", _LONGEST)
+            yield "npm", package, page.block(head + 1, rf"(?!{_NPM})\S|{_NPM} code ", _LONGEST)
 
 
 def _yarn(page: Page) -> _Builds:
     for head, found in page.find(": Command failed.", rf"error {_PACKAGE}: Command failed\.$"):
         if output := page.first(r"Output:", range(head, head + 8)):
-            yield "yarn", found[1], page.block(output, r"info Visit |(?:Error: )?Process completed", _LONGEST)
+            yield (
+                "yarn",
+                found[1],
+                page.block(output, r"info Visit |error \S+: Command failed|(?:Error: )?Process completed", _LONGEST),
+            )
 
 
 def _pnpm(page: Page) -> _Builds:

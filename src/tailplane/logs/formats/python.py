@@ -93,7 +93,8 @@ def _with_detail(page: Page, message: str, at: int, marked: list[int], title: st
     if not compiled(r"(?:AssertionError: )?assert (?:False|None|not True|0)$|[\w.]+:?$").match(message):
         return None
     more = [page.text(line)[1:].strip(" +") for line in marked if at < line <= at + 3]
-    return " ".join(filter(None, [message, *more, f"(in {title})"]))
+    said = " ".join(filter(None, [message, *more, f"(in {title})"]))
+    return compiled(r" at 0x[0-9a-f]+>").sub(">", said)
 
 
 def _compared(page: Page, span: range) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tailplane.facts.diagnosis import Category
 from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.places import PATH, places
 from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
@@ -26,6 +27,7 @@ _RULES = (
 
 def read(page: Page) -> Iterator[Sighting]:
     yield from _rspec(page)
+    yield from _outside_examples(page)
     yield from _minitest(page)
     yield from apply_rules(page, _RULES)
 
@@ -46,6 +48,17 @@ def _rspec(page: Page) -> Iterator[Sighting]:
         yield failed_test(page, "rspec", name, span, at, rerun, message)
     for name, (at, place) in listed.items():
         yield failed_test(page, "rspec", name, range(at, at + 1), None, _rspec_rerun(place))
+
+
+def _outside_examples(page: Page) -> Iterator[Sighting]:
+    """An error while RSpec loads a file, or in a hook of the whole suite, belongs to no example."""
+    heading = r"An error occurred (?:while loading|in an? `\w+\(:suite\)` hook)"
+    for head, _ in page.find("An error occurred ", heading):
+        span = page.block(head, rf"{heading}|Finished in |No examples found", 60)
+        if at := page.first(r"[A-Z][\w:]+:$", span):
+            message = message_at(page, at, span)
+            category: Category = "dependency" if "cannot load such file" in message else "test"
+            yield Sighting("rspec", category, message, at, span, locations=places(page, span), also=(head,))
 
 
 def _rspec_rerun(place: str) -> Rerun:
