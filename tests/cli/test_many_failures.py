@@ -66,7 +66,7 @@ def test_one_new_failure_among_old_ones_leads_and_the_rest_are_counted(compare, 
     assert (first["tests"], first["attribution"]) == ([NEW], "unknown")
     assert flight["diagnosis"]["root_cause"] == BROKEN[1]
     assert BROKEN[1] in flight["diagnosis"]["evidence"][0]["quote"]
-    assert NEW in flight["diagnosis"]["fix"]
+    assert NEW in first["reproduce"]
     assert {failure["attribution"] for failure in rest} == {"base-broken"}
     assert flight["failed_tests"] == count + 1
     unlisted = count - len(rest)

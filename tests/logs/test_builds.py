@@ -17,7 +17,11 @@ EXPECTED = {
     "cargo-borrow": ("borrow of moved value: `items`", "src/lib.rs:11", "cargo build --all-targets"),
     "cargo-feature": ("with feature `serde` but `money` does not have", None, None),
     "cargo-manifest": ("Cargo.toml: duplicate key", "Cargo.toml:9", "cargo check"),
-    "cargo-overflow": ("subtract with overflow", "src/lib.rs:2", "RUST_BACKTRACE=1 cargo test takes_too_many"),
+    "cargo-overflow": (
+        "subtract with overflow",
+        "src/lib.rs:2",
+        "RUST_BACKTRACE=1 cargo test --no-fail-fast takes_too_many -- --nocapture --test-threads 1",
+    ),
     "eslint-among-warnings": ("(eqeqeq)", "src/cart.js:3", "npm run lint"),
     "gcc-header": ("rdkafka.h: No such file", "queue.c:2", None),
     "gcc-link": ("undefined reference to `pow'", "src/loan.c:4", "cmake --build build"),
@@ -41,7 +45,7 @@ EXPECTED = {
     "maven-null": (
         "NullPointerException",
         "Cart.java:7",
-        "mvn test '-Dtest=shop.CartTest#unknownItemIsFree' -Dsurefire.failIfNoSpecifiedTests=false",
+        "mvn -o test '-Dtest=shop.CartTest#unknownItemIsFree' -Dsurefire.failIfNoSpecifiedTests=false",
     ),
     "maven-types": ("Long cannot be converted to int", "src/main/java/shop/Cart.java:7", "mvn -B -o test"),
     "mypy-optional": ('has no attribute "title"', "shop/users.py:9", "mypy --strict --pretty shop"),
@@ -61,7 +65,11 @@ EXPECTED = {
         "pytest 'tests/test_prices.py::test_vat[rounds up]'",
     ),
     "pytest-missing-variable": ("'SHOP_DATABASE_URL': the environment", "shop/settings.py:3", "python -m pytest tests"),
-    "pytest-timeout": ("Timeout (>2.0s)", "shop/worker.py:3", "pytest tests/test_worker.py::test_empty_queue"),
+    "pytest-timeout": (
+        "Timeout (>2.0s)",
+        "shop/worker.py:3",
+        "pytest --timeout 2 tests/test_worker.py::test_empty_queue",
+    ),
     "tsc-argument": ("TS2345", "src/cart.ts:4", "npm run build"),
 }
 # What passing tests and other steps printed.
@@ -94,10 +102,8 @@ def test_the_first_pass_explains_it(name):
 @pytest.mark.parametrize(
     ("name", "advice"),
     [
-        ("eslint-among-warnings", "Fix what the check reports"),
         ("gcc-header", "Install the package that provides the header"),
         ("gcc-link", "Link the library"),
-        ("gcc-template", "Fix the compile error at /tmp/ci/work/shop/src/main.cpp:10"),
         ("go-sum", "go get example.com/shop/cart"),
         ("pytest-missing-variable", "Set the variable in the job"),
     ],

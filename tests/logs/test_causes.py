@@ -61,7 +61,7 @@ def test_advice_never_points_into_a_dependency(text):
 
 
 def test_a_projects_folder_is_not_taken_for_gos_own():
-    assert " at /w/src/runtime/a.c:3 " in suggest_fix(only("/w/src/runtime/a.c:3:1: error: no type"))
+    assert " at /w/src/runtime/a.c:3." in suggest_fix(only("/w/src/runtime/a.c:3:1: error: 'b.h' file not found"))
 
 
 @pytest.mark.parametrize(

@@ -74,12 +74,12 @@ def test_logs_cut_and_spliced_anywhere_still_give_true_citations():
 
 
 @pytest.mark.parametrize("category", get_args(Category))
-def test_the_fix_is_the_tools_remedy_or_a_next_step(category):
+def test_the_fix_is_the_tools_remedy_or_nothing(category):
     failure = Failure(category=category, summary="x", fingerprint="0")
-    assert suggest_fix(failure).endswith(".")
+    assert suggest_fix(failure) == ""
     assert suggest_fix(failure.model_copy(update={"remedy": "Run `cargo fmt`"})) == "The tool says: Run `cargo fmt`"
 
 
-def test_the_fix_names_the_test_and_place():
-    failure = Failure(category="test", summary="x", fingerprint="0", tests=("t[{0}]",), locations=("a.py:3",))
-    assert suggest_fix(failure) == "Run t[{0}] locally and follow the error at a.py:3."
+def test_the_fix_names_the_place():
+    failure = Failure(category="test", summary="No module named 'tax'", fingerprint="0", locations=("{0}.py:3",))
+    assert suggest_fix(failure).endswith("correct the import at {0}.py:3.")

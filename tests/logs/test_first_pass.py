@@ -52,7 +52,7 @@ def test_compared_values_are_whole_and_quoted():
     diagnosis, quotes = read("npm test", TAP)
     assert diagnosis.root_cause.endswith("null !== 'ok'")
     assert [quote.strip() for quote in quotes[:2]] == ["Expected values to be strictly equal:", "null !== 'ok'"]
-    assert diagnosis.fix.startswith('Run the test "works"')
+    assert diagnosis.fix == ""
 
 
 def test_gos_compiler_is_known_without_its_heading():

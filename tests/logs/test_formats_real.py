@@ -101,7 +101,8 @@ def test_a_wrappers_prefix_changes_nothing(name, prefix):
         ("go-test", "go test -race ./...", "go test -race example.com/shop/cart -run '^TestTotal$/^two_items$'"),
         ("rspec", "bin/rspec", "bin/rspec ./spec/cart_spec.rb:3"),
         ("mypy", "mypy src", "mypy src"),
-        ("mypy", "setup\nmypy src", None),
+        ("mypy", "setup\nmypy src", "mypy src"),
+        ("mypy", "setup\nmake types", None),
     ],
 )
 def test_reproduce_narrows_the_steps_command(name, command, expected):

@@ -1,47 +1,147 @@
-"""The next step for a failure, claiming nothing that the log does not show."""
+"""The step that a failure's own words imply. Where they imply none, there is no Fix."""
 
-from tailplane.facts.diagnosis import Category, Failure
+from tailplane.facts.diagnosis import SURE_ENOUGH, Failure
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.formats.page import compiled
 from tailplane.logs.formats.places import installed_path, is_library
 from tailplane.logs.formats.underlying import MERGE_CONFLICT, UNSET_VARIABLE
+from tailplane.logs.shell import Command, commands_in
 
-_NEXT_STEP: dict[Category, str] = {
-    "test": "Run {tests} locally and follow the error{at}.",
-    "compile": "Fix the compile error{at} and build again; later errors may only follow from it.",
-    "typecheck": "Correct the code or its type annotation{at}, then run the type checker again.",
-    "lint": "Fix what the check reports{at}, or run the tool's formatter or automatic fix if it has one.",
-    "dependency": "Check that the package and version named in the error exist, are declared, and match the lock file.",
-    "container": "Check the image, tag or build instruction named in the error{at}, and build the image locally.",
-    "config": "Check the command, file or setting named in the error{at} against what this job sets up.",
-    "permission": "Check that the job has the token, secret or file permission that the refused action needs.",
-    "resource": "Find what used up the time, memory or disk in this step, then cut it down or raise the limit.",
-    "network": "Rerun the job. If it fails again, check the address and that its service is up.",
-    "inconclusive": "The step failed with this error: run it locally and start from the cited lines{at}.",
-}
-_BY_SUMMARY = (
-    (GATE, "Diagnose the job that this one waits for; the cause is in that job's log."),
-    (MERGE_CONFLICT, "Finish the merge: choose between the two versions{at} and delete the marker lines."),
+# A name from the log enters a Fix only in these characters.
+_NAME = r"(?P<name>[\w@.][\w@./+-]{0,100})"
+_QUOTED = rf"""['"`\u2018]?{_NAME}['"`\u2019]?"""
+_PROGRAM = "Install `{name}` in an earlier step, or correct its name or the job's PATH."
+_PACKAGE = "Add the package that provides `{name}` to what the job installs, or correct the import{at}."
+_NO_VERSION = "Correct the name or version of `{name}`: the registry has none that fits this job."
+_EXECUTABLE = "Make `{name}` executable: `chmod +x`, or `git update-index --chmod=+x` if it is committed."
+_LOCK = "Run `{}` and commit the lock file."
+# The first pattern that the summary holds gives the step.
+_STEPS = (
+    (rf"^{GATE}", "Diagnose the job that this one waits for; the cause is in that job's log."),
+    (rf"^{MERGE_CONFLICT}", "Finish the merge: choose between the two versions{at} and delete the marker lines."),
+    (rf"{UNSET_VARIABLE}$", "Set the variable in the job, or give it a default{at}."),
+    (rf"{_NAME}: (?:unbound variable|parameter not set)", "Set `{name}` in the job, or give it a default."),
     (
-        r"\S+\.(?:sh|py|rb|pl): Permission denied$|\S*(?:gradlew|mvnw): Permission denied$",
-        "Make the script executable: `chmod +x`, or `git update-index --chmod=+x` if it is committed.",
+        rf"Input required and not supplied: {_NAME}",
+        "Give the action its `{name}` input. A secret is empty in a pull request from a fork.",
     ),
-    (rf".*{UNSET_VARIABLE}$", "Set the variable in the job, or give it a default{at}."),
+    (r"(?P<name>[\w./-]{0,100}(?:\.(?:sh|py|rb|pl)|gradlew|mvnw)): Permission denied$", _EXECUTABLE),
+    (r"\^M: bad interpreter|\$'\\r': command not found", "Save the script with Unix (LF) line endings."),
+    (r"Executable doesn't exist at \S*ms-playwright", "Run `playwright install --with-deps` in an earlier step."),
+    (r"pg_config executable not found", "Install PostgreSQL's headers (`libpq-dev` on Debian) in an earlier step."),
+    (r"must install or update \.NET", "Install the .NET version that the error asks for, or target an installed one."),
+    (r"Unable to find a destination matching", "Set `-destination` to a simulator that this runner has."),
+    (rf"the `{_NAME}` target may not be installed", "Run `rustup target add {name}` in an earlier step."),
+    (r"404\b.* PUT https?:", "Check that the job's token may publish this package: a registry answers 404 if not."),
+    (rf"command not found: {_NAME}$", _PROGRAM),
     (
-        r"undefined (?:reference to|symbol:) ",
+        rf"(?:^|(?:sh|line \d+|: \d+): ){_NAME}: (?:command )?not found$|: (?P<other>[\w.+-]+): command not found",
+        _PROGRAM,
+    ),
+    (rf"{_QUOTED}(?: is not recognized as|:? executable (?:file )?not found)", _PROGRAM),
+    (rf"command {_QUOTED} failed: No such file|linker `(?P<other>[\w.+-]+)` not found", _PROGRAM),
+    (r"No module named '(?P<name>distutils|imp)'", "Python 3.12 removed `{name}`: update what imports it{at}."),
+    (r"No module named '?(?P<name>\w+)'?(?:$|[ ;])", _PACKAGE),
+    (r"(?:Cannot find (?:module|package) '|cannot load such file -- )(?P<name>@?\w[\w./-]*)(?:'|$)", _PACKAGE),
+    (rf"there is no package called {_QUOTED}", _PACKAGE),
+    (
+        r"(?P<name>[\w./+-]+\.h(?:pp|h|xx)?)(?:: No such file or directory|' file not found)$",
+        "Install the package that provides the header `{name}`, or correct its name or the include path{at}.",
+    ),
+    (
+        r"cannot find -l(?P<name>[\w+.-]*\w)",
+        "Install the development package of `lib{name}`, or add its folder with `-L`.",
+    ),
+    (
+        rf"{_NAME}: cannot open shared object file",
+        "Install the package that provides `{name}`, or add its folder to LD_LIBRARY_PATH.",
+    ),
+    (
+        r"^undefined (?:reference to|symbol:) ",
         "Link the library or source file that defines the symbol used{at}, or correct its name.",
     ),
     (
-        r"\S+\.h(?:pp|h|xx)?: No such file or directory$|'\S+\.h(?:pp|h|xx)?' file not found$",
-        "Install the package that provides the header, or correct its name or the include path{at}.",
+        r"(?:No matching (?:distribution|version) found for|satisfies the requirement) (?P<name>@?\w[\w./-]*\w)",
+        _NO_VERSION,
     ),
     (
-        r"\S+: (?:command )?not found$",
-        "Install the program in an earlier step, or correct its name or the job's PATH.",
+        rf"Unable to locate package {_NAME}",
+        "Run `apt-get update` first, or use the name that `{name}` has in this release.",
+    ),
+    (r"does not have a Release file", "That repository no longer serves this release: move to a supported one."),
+    (r"npm ci.* in sync|Missing: \S+ from lock file", _LOCK.format("npm install")),
+    (r"ERR_PNPM_OUTDATED_LOCKFILE|pnpm-lock\.yaml is not up to date", _LOCK.format("pnpm install")),
+    (r"Your lockfile needs to be updated|lockfile would have been modified", _LOCK.format("yarn install")),
+    (r"poetry\.lock was last generated|poetry\.lock is not consistent", _LOCK.format("poetry lock")),
+    (r"uv\.lock`? needs to be updated", _LOCK.format("uv lock")),
+    (r"Cargo\.lock needs to be updated", "Run `cargo check` without `--locked` and commit Cargo.lock."),
+    (r"missing go\.sum entry|updates to go\.mod needed", "Run `go mod tidy` and commit go.mod and go.sum."),
+    (
+        r"files were modified by this hook|hook \S+ modified files",
+        "Run `pre-commit run --all-files` and commit the result.",
+    ),
+    (
+        rf"[Mm]issing script: {_QUOTED}",
+        "Add a `{name}` script to package.json, or correct the name or the step's folder.",
+    ),
+    (
+        r"Resource not accessible by integration",
+        "Grant the scope under the job's `permissions:`. A pull request from a fork gets a read-only token.",
+    ),
+    (r"SAML enforcement", "Authorise the token for the organisation's single sign-on."),
+    (r"Bad credentials|(?i:token (?:has |is )?expired)", "Replace the job's token: it has expired or is wrong."),
+    (
+        r"could not read Username|Permission denied \(publickey",
+        "Give the job a token or key that can read the repository.",
+    ),
+    (r"dubious ownership", "Run git as the checkout's owner, or add the folder to git's `safe.directory`."),
+    (
+        r"acquiring the state lock",
+        "Wait for the run that holds the lock. Only if that run is dead, release it with `terraform force-unlock`.",
+    ),
+    (
+        r"another operation \(install/upgrade/rollback\) is in progress",
+        "Wait for the other operation. If `helm history` shows it stuck, roll the release back.",
+    ),
+    (r"toomanyrequests|pull rate limit", "Log in to the registry before pulling, or pull from a mirror."),
+    (r"manifest (?:unknown|for \S+ not found)", "Correct the image's tag: the registry does not have it."),
+    (r"certificate has expired", "Renew the server's certificate, or update the runner's root certificates."),
+    (
+        r"(?i)\b404\b.{0,3}not found|(?:returned error|HTTP error|\bE):? ?404\b",
+        "Correct the address or version, or give access if it is private: a rerun will not mend a 404.",
+    ),
+    (r"(?i)no space left on device", "Free disk space before this step, or use a runner with a larger disk."),
+    (
+        r"JavaScript heap out of memory",
+        "Raise `--max-old-space-size` in NODE_OPTIONS, or use less memory.",
+    ),
+    (r"OutOfMemoryError: Java heap space", "Raise the JVM's heap with `-Xmx`, or use less memory."),
+    (
+        r"daemon (?:has )?disappeared",
+        "If memory ran out, lower `org.gradle.jvmargs` or `--max-workers`, or use a larger runner.",
     ),
 )
+_PASSING_TROUBLE = (
+    r"(?i)\b(?:50[234]|429)\b|bad gateway|service unavailable|connection reset|econnreset|timed out|etimedout"
+    r"|(?:i/o|handshake) timeout|temporary failure|eai_again|early eof|socket hang up"
+)
+_OWN_MACHINE = r"localhost|127\.0\.0\.1|\[::1\]"
 _IN_A_DEPENDENCY = (
     "The error is in a dependency's code: pin that dependency, or the toolchain, to a version that works with the rest."
+)
+# A formatter, the words that make it only check, and those that make it write.
+_FORMATTERS = (
+    (r"black|isort|ruff format|rustfmt|cargo (?:\+\S+ )?fmt|deno fmt|mix format|stylua|(?:terraform|tofu) fmt",
+     r"--?check(?:-only|-formatted)?|--?diff|-c", ()),
+    (r"prettier", r"--check|-c|--list-different|-l", ("--write",)),
+    (r"gofmt|gofumpt|goimports|shfmt", r"-l|-d", ("-w",)),
+    (r"clang-format\S*", r"--dry-run|-n|--?Werror", ("-i",)),
+    (r"dotnet format", r"--verify-no-changes", ()),
+)  # fmt: skip
+_UNFORMATTED = (
+    r"(?i)would (?:be )?reformat|not (?:\w+ )?formatted|formatt(?:ing|er)|code style issues"
+    r"|^diff in |incorrectly sorted"
+    r"|clang-format|\b(?:rustfmt|gofmt|prettier)\b"
 )
 
 
@@ -50,17 +150,52 @@ def suggest_fix(failure: Failure) -> str:
     if failure.summary.startswith(MERGE_CONFLICT):
         # No release holds conflict markers, so an installed file with them is the project's own.
         own = [installed_path(place) for place in failure.locations]
-    at = f" at {own[0]}" if own else ""
+    told = f"The tool says: {failure.remedy}" if failure.remedy else ""
+    is_sure = failure.confidence is None or failure.confidence >= SURE_ENOUGH
+    implied = _implied(failure, f" at {own[0]}" if own else "")
     if failure.locations and not own and failure.category in ("compile", "typecheck", "lint"):
-        return _IN_A_DEPENDENCY
-    if failure.remedy:
-        return f"The tool says: {failure.remedy}"
-    known = (step for pattern, step in _BY_SUMMARY if compiled(pattern).match(failure.summary))
-    return next(known, _NEXT_STEP[failure.category]).format(tests=_first_test(failure), at=at)
+        # The tool's advice would be to edit that code. A place in a bundler is only where it raised the error.
+        is_frame = failure.category == "compile" and "node_modules" in failure.locations[0]
+        return implied or ("" if is_frame else _IN_A_DEPENDENCY) if is_sure else ""
+    return _formatting(failure) or told or implied if is_sure else told
 
 
-def _first_test(failure: Failure) -> str:
-    if not failure.tests:
-        return "this step's tests"
-    name = failure.tests[0]
-    return f'the test "{name}"' if " " in name or name.isalpha() else name
+def _implied(failure: Failure, at: str) -> str:
+    summary = failure.summary
+    # What an assertion compares may read like any error.
+    if failure.category == "test" and compiled(r"(?i)assert|expect").search(summary):
+        return ""
+    for pattern, step in _STEPS:
+        if (found := compiled(pattern).search(summary)) and not (failure.category == "test" and "404" in found[0]):
+            return step.format(name=next(filter(None, found.groupdict().values()), ""), at=at)
+    if failure.category != "network":
+        return ""
+    if compiled(_OWN_MACHINE).search(summary):
+        refused = "refused" in summary.lower()
+        return "Start the service before this step, and wait until it listens on that port." if refused else ""
+    return (
+        "Rerun the job: this kind of network error often passes." if compiled(_PASSING_TROUBLE).search(summary) else ""
+    )
+
+
+def _formatting(failure: Failure) -> str:
+    """The step's own formatter command, made to write."""
+    if failure.category != "lint" or not compiled(_UNFORMATTED).search(failure.summary):
+        return ""
+    writing = {each for command in commands_in(failure.command or "") if (each := _made_to_write(command))}
+    if len(writing) != 1:
+        # With several formatters in the step, the narrowed command is that of the one that failed.
+        writing = {each for command in commands_in(failure.reproduce or "") if (each := _made_to_write(command))}
+    return f"Run `{writing.pop()}` and commit the result." if len(writing) == 1 else ""
+
+
+def _made_to_write(command: Command) -> str | None:
+    for formatter, checks, writes in _FORMATTERS:
+        if compiled(rf"(?:{formatter})(?: |$)").match(" ".join([command.name, *command.arguments])):
+            kept = [word for word in command.arguments if not compiled(checks).fullmatch(word)]
+            if len(kept) == len(command.arguments):
+                return None
+            kept = kept[:-1] if kept[-1:] == ["--"] else kept
+            text = str(command._replace(variables=(), arguments=(*writes, *kept)))
+            return text if text.isprintable() and not compiled(r"[$`…]|\[redacted").search(text) else None
+    return None

@@ -18,6 +18,7 @@ from tailplane.logs.grouping import other_rules
 from tailplane.logs.headline.candidates import STAGE, Candidate
 from tailplane.logs.headline.model import HeadlineModel, Scored
 from tailplane.logs.headline.region import Region
+from tailplane.logs.logged_command import command_before, environment_of
 
 SUMMARY_WIDTH = 240
 QUOTE_WIDTH = 400
@@ -118,19 +119,24 @@ def _is_pointed_at(verdict: Candidate) -> bool:
 
 
 def _failure(region: Region, group: list[Sighting], confidence: float) -> Failure:
-    page, command = region.page, region.command
+    page, environment = region.page, environment_of(region.page)
+    command = region.command or command_before(page, group[0].at)
+
+    def rerun_of(sighting: Sighting) -> str | None:
+        return None if sighting.message == GATE else reproduce(sighting, command, environment, region.step)
+
     first, tests = group[0], _tests(group)
     # Each report's most telling place comes before any report's callers, and the commonest of those leads.
     leading = Counter(each.locations[0] for each in group if each.locations)
     locations = [*(place for place, _ in leading.most_common()), *first.locations]
-    advice, rerun = remedy(page, group), None if first.message == GATE else reproduce(first, command)
-    context = [] if first.message == GATE else context_of(page, first, command)
+    advice, rerun = remedy(page, group), rerun_of(first)
+    context = [] if first.message == GATE else context_of(page, first, region.command)
     causes = {fingerprint(part, context): part for part in by_cause(group)}
     more = f" (and {rules} other rule{'s' * (rules > 1)})" if (rules := other_rules(group)) else ""
     return Failure(
         step=region.step,
         command=command,
-        category=categorise(first, region),
+        category=categorise(first, region, command),
         summary=_cut(_summary(first.shown, advice), SUMMARY_WIDTH - len(more)) + more,
         count=len(tests) or len({(each.message, each.locations[:1]) for each in group}),
         confidence=confidence,
@@ -140,18 +146,20 @@ def _failure(region: Region, group: list[Sighting], confidence: float) -> Failur
         reproduce=rerun,
         remedy=advice,
         evidence=_evidence(page, first, (*first.also, *(each.at for each in group[1:]))),
-        instances=tuple(_instance(page, each, command, cause) for cause, part in causes.items() for each in part),
+        instances=tuple(
+            _instance(page, each, rerun_of(each), cause) for cause, part in causes.items() for each in part
+        ),
     )
 
 
-def _instance(page: Page, sighting: Sighting, command: str | None, cause: str) -> Instance:
+def _instance(page: Page, sighting: Sighting, rerun: str | None, cause: str) -> Instance:
     return Instance(
         key=identity(sighting),
         cause=cause,
         summary=summary_of(sighting),
         locations=sighting.locations,
         evidence=_evidence(page, sighting, sighting.also),
-        reproduce=reproduce(sighting, command),
+        reproduce=rerun,
     )
 
 

@@ -6,7 +6,7 @@ from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.sighting import Sighting
 
 _ADVICE = (
-    r"(?i:\b(?:help|hint): (?!for further|see |to override|make sure your test)\S.*|\b(?:did you"
+    r"(?i:\b(?:help|hint): (?!for further|see |to override|make sure your test|this usually indicates)\S.*|\b(?:did you"
     r"|perhaps you) mean[t ].*)"
     r"|^To \w+ .*\b(?:call|run|use|try|execute):(?: .*)?$"
     r"|(?<![Tt]o )(?<!not )(?<!hile )(?<!rror )(?<!hen )"
@@ -34,9 +34,15 @@ def remedy(page: Page, sightings: Sequence[Sighting]) -> str | None:
     if first.category in ("lint", "dependency", "config") and not first.test:
         lines += range(last.span.stop, last.span.stop + _TRAILER)
     for at in lines:
-        text = page.text(at)
+        text = _unframed(page, at)
         if (found := compiled(_ADVICE).search(text)) and not compiled(_NOT_ADVICE).search(text):
             advice = found[0]
-            goes_on = advice.endswith((":", ",", "this?"))
-            return f"{advice} {page.text(at + 1)}".strip() if goes_on else advice
+            goes_on = advice.endswith((":", ",", "this?", "or retry"))
+            rest = next(filter(None, (_unframed(page, at + ahead) for ahead in (1, 2))), "")
+            return f"{advice} {rest}".strip() if goes_on else advice
     return None
+
+
+def _unframed(page: Page, at: int) -> str:
+    """Without the box or the prefix that a tool draws around every line."""
+    return compiled(r"^npm (?:ERR!|error) ").sub("", page.text(at)).strip("║│ ")
