@@ -60,7 +60,7 @@ def open_logs(stream: BinaryIO, name: str) -> list[RawLog]:
         return _open_tar(_Seekable(stream), name)
     elif packed := _COMPRESSED.match(magic):
         # Unpacked ahead, so that a bomb is refused before any cleaning is done.
-        chunks = _Seekable.holding(_unpacked(stream, str(packed.lastgroup), size, name)).chunks()
+        chunks = _Seekable.holding(_unpacked(stream, str(packed.lastgroup), name)).chunks()
     else:
         chunks = iter(lambda: stream.read(BLOCK_BYTES), b"")
     first = next(chunks, b"")
@@ -137,7 +137,7 @@ def _refuse_large_gzip(stream: BinaryIO, size: int, name: str) -> None:
             pass
 
 
-def _unpacked(stream: BinaryIO, kind: str, size: int, name: str) -> Iterator[bytes]:
+def _unpacked(stream: BinaryIO, kind: str, name: str) -> Iterator[bytes]:
     """These formats declare no size to trust and can pack a million to one, so a bomb is known by its ratio."""
     total = 0
     stream.seek(0)
@@ -146,7 +146,7 @@ def _unpacked(stream: BinaryIO, kind: str, size: int, name: str) -> Iterator[byt
             total += len(chunk)
             if total > limits.MAX_LOG_BYTES:
                 raise too_large(name)
-            if total > max(_ANY_RATIO_BYTES, size * _MOST_RATIO):
+            if total > max(_ANY_RATIO_BYTES, stream.tell() * _MOST_RATIO):
                 raise BadInput(
                     f"{name} unpacks to over {_MOST_RATIO:,} times its size: if it is a log, unpack it and pass that."
                 )

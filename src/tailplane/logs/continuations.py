@@ -61,7 +61,8 @@ def join(block: bytes) -> tuple[bytes, Pieces]:
     pieces: Pieces = {}
     if JOINT not in block:
         return block, pieces
-    parts, index, at = [], 0, 0
+    parts: list[bytes] = []
+    index = at = 0
     for run in _PIECES.finditer(block):
         index += block.count(b"\n", at, run.start())
         rest = [piece.replace(JOINT, b"") for piece in run[0].split(b"\n")[1:]]
