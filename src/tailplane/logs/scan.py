@@ -55,8 +55,30 @@ class Scan:
         from tailplane.logs.headline.model import shipped_headline_model
 
         if self._outcome == "clean":
-            return no_failure(self._layout)
-        return diagnose(self._layout, self._cues, self._chance, model or shipped_headline_model(), self._outcome, again)
+            found = no_failure(self._layout)
+        else:
+            model = model or shipped_headline_model()
+            found = diagnose(self._layout, self._cues, self._chance, model, self._outcome, again)
+        return self._as_cut_off(found) if self._layout.is_cut_off else found
+
+    def _as_cut_off(self, found: "FirstPass") -> "FirstPass":
+        from tailplane.logs.first_pass import no_failure
+        from tailplane.logs.formats.endings import cut_off, only_passing_tests_erred
+        from tailplane.logs.formats.page import Page
+        from tailplane.logs.formats.readers import read_all
+
+        page = Page(self._layout.lines)
+        if found.failures and (any(each.firm for each in read_all(page)) or not only_passing_tests_erred(page)):
+            said = f"{found.diagnosis.root_cause} ({cut_off(page)}.)"
+            failures = (found.failures[0].model_copy(update={"summary": said}), *found.failures[1:])
+            diagnosis = found.diagnosis.model_copy(update={"root_cause": said})
+            return found.model_copy(update={"diagnosis": diagnosis, "failures": failures})
+        found = no_failure(self._layout)
+        update = {
+            "root_cause": f"{cut_off(page)}. It shows no failure up to there.",
+            "fix": "Give the whole log. If it really ends here, the job is still running or lost its runner.",
+        }
+        return found.model_copy(update={"diagnosis": found.diagnosis.model_copy(update=update)})
 
     def regions(self, again: Callable[[], Iterable[bytes]] | None = None) -> "list[Region]":
         """The steps in which a first pass looks for the cause."""

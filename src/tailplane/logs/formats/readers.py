@@ -23,6 +23,7 @@ from tailplane.logs.formats import (
     rust,
     system,
 )
+from tailplane.logs.formats.endings import with_ending
 from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.sighting import Sighting
 
@@ -63,7 +64,7 @@ def read_all(page: Page) -> list[Sighting]:
     inside = {at for each in sightings if each.test and not each.outline for at in each.span[:-1]}
     inside.update(each.at for each in sightings if each.test)
     sightings = [each for each in sightings if each.test or each.at not in inside]
-    return _without_outlines(_without_wrappers(_without_continuations(page, sightings)))
+    return with_ending(page, _without_outlines(_without_wrappers(_without_continuations(page, sightings))))
 
 
 def _without_continuations(page: Page, sightings: list[Sighting]) -> list[Sighting]:

@@ -11,12 +11,6 @@ _COULD_NOT_RUN = (
     r"g?make\S*: \*\*\* .* Error 12[67]$|.*(?:exit (?:code|status)|exited with|non-zero code):? (?:12[67]|9009)\b"
 )
 _RULES = (
-    Rule("runner", "resource", "maximum ", r"The job .*(?:exceeded the maximum|maximum execution time).*"),
-    Rule("runner", "resource", "has timed out", r"(?:Error: )?The action .*has timed out.*"),
-    Rule("runner", "resource", "No output has been", r"No output has been received in .*"),
-    Rule("runner", "resource", "took longer than", r"ERROR: Job failed: execution took longer than .*"),
-    Rule("runner", "resource", "Too long with no", r"Too long with no output.*"),
-    Rule("runner", "resource", "heap out of memory", r"FATAL ERROR: .*"),
     Rule("runner", "resource", "o space left on device", r"(?!.*(?i:warn)).*", firm=False),
     Rule("runner", "config", "Unable to resolve action", r"(?:Error: )?Unable to resolve action.*"),
     Rule("runner", "config", "Input required and", r"(?:Error: )*Input required and not supplied.*"),

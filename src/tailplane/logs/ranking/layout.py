@@ -45,6 +45,8 @@ class Layout:
     """What the runner itself says around the job's output."""
     runner_says_failed: bool
     runner_says_passed: bool
+    is_cut_off: bool
+    """Whether the log begins as a whole job's does, and stops before any step failed or the job ended."""
 
     def suspects(self, likeliest: int) -> set[int]:
         """The steps in which to look for the cause, given the one with the likeliest line."""
@@ -69,7 +71,13 @@ def lay_out(excerpt: Excerpt, forge: ForgeWord | None = None) -> Layout:
     # GitLab states the result last, but what fails a job is its script, which ended where `after_script` began.
     if after_script.any() and exits[after_script.argmax() :].any():
         exits = after_script
+    opening = b"\n".join([b"", *excerpt.lines[:_OPENING_LINES]])
+    closing = b"\n".join([b"", *excerpt.lines[-_CLOSING_LINES:]])
+    ended = b"\n##[" in marks.text and bool(runners.JOB_ENDED.search(closing))
     tolerated = set(step[marks.of(runners.TOLERATED)].tolist())
+    if not ended and tolerated.issuperset(step[exits | annotated].tolist()):
+        # An excerpt was chosen for the one failure that it shows.
+        tolerated = set()
     exits = exits & ~np.isin(step, list(tolerated))
     starts = [0, *np.flatnonzero(opens_step).tolist(), len(texts)]
     steps = [_step(name, texts[starts[at] : starts[at + 1]][:_SCRIPT_LINES]) for at, name in enumerate(names)]
@@ -80,13 +88,11 @@ def lay_out(excerpt: Excerpt, forge: ForgeWord | None = None) -> Layout:
     if forge or tolerated:
         exits &= ~np.isin(step, list(blame.cleared))
 
-    opening = b"\n".join([b"", *excerpt.lines[:_OPENING_LINES]])
-    closing = b"\n".join([b"", *excerpt.lines[-_CLOSING_LINES:]])
     # A stated result overrules a step that was allowed to fail.
     stated_pass = bool(runners.JOB_PASSED.search(closing) or runners.OPENS_PASSED.search(opening))
     stated_failure = bool(runners.JOB_FAILED.search(closing) or runners.OPENS_FAILED.search(opening))
     failed = stated_failure or (bool(exits.any()) and not stated_pass)
-    ended = b"\n##[" in marks.text and bool(runners.JOB_ENDED.search(closing))
+    is_open = not (failed or stated_pass or ended or runners.JOB_CLOSING.search(marks.text))
     skipped_so_far = np.array(excerpt.numbers, np.intp) - np.arange(1, len(excerpt.numbers) + 1)
     inputs = latest(marks.of(runners.ACTION_INPUTS)) > latest(fold_end | marks.after_gap | annotated)
     failing_exit = exits & np.isin(step, blame.failed_the_job)
@@ -110,6 +116,7 @@ def lay_out(excerpt: Excerpt, forge: ForgeWord | None = None) -> Layout:
         never_a_cause=scenery[shown],
         runner_says_failed=failed,
         runner_says_passed=(stated_pass or ended) and not failed,
+        is_cut_off=is_open and bool(runners.JOB_BEGAN.search(opening) or runners.OUTPUT_DROPPED.search(closing)),
     )
 
 

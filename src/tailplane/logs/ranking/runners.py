@@ -24,7 +24,9 @@ FAILING_EXIT = re.compile(
     rb'|(?!ERROR: )[^\n]*" (?:failed and )?exited with [1-9]\d*(?:\.(?![^\n])| during )'
     rb"|No output has been received in the last|The job exceeded the maximum|The log length has exceeded"
     rb"|ERROR: Job failed|ERROR: script returned exit code|Build step [^\n]{1,80} marked build as failure"
-    rb"|Exited with code (?:exit status )?[1-9]|Too long with no output"
+    rb"|Exited with code (?:exit status )?[1-9]|Exited with status -?[1-9]|"
+    rb'Received "killed" signal|'
+    rb"Too long with no output"
     rb"|(?:\xf0\x9f\x9a\xa8 )?Error: (?:The command exited with status|Process completed with exit code)"
     rb")"
 )
@@ -42,6 +44,12 @@ FOLD_START = re.compile(rb"\n(?:##\[group\]|(?:travis_\S+ )*travis_fold:start:)"
 ACTION_INPUTS = re.compile(rb"\n##\[group\]Run \S+(?=\nwith:\n)")
 FOLD_END = re.compile(rb"\n(?:##\[endgroup\]|(?:travis_\S+ )*travis_fold:end:)")
 ECHO = re.compile(rb"\n\$ ")
+JOB_BEGAN = re.compile(
+    rb"\n(?:Current runner version: |Running with gitlab-runner |\[Pipeline\] Start of Pipeline"
+    rb"|##\[section\]Starting: Initialize job|travis_fold:start:worker_info)"
+)
+JOB_CLOSING = re.compile(rb"\n(?:Post job cleanup|\[Pipeline\] End of Pipeline|Finished: [A-Z]|Done\. Your build)")
+OUTPUT_DROPPED = re.compile(rb"\nJob's log exceeded limit of ")
 # TeamCity states the result first.
 OPENS_FAILED = re.compile(rb"\nFinished [^\n]{1,40} with status (?:FAILURE|ERROR)")
 OPENS_PASSED = re.compile(rb"\nFinished [^\n]{1,40} with status (?:SUCCESS|NORMAL)")

@@ -44,6 +44,7 @@ _BLOCKS = re.compile(
     rb"##\[group\]Run [^\n]*+(?:\n(?!##\[)[^\n]*+)*+(?=\n##\[endgroup\])"
     # The same where the marks are gone, or the log starts in the middle of one.
     rb"|(?: *shell: [^\n]*\{0\}[^\n]*+\n)? *(?:env|with):(?:\n {2,}[\w.-]+:(?: [^\n]*+)?(?![^\n]))++"
+    rb"|  [A-Z0-9]+_\w+: [^\n]*+(?:\n  [A-Z][A-Z0-9_]+:[^\n]*+){2,}+"
     # The output of `env`, and CircleCI's listing.
     rb"|(?: {0,2}[A-Za-z_]\w*+=[^\n]*+\n){5,}+(?<=\n)"
     # Azure's banner of a task, and its script.
