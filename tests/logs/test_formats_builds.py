@@ -190,6 +190,11 @@ SAMPLES = {
         "test",
         "cart::sums ended with SIGABRT: fatal runtime error: stack overflow",
     ),
+    "stack overflow": (
+        "thread 'cart::sums' (2002) has overflowed its stack\nfatal runtime error: stack overflow",
+        "test",
+        "thread 'cart::sums' has overflowed its stack",
+    ),
     "data race": (
         f"{RACE}--- FAIL: TestSum (0.00s)\n    testing.go:1617: race detected during execution of test",
         "test",
@@ -232,7 +237,7 @@ SAMPLES = {
     ),
     "CMake": (
         'CMake Error at CMakeLists.txt:4 (find_package):\n  By not providing "FindTax.cmake" this project has\n'
-        '  asked CMake to find it.\n  Could not find a package configuration file provided by "Tax" with',
+        '  CMake did not find one.\n  Could not find a package configuration file provided by "Tax" with',
         "dependency",
         'Could not find a package configuration file provided by "Tax"',
     ),

@@ -66,11 +66,6 @@ def read(page: Page) -> Iterator[Sighting]:
         yield sighting._replace(firm=True) if sighting.at in fatal else sighting
 
 
-def has_failed_run(page: Page) -> bool:
-    """Whether a Dockerfile's RUN instruction failed."""
-    return any(page.find(" ERROR: ", _BUILDKIT_FAILED)) or any(page.find("non-zero code", _CLASSIC_FAILED))
-
-
 def _last_words(page: Page) -> set[int]:
     last: set[int] = set()
     for end, found in page.find(" ERROR: ", _BUILDKIT_FAILED):

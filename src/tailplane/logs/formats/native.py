@@ -105,7 +105,7 @@ def read(page: Page) -> Iterator[Sighting]:
         rerun = Rerun("bazel test", r"bazel(?:isk)? test", (found[1],), r"--config[ =]\S+")
         yield failed_test(page, "bazel", found[1], range(at, at + 1), None, rerun, f"{found[1]} {found[2]}")
     for at, found in page.find("CMake Error", r"CMake Error(?: at (\S+:\d+) \((\w+)\))?: ?(.*)"):
-        span = page.block(at, r"-- |CMake |Call Stack", 20)
+        span = page.block(at, r"-- |CMake (?:Err|Warn|Dep)|Call Stack", 20)
         message = found[3] or paragraph(page, page.block(at, r"$|-- |CMake (?:Err|Warn)|Call Stack", 4)[1:]) or found[0]
         category: Category = "dependency" if found[2] == "find_package" or "Could NOT find" in message else "config"
         sighting = Sighting("cmake", category, message, at, span, locations=(found[1],) if found[1] else ())

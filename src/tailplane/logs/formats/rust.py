@@ -6,7 +6,7 @@ from tailplane.facts.diagnosis import Category
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import PATH, places
 from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, with_values
-from tailplane.logs.formats.thin import is_thin, with_detail, with_test_name
+from tailplane.logs.formats.thin import is_thin, told_apart, with_detail, with_test_name
 from tailplane.logs.formats.wording import outside_cause
 
 _RULES = (
@@ -78,7 +78,7 @@ def _with_reason(page: Page, sighting: Sighting) -> Sighting:
     if sighting.tool == "rustfmt":
         return sighting._replace(headline=f"{sighting.message}: {page.text(sighting.at).rstrip(':')}")
     if sighting.message.startswith("linking with"):
-        linked = with_detail(page, sighting, _LINKER_SAYS, page.block(sighting.at, r"error|warning: ", 40))
+        linked = told_apart(with_detail(page, sighting, _LINKER_SAYS, page.block(sighting.at, r"error|warning: ", 40)))
         return linked._replace(category="resource") if outside_cause(linked.shown) == "resource" else linked
     if sighting.message.startswith("failed to run custom build"):
         return _build_script(page, sighting)
@@ -126,7 +126,9 @@ def _crashes(page: Page) -> Iterator[Sighting]:
     for at, found in page.find("has overflowed its stack", r"thread '(\w+(?:::\w+)+)' .*has overflowed its stack"):
         if found[1] not in named:
             rerun = Rerun("cargo test", _CARGO_TEST, (found[1],), _OPTIONS)
-            yield failed_test(page, "cargo test", found[1], range(at, at + 2), at, rerun)
+            # The thread's number differs in every run.
+            message = f"thread '{found[1]}' has overflowed its stack"
+            yield failed_test(page, "cargo test", found[1], range(at, at + 2), at, rerun, message)
 
 
 def _diagnostics(page: Page) -> Iterator[Sighting]:
