@@ -84,3 +84,10 @@ def test_the_forges_failed_step_is_believed_over_one_that_may_fail(runner, githu
     run.add_job("test", log, steps={"Set up job": "success", "Types": "success", "Docs": "skipped", "Check": "failure"})
     (failure,) = as_json("diagnose", run.url)["failures"]
     assert (failure["step"], failure["summary"]) == ("Check", "schema.json is out of date")
+
+
+def test_a_time_out_is_one_cause_and_names_the_test_that_was_running(runner, github):
+    run = github.add_run(conclusion="cancelled")
+    run.add_stopped_job("e2e", LOG.replace("waiting for the database", "=== RUN   TestPay"), TIME_OUT)
+    (failure,) = as_json("diagnose", run.url)["failures"]
+    assert failure["summary"] == f"{TIME_OUT}, while TestPay was running"

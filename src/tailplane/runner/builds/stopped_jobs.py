@@ -17,10 +17,9 @@ _KINDS: tuple[tuple[str, Category, str], ...] = (
     (r"depends on|prerequisites|deploy", "config", ""),
     (r"", "resource", ""),
 )  # fmt: skip
-_TELLS_OF_AN_ENDING = re.compile(
-    r"(?i)\b(?:job|operation|step|run|runner|log)\b.{0,40}\b(?:timed out|cancell?ed|cut (?:short|off)|shutdown|lost"
-    r"|system failure|execution (?:took|time))"
-)
+# How a first pass words an ending that the log shows.
+_TELLS_OF_AN_ENDING = re.compile(r"(?:The job|The log|A process) ")
+_RUNNING = re.compile(r" while (.+?) was running")
 
 
 def ended_by_the_forge(reading: Reading, ending: str, url: str | None) -> Reading:
@@ -28,7 +27,7 @@ def ended_by_the_forge(reading: Reading, ending: str, url: str | None) -> Readin
     log, found = reading
     category, fix = next((category, fix) for words, category, fix in _KINDS if re.search(words, ending))
     others = list(found.failures)
-    if others and (others[0].summary in ending or _TELLS_OF_AN_ENDING.search(others[0].summary)):
+    if others and (others[0].summary in ending or _TELLS_OF_AN_ENDING.match(others[0].summary)):
         shown = others.pop(0)
     else:
         # Every time-out has the same words, so the job and its step tell one from another.
@@ -43,7 +42,8 @@ def ended_by_the_forge(reading: Reading, ending: str, url: str | None) -> Readin
             url=url,
             evidence=tuple(Citation(source="log", first=n, last=n, quote=text, job=log.job) for n, text in last),
         )
-    summary = f"{ending} It was running {shown.tests[0]}." if shown.tests else ending
+    running = _RUNNING.search(shown.summary)
+    summary = f"{ending.rstrip('.')}, while {running[1]} was running" if running else ending
     first = shown.model_copy(update={"summary": summary, "category": category, "confidence": _CONFIDENCE})
     diagnosis = Diagnosis(
         category=category, root_cause=summary, fix=fix, confidence=_CONFIDENCE, evidence=first.evidence
