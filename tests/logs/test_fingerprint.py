@@ -1,5 +1,6 @@
 import pytest
 
+from tailplane.logs.scan import scan
 from tests.support.failures import failures_in, fixture
 
 
@@ -66,3 +67,24 @@ def test_one_helpers_assertion_is_one_cause():
     report = "____ {0} ____\na.py:3: in {0}\n    login()\nauth.py:9: in login\nE   assert 500 == 200\n"
     (failure,) = failures_in(report.format("test_a") + report.format("test_b"))
     assert failure.tests == ("a.py::test_a", "a.py::test_b")
+
+
+# As 0.1.0 printed them. Teams keep these in known-failures.yaml.
+RELEASED = {
+    "cargo-build": "3dff1ded15be", "cargo-fmt": "69a2d92bdec5", "cargo-test": "9204579a96a3",
+    "clippy": "d2182200829e", "cmake": "4323184dbbcb", "ctest": "3ffad8f2e7f1", "eslint": "7d02888a1307",
+    "gcc": "f642f5f8193c", "go-build": "8b36d542c9de", "go-test-v": "0eb69a387ff5", "go-test": "0eb69a387ff5",
+    "javac": "f2aaab313ec9", "jest": "be7097b2aece", "junit": "cce55c34b02b", "ld": "131a571be7bb",
+    "minitest": "27c6fc1de6d0", "mocha": "be7097b2aece", "mypy": "eb333a25bbc2", "node-spec": "701ee7aa38f0",
+    "node-tap": "a0b09013f3e9", "node": "ccf0c831a571", "npm-install": "7c1c39ab49ee", "npm-script": "f37a9fa551a8",
+    "phpunit": "9923fabf7eab", "pip": "df2591ab5400", "prettier": "93beadb3cfff", "pytest-collect": "92d371f95f4c",
+    "pytest-native": "d15e5aaf914b", "pytest-short": "d15e5aaf914b", "pytest": "d15e5aaf914b",
+    "rspec": "27c6fc1de6d0", "ruff-format": "ad6182b476ed", "ruff": "9af790af0531", "shell": "d68b8a4952b5",
+    "traceback": "6bff4d75e88a", "tsc": "66fc68e4e04b", "unittest": "d15e5aaf914b", "vitest": "be7097b2aece",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_released_fingerprint_still_finds_its_failure(name):
+    failures = scan([fixture(name).encode()]).first_pass().failures
+    assert RELEASED[name] in {each.cause for failure in failures for each in failure.instances}

@@ -21,7 +21,16 @@ def test_one_assertion_in_many_tests_is_one_entry_beside_another_fault():
     assert counts(failed(["assert 12 == 15", *["assert 64 == 2"] * 47])) == [47, 1]
 
 
-@pytest.mark.parametrize("message", ["assert False", "assert 1 == 0", "AssertionError", "assert None is not None"])
+@pytest.mark.parametrize(
+    "message",
+    [
+        "assert False",
+        "assert 1 == 0",
+        "AssertionError",
+        "java.lang.AssertionError at Assert.java:20",
+        "assert None is not None",
+    ],
+)
 def test_an_assertion_that_shows_no_value_joins_nothing(message):
     assert counts(failed([message] * 4)) == [1] * 4
 
@@ -56,6 +65,13 @@ src/A.java:7: error: cannot find symbol
 src/B.java:7: error: cannot find symbol
 """
     assert (counts(typescript), counts(java)) == ([3, 1, 1, 1], [3, 1])
+
+
+def test_a_rust_target_that_is_not_installed_is_one_entry():
+    errors = ["error: cannot find macro `panic` in this scope", "error[E0463]: can't find crate for `core`"]
+    errors.append("error[E0412]: cannot find type `Option` in this scope")
+    [failure] = failures_in("\n".join(f"{error}\n --> src/m{n}.rs:1:1\n" for n, error in enumerate(errors)))
+    assert (failure.count, "`core`" in failure.summary) == (3, True)
 
 
 @pytest.mark.parametrize("ending", ["Error: Process completed with exit code 1.", "ERROR: installation failed"])

@@ -41,12 +41,16 @@ def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tu
         assert request.source is not None
         intent, repository = _log_intent((request.source, *request.more_logs), blobs, redactor), pin_head(checkout)
     reports, left_out = store_reports(request.junit, blobs, redactor)
+    base = base_commit(request.base, checkout, repository)
+    # An empty diff would pass for proof that both logs are of the same code.
+    is_unchanged = not run and request.baseline and repository and base == repository.commit
+    uncommitted = checkout.uncommitted_notice() if checkout and is_unchanged else None
     additions = {
-        "base": base_commit(request.base, checkout, repository),
+        "base": base,
         "baseline": _store(request.baseline, blobs, redactor) if request.baseline else (),
         "base_logs": tuple(log for source in request.base_logs for log in _store(source, blobs, redactor)),
         "reports": reports,
-        "caveats": tuple(map(redactor.redact, (*intent.caveats, *left_out))),
+        "caveats": tuple(map(redactor.redact, (*intent.caveats, *left_out, *filter(None, [uncommitted])))),
     }
     return intent.model_copy(update=additions), repository
 

@@ -17,6 +17,7 @@ _ANY_ASSERTIONS_WORDS = (
     r"|nil|undefined|[01]|is|not|to(?:[A-Z]\w+)?|be|but|was|got|want|left|right|equal\w*|should|condition|object|truthy"
     r"|falsy|values?|strictly|deep(?:ly)?|tests?|time[d ]*out|exceeded|of|for|an?|in|the|where|explicit|panic)\b"
 )
+_RUST_STD = "Rust's standard library"
 _BROKEN_CODE = r"\b(?:F821|E999|E0602|no-undef)\b|(?i:syntax ?error|invalid.syntax|parsing error|undefined name)"
 _MISSING_PACKAGE = (
     r"(?:[Cc]annot find module|[Cc]ould not find a declaration file for module|Can't resolve|Could not resolve"
@@ -32,7 +33,7 @@ _AFTERMATH = (
 
 
 def grouped(sightings: Iterable[Sighting]) -> list[Group]:
-    """Each entry starts with the sightings of its widest cause."""
+    """Each entry starts with the sightings of its widest cause, or with those that name the missing package."""
     seen = list(sightings)
     causes = [group for firm in (True, False) for group in by_cause(each for each in seen if each.firm is firm)]
     causes.sort(key=lambda group: -_tests(group))
@@ -44,6 +45,8 @@ def grouped(sightings: Iterable[Sighting]) -> list[Group]:
         else:
             entries.append(group)
     for (_, kind, *_), groups in families.items():
+        if kind == "package":
+            groups.sort(key=lambda group: not _missing_package(group[0]))
         whole = [each for group in groups for each in group]
         is_one = {"test": _tests(whole) >= _LEAST_TESTS, "lint": len(groups) >= _LEAST_RULES, "package": True}[kind]
         entries += [whole] if is_one else groups
@@ -56,31 +59,48 @@ def other_rules(group: Group) -> int:
 
 
 def _families(causes: list[Group]) -> Iterator[tuple[str, ...]]:
-    """What each cause may share with others, or nothing. A compiler's errors come in the order of the log."""
+    """What each cause may share with others, or nothing."""
     missing_in: dict[tuple[str, str], str] = {}
+    for each in sorted((each for group in causes for each in group if not each.test), key=lambda each: each.at):
+        if package := _missing_package(each):
+            missing_in.setdefault(_file_of(each), package)
+    # Without its standard library, Rust knows no name at all.
+    without_std = {tool for (tool, _), package in missing_in.items() if package == _RUST_STD}
     for group in causes:
         first = group[0]
-        files = [(each.tool, each.locations[0].rpartition(":")[0]) for each in group if each.locations]
+        files = [_file_of(each) for each in group if each.locations]
         if not first.firm:
             yield ()
         elif first.test:
             yield _shared_assertion(group)
         elif first.category == "lint":
             yield () if compiled(_BROKEN_CODE).search(f"{first.rule} {first.message}") else ("lint",)
+        elif first.tool in without_std:
+            yield "package", _RUST_STD
         elif files and all(file in missing_in for file in files) and compiled(_AFTERMATH).search(first.message):
             yield "package", missing_in[files[0]]
-        elif found := compiled(_MISSING_PACKAGE).search(first.message):
-            package = _package_of(found[1])
-            for file in files:
-                missing_in.setdefault(file, package)
+        elif package := _missing_package(first):
             yield "package", package
         else:
             yield ()
 
 
+def _missing_package(sighting: Sighting) -> str | None:
+    if compiled(r"can't find crate for `(?:core|std)`").search(sighting.message):
+        return _RUST_STD
+    found = compiled(_MISSING_PACKAGE).search(sighting.message)
+    return _package_of(found[1]) if found else None
+
+
+def _file_of(sighting: Sighting) -> tuple[str, str]:
+    return sighting.tool, next(iter(sighting.locations), "").rpartition(":")[0]
+
+
 def _shared_assertion(group: Group) -> tuple[str, ...]:
     """`assert 64 == 2` is one fault wherever it is seen. `assert False` is one only on one line."""
     message = Counter(stable(each.message) for each in group).most_common(1)[0][0]
+    if compiled(r"\S+ at \S+:\S+").fullmatch(message):
+        return ()  # Gradle gives only the exception's class and a place, which may be the assertion library's.
     if compiled(r"\w").search(compiled(_ANY_ASSERTIONS_WORDS).sub("", message)):
         return "test", message
     place = next(iter(group[0].locations), "")
