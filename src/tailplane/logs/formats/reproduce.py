@@ -47,6 +47,7 @@ def reproduce(
     script = script if len(script) <= _LONGEST_SCRIPT else ""
     known = {name: value for name, value in environment if _can_be_shown(name, value)}
     rerun = sighting.rerun
+    offered: str | None
     # Quoting does not stop a name such as `--delete` from being read as an option.
     is_option = (sighting.test or "".join(sighting.locations)).startswith("-")
     if rerun and not is_option and all(map(_is_whole, rerun.arguments)):
