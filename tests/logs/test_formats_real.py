@@ -14,7 +14,7 @@ EXPECTED = {
     "cargo-fmt": ([1], "lint", "rustfmt", "src/lib.rs:4"),
     "cargo-test": ([2, 1], "test", "ParseIntError", "src/lib.rs:2"),
     "clippy": ([1], "lint", "unneeded `return`", "src/lib.rs:2"),
-    "cmake": ([1], "dependency", "FindLedger.cmake", "CMakeLists.txt:3"),
+    "cmake": ([1], "dependency", 'provided by "Ledger"', "CMakeLists.txt:3"),
     "ctest": ([1], "test", "cart_total failed", None),
     "eslint": ([2, 1], "lint", "(no-unused-vars)", "src/tax.js:2"),
     "gcc": ([1], "compile", "undeclared", "cart.c:3"),

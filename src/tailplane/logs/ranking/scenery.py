@@ -56,7 +56,9 @@ _BLOCKS = re.compile(
 )
 _TRAVIS_AFTER = re.compile(rb"\n%btravis_fold:start:(?:after_script|after_success|cache\.2)" % _MARKUP)
 # Travis quotes a script of several lines when it ends, which shows how many lines its echo took.
-_TRAVIS_SCRIPT = re.compile(rb'The command "[^\n]*+\n((?:[^\n]*+\n){0,60}?[^\n]*)" (?:failed and )?exited with \d')
+_TRAVIS_SCRIPT = re.compile(
+    rb'The command "(?![^\n]*" failed\. Retrying)[^\n]*+\n((?:[^\n]*+\n){0,60}?[^\n]*)" (?:failed and )?exited with \d'
+)
 _HEADER_CUT = re.compile(
     rb"(?:\n(?!##\[)[^\n]*+){0,200}?\n(?:shell: |env:\n)[^\n]*+(?:\n(?!##\[)[^\n]*+)*+(?=\n##\[endg)"
 )
