@@ -173,9 +173,9 @@ SAMPLES = {
         "ReferenceError: pr is not defined",
     ),
     "tape": (
-        "not ok 2 sums\n  ---\n    operator: equal\n    expected: 3\n    actual:   2\n  ...",
+        "not ok 2 sums\n  ---\n    operator: equal\n    expected: 3\n    actual: |-\n      2\n  ...",
         "test",
-        "sums failed (expected: 3, actual: 2)",
+        "not ok 2 sums (expected: 3, actual: 2)",
     ),
     "testthat": (
         "── Failure ('test-a.R:3:3'): sums ─────\ntotal (`actual`) not equal to 3.\n[ FAIL 1 | PASS 2 ]\n"

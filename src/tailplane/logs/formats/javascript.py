@@ -10,7 +10,6 @@ from tailplane.logs.formats.sighting import Rerun, Sighting, failed_test, messag
 _ARROW = "\u203a"
 _TEXT = r"\S"
 _JEST_VALUES = r"(?:Expected|Received)[\w ]*: .+|[-+] +(?!Expected|Received)\S.*[^,]"
-_TAPE_VALUES = r"(?:expected|actual): +[^|>\s].*"
 
 
 def read(page: Page) -> Iterator[Sighting]:
@@ -126,10 +125,15 @@ def _tap(page: Page) -> Iterator[Sighting]:
         message = compiled(r"""^(?:error|message): (['"]?)(.*?)\1?$""").sub(r"\2", said)
         sighting = failed_test(page, "tap", found[1], span, at, message=message)
         if at is None and (operator := page.first(r"operator: ", span)):
-            # tape gives the values compared and no message.
-            values = range(operator, span.stop)
-            sighting = sighting._replace(
-                outline=False, headline=with_values(page, sighting.message, _TAPE_VALUES, values)
-            )
+            sighting = sighting._replace(outline=False, headline=_tape(page, head, range(operator, span.stop)))
         stack = page.first(r"stack:", span)
         yield sighting._replace(locations=places(page, range(stack, span.stop))) if stack else sighting
+
+
+def _tape(page: Page, head: int, span: range) -> str:
+    """tape gives the values compared and no message. A long value is on the line below its label."""
+    values = [
+        f"{found[1]}: {page.text(at + 1) if found[2] == '|-' else found[2]}"
+        for at, found in page.matches(r"(expected|actual): +(.+)", span)
+    ]
+    return f"{page.text(head)} ({', '.join(values[:2])})" if values else page.text(head)
