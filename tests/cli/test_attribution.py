@@ -211,8 +211,8 @@ def test_the_fix_follows_the_verdict(project):
 
 def test_the_fix_gives_the_repositorys_path(project):
     run = project.github.add_run()
-    run.add_job("build", log("typo").replace("tax.c", "/home/runner/work/shop/shop/tax.c"))
-    assert " at tax.c:2 " in fix_for(run.url)
+    run.add_job("build", "/home/runner/work/shop/shop/tax.c:2:10: fatal error: vat.h: No such file or directory\n")
+    assert " at tax.c:2." in fix_for(run.url)
 
 
 def test_a_flake_on_the_base_excuses_no_code_that_the_test_leads_to(project):

@@ -54,6 +54,11 @@ def test_a_formatters_fix_is_its_own_command(command, writing):
     assert fix("Would reformat: a", "lint", command=command) == f"Run `{writing}` and commit the result."
 
 
+def test_a_hint_that_only_explains_is_no_advice():
+    text = "error: no lock\nhint: This usually indicates a problem\nhelp: `a` was included because `b` depends on `a`"
+    assert failures_in(text, best="no lock")[0].remedy is None
+
+
 def test_a_headline_that_is_not_sure_gets_only_the_tools_advice():
     assert fix("jq: command not found", confidence=0.4) == ""
     assert fix("jq: command not found", confidence=0.4, remedy="run `setup`") == "The tool says: run `setup`"

@@ -18,7 +18,7 @@ _ADVICE = (
 )
 _NOT_ADVICE = (
     r"(?i)warning:|npm (?:warn|audit|fund)|notice|--explain|--verbose|backtrace|for (?:more )?(?:details|information)"
-    r"|\bhelp\b(?!:)"
+    r"|was included because|\bhelp\b(?!:)"
 )
 _TRAILER = 8
 
