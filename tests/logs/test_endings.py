@@ -126,3 +126,11 @@ def test_a_cut_off_log_says_so():
     assert found.failures[0].tests == ("TestRate",)
     assert "cut off" in found.diagnosis.root_cause
     assert "cut off" not in read(f"{begun}{NOISE}Cleaning up orphan processes\n").diagnosis.root_cause
+
+
+@pytest.mark.parametrize("result", ["ERROR: Job failed: exit code 1", "Job succeeded"])
+def test_a_result_that_follows_a_section_mark_ends_the_log(result):
+    log = f"Running with gitlab-runner 18\n$ ./ci\nfrob: cannot open\nsection_end:1:cleanup\r\x1b[0K{result}\n"
+    found = read(log)
+    assert "cut off" not in found.diagnosis.root_cause
+    assert bool(found.failures) == ("failed" in result)

@@ -68,7 +68,8 @@ class Scan:
         from tailplane.logs.formats.readers import read_all
 
         page = Page(self._layout.lines)
-        if found.failures and (any(each.firm for each in read_all(page)) or not only_passing_tests_erred(page)):
+        has_verdict = self._cues["crash"].any() or any(each.firm for each in read_all(page))
+        if found.failures and (has_verdict or not only_passing_tests_erred(page)):
             said = f"{found.diagnosis.root_cause} ({cut_off(page)}.)"
             failures = (found.failures[0].model_copy(update={"summary": said}), *found.failures[1:])
             diagnosis = found.diagnosis.model_copy(update={"root_cause": said})

@@ -23,10 +23,10 @@ FAILING_EXIT = re.compile(
     # Travis quotes the command, which may span lines. npm-run-all's `ERROR: "lint" exited with 1.` ends no step.
     rb'|(?!ERROR: )[^\n]*" (?:failed and )?exited with [1-9]\d*(?:\.(?![^\n])| during )'
     rb"|No output has been received in the last|The job exceeded the maximum|The log length has exceeded"
-    rb"|ERROR: Job failed|ERROR: script returned exit code|Build step [^\n]{1,80} marked build as failure"
-    rb"|Exited with code (?:exit status )?[1-9]|Exited with status -?[1-9]|"
-    rb'Received "killed" signal|'
-    rb"Too long with no output"
+    rb"|(?:section_\S++ )*+ERROR: Job failed"
+    rb"|ERROR: script returned exit code|Build step [^\n]{1,80} marked build as failure"
+    rb"|Exited with code (?:exit status )?[1-9]|Exited with status -?[1-9]"
+    rb'|Received "killed" signal|Too long with no output'
     rb"|(?:\xf0\x9f\x9a\xa8 )?Error: (?:The command exited with status|Process completed with exit code)"
     rb")"
 )
@@ -36,7 +36,7 @@ ANNOTATION = re.compile(rb"\n##\[error\]")
 JOB_FAILED = re.compile(
     rb"\n(?:Finished: (?:FAILURE|UNSTABLE|ABORTED)|Done\. Your build exited with [1-9]|Build was canceled)"
 )
-JOB_PASSED = re.compile(rb"\n(?:Finished: SUCCESS|Done\. Your build exited with 0|Job succeeded)")
+JOB_PASSED = re.compile(rb"\n(?:Finished: SUCCESS|Done\. Your build exited with 0|(?:section_\S++ )*+Job succeeded)")
 # GitHub and Azure state no result, but annotate every failure.
 JOB_ENDED = re.compile(rb"\n(?:Cleaning up orphan processes|##\[section\]Finishing: Finalize Job)")
 STEP_PASSED = re.compile(rb'\n[^\n]*" exited with 0\.')
