@@ -36,7 +36,7 @@ def arguments_of(data: Path) -> dict[str, list[Path]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public data: logs/ and issues.jsonl")
+    parser.add_argument("data", type=Path, help="the folder of public data: logs/, causes/ and issues.jsonl")
     parser.add_argument("only", nargs="*", help="the benchmarks to run; all of them if none is named")
     asked = parser.parse_args()
     benchmarks = arguments_of(asked.data)

@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks import fit_ranking, labelled_logs
 from benchmarks.boosting import fit_logistic
 from benchmarks.fit_ranking import FOLDS, fold_of
-from benchmarks.labelled_logs import SURE, squash
+from benchmarks.labelled_logs import squash
 from tailplane.facts.diagnosis import Diagnosis
 from tailplane.logs import headline
 from tailplane.logs.cleaning import clean
@@ -31,6 +31,7 @@ from tailplane.logs.ranking.pages import read_excerpt
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import Scan
 
+SURE = 0.8
 TARGETS = {
     "recent": {"headline": 0.92, "category": 0.9, "sure": 0.65, "right_when_sure": 0.95},
     "logchunks": {"headline": 0.85},

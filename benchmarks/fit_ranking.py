@@ -28,7 +28,7 @@ from tailplane.logs.scan import Scan
 
 FOLDS = 5
 TARGETS = {
-    "logchunks": {"recall": 0.93, "cites_label": 0.88, "sure": 0.5, "right_when_sure": 0.93},
+    "logchunks": {"recall": 0.93, "cites_label": 0.88},
     "cidiff": {"recall": 0.96, "cites_label": 0.93},
     "logdx": {"recall": 0.93, "cites_label": 0.93},
 }

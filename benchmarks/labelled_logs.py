@@ -15,8 +15,6 @@ from tailplane.logs.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import Scan
 
-SURE = 0.8
-
 
 class Case(NamedTuple):
     name: str
@@ -75,16 +73,10 @@ def labelled_rows(case: Case, lines: list[Line]) -> np.ndarray:
 
 
 def score(case: Case, scanned: Scan) -> dict[str, float]:
+    """Confidence is about the headline, which these labels do not give, so fit_headline scores it."""
     diagnosis = scanned.first_pass().diagnosis
     right = recall(case, (line for citation in diagnosis.evidence for line in citation.quote.split("\n"))) > 0
-    scores = {
-        "recall": recall(case, (line.text for line in scanned.window())),
-        "cites_label": right,
-        "confidence": diagnosis.confidence,
-        "sure": diagnosis.confidence >= SURE,
-    }
-    if scores["sure"]:
-        scores["right_when_sure"] = right
+    scores = {"recall": recall(case, (line.text for line in scanned.window())), "cites_label": right}
     if case.category:
         scores["category"] = diagnosis.category == case.category
     return scores

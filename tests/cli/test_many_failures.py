@@ -2,7 +2,7 @@
 
 import pytest
 
-from tailplane.logs import first_pass
+from tailplane.logs.headline import region
 from tailplane.reports.wording import VERDICTS
 from tailplane.runner.landing import comment
 from tests.support.ci_job import GitHubRunner
@@ -130,6 +130,13 @@ def test_a_second_failed_step_is_read(compare):
         assert [failure["attribution"] for failure in rest] == ["base-broken"] * 5
 
 
+def test_two_failed_steps_cast_no_doubt_on_each_other(compare):
+    tests, lint = pytest_log(old(1)), step("flake8", ["shop/a.py:1:1: F401 'os' imported but unused"])
+    for log in (tests + lint, lint + tests):
+        failures = compare(log, log, "--json").json["failures"]
+        assert [(each["attribution"], each["confidence"] >= 0.9) for each in failures] == [("base-broken", True)] * 2
+
+
 def test_another_tools_new_error_in_the_same_step_is_not_crowded_out(compare):
     base = pytest_log(old(60))
     error = 'shop/a.py:3: error: Name "tax" is not defined  [name-defined]\n' + "collecting\n" * 40
@@ -161,7 +168,7 @@ def test_a_log_that_counts_more_tests_than_it_names_is_not_excused(compare):
 
 
 def test_a_step_too_long_to_read_says_so_and_is_not_excused(compare, monkeypatch):
-    monkeypatch.setattr(first_pass, "MOST_STEP_LINES", 9000)
+    monkeypatch.setattr(region, "MOST_STEP_LINES", 9000)
     log = pytest_log(old(3)).replace("=========== FAILURES", "working\n" * 12_000 + "=========== FAILURES")
 
     flight = compare(log, log, "--json").json

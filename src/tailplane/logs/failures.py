@@ -75,10 +75,7 @@ def find_reported(
     def confidence(tool: str | None) -> float:
         """Each failed step has a cause of its own, and each tool's verdict stands whatever another's says."""
         chosen = by_tool[tool] if tool else own[0]
-        rivals = (
-            ranked if chosen is ranked[0] else [each for each in own if each is chosen or not each.signs["verdict"]]
-        )
-        return model.chance_of(chosen, rivals)
+        return model.chance_of(chosen, ranked) if chosen is ranked[0] else model.chance_alone(chosen, own)
 
     def reported(candidate: Candidate, *, is_aside: bool) -> Reported:
         first = candidate.first

@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from tailplane.logs.headline.candidates import Candidate
+from tailplane.logs.headline.region import Region
 from tailplane.logs.headline.signs import Signs
 
 # Too few logs were labelled to earn a higher figure.
@@ -34,6 +35,18 @@ class HeadlineModel(NamedTuple):
         odds = _weighed(signs_of_certainty(chosen, ranked), self.confidence)
         return min(round(1 / (1 + math.exp(-odds)), 2), MOST_SURE)
 
+    def chance_alone(self, chosen: Scored, in_its_step: Sequence[Scored]) -> float:
+        """For a further cause: its chance had the log held no other, to outscore it or draw the line ranker away."""
+        rivals = [each for each in in_its_step if each is chosen or not each.signs["verdict"]]
+        best = max(each.signs["chance"] for each in rivals)
+
+        def lifted(each: Scored) -> Signs:
+            chance = 0.0 if each.signs["verdict"] else each.signs["chance"] - best
+            return {**each.signs, "chance": chance, "chance_of_a_verdict": 0.0}
+
+        ranked = self.rank([(each.candidate, lifted(each)) for each in rivals])
+        return self.chance_of(next(each for each in ranked if each.candidate is chosen.candidate), ranked)
+
 
 @cache
 def shipped_headline_model() -> HeadlineModel:
@@ -41,6 +54,7 @@ def shipped_headline_model() -> HeadlineModel:
 
 
 def signs_of_certainty(chosen: Scored, ranked: Sequence[Scored]) -> Signs:
+    ranked = [each for each in ranked if not _fail_apart(chosen.candidate.region, each.candidate.region)]
     odds = [math.exp(each.score - ranked[0].score) for each in ranked]
     own = sum(odd for odd, each in zip(odds, ranked, strict=True) if agree(chosen.candidate, each.candidate))
     # The cause may be none of them, which counts as a rival with a score of zero.
@@ -57,6 +71,11 @@ def signs_of_certainty(chosen: Scored, ranked: Sequence[Scored]) -> Signs:
 def agree(chosen: Candidate, other: Candidate) -> bool:
     """Whether the other says nothing that the chosen one's headline lacks."""
     return other is chosen or other.first.shown[:80] in chosen.first.shown
+
+
+def _fail_apart(one: Region, other: Region) -> bool:
+    """Two steps that each exited with an error each have a cause, so neither's is a rival to the other's."""
+    return one is not other and bool(one.exits and other.exits)
 
 
 def _weighed(signs: Signs, weights: Signs) -> float:
