@@ -6,6 +6,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.logs.advice import suggest_fix
 from tailplane.logs.cleaning import clean
 from tailplane.logs.redaction import MARKER, Redactor
+from tailplane.logs.scan import scan
 from tests.support.failures import failures_in
 
 PREAMBLE = "Image: ubuntu\nRegion: north\nComplete job name: all\n"
@@ -75,9 +76,10 @@ def test_a_gate_job_says_that_another_failed(script, output):
     assert failure.reproduce is None
 
 
-def test_the_runners_preamble_is_never_the_cause():
-    assert only(f"{PREAMBLE}Run frob\n{EXIT}", "frob", best=": ").summary == EXIT
-    assert only(f"{PREAMBLE}Run frob\n3 stale rows\n{EXIT}", "frob", best=": ").summary == "3 stale rows"
+@pytest.mark.parametrize(("output", "cause"), [("", EXIT), ("3 stale rows\n", "3 stale rows")])
+def test_the_runners_preamble_is_never_the_cause(output, cause):
+    log = f"{PREAMBLE}##[group]Run frob\nfrob\n##[endgroup]\n{output}##[error]{EXIT}\n"
+    assert [each.summary for each in scan([log.encode()]).first_pass().failures] == [cause]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +133,7 @@ def test_cargos_closing_line_is_no_second_cause():
 @pytest.mark.parametrize(
     ("text", "summary", "remedy"),
     [
-        ("Please run make tidy on:\nsrc/a.c", "`make style` failed on src/a.c", "Please run make tidy on: src/a.c"),
+        ("Please run make tidy on:\nsrc/a.c", "Please run make tidy on: src/a.c", "Please run make tidy on: src/a.c"),
         ("Error: the index is stale. Run `make index`", "Error: the index is stale.", "Run `make index`"),
         ("fatal: no upstream\nTo set one, use:\n\n\tgit push -u", "fatal: no upstream", "To set one, use: git push -u"),
         ("error: failed to run `frob`", "error: failed to run `frob`", None),

@@ -88,3 +88,41 @@ RELEASED = {
 def test_a_released_fingerprint_still_finds_its_failure(name):
     failures = scan([fixture(name).encode()]).first_pass().failures
     assert RELEASED[name] in {each.cause for failure in failures for each in failure.instances}
+
+
+REJECTED = "remote: error: {}\n ! [remote rejected] main -> main (hook declined)"
+ENFORCER = "[ERROR] Rule 0: org.example.EnforceBytecodeVersion failed with message:\n[ERROR] {}\n[INFO] BUILD FAILURE"
+COMPILER_PANIC = (
+    "thread 'rustc' panicked at /rustc/compiler/query.rs:184:31:\n{}\nstack backtrace:\n"
+    "error: the compiler unexpectedly panicked. this is a bug."
+)
+# The fingerprints that 0.1.0 gave these logs, under another headline.
+REWORDED = {
+    "813db9155dba": "╷\n│ Error: Error acquiring the state lock\n│\n│ Error message: the lock is held\n╵",
+    "4fbd4574a933": "ERROR: unable to select packages:\n  tax (no such package):\n    required by: world[tax]",
+    "cfa832864d37": "Testhost process exited with error: You must install or update .NET to run this application.\n"
+    "Framework: 'App', version '6.0.0'",
+    "9fd8c535314b": REJECTED.format("GH006: Protected branch update failed"),
+    "c5fa9d503d46": ENFORCER.format("Found Banned Dependency: org.example:tax:jar:3.1"),
+}
+
+
+@pytest.mark.parametrize("released", REWORDED)
+def test_a_fuller_headline_keeps_the_released_fingerprint(released):
+    log = f"{REWORDED[released]}\n##[error]Process completed with exit code 1.\n"
+    (failure,) = scan([log.encode()]).first_pass().failures
+    assert failure.fingerprint == released
+    assert "Process completed" not in failure.summary
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        REJECTED,
+        ENFORCER,
+        COMPILER_PANIC,
+        "--2026-01-02 03:04:05--  https://example.com/{}\n2026-01-02 03:04:06 ERROR 404: Not Found.",
+    ],
+)
+def test_a_tools_stock_words_do_not_join_unrelated_failures(log):
+    assert fingerprint(log.format("tax")) != fingerprint(log.format("rates"))

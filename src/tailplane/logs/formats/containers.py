@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.sighting import Rule, Sighting, apply_rules, paragraph
+from tailplane.logs.formats.sighting import Rule, Sighting, apply_rules, message_at, paragraph
 from tailplane.logs.formats.thin import with_detail
 
 _RULES = (
@@ -53,6 +53,7 @@ _RULES = (
     ),
 )
 _LISTS = {"apk", "rpmbuild"}
+_AFTER_A_LIST = r"#\d+ |---|The command|ERROR|[Ee]rror|RPM build|Child return|##\[|Process completed|Cleaning up"
 _BUILDKIT_FAILED = r"(#\d+) ERROR: (?:process |executor failed)"
 _CLASSIC_FAILED = r"The command '/bin/.* returned a non-zero code"
 # A command's last words are why it stopped. Anything earlier, it survived.
@@ -80,8 +81,8 @@ def _last_words(page: Page) -> set[int]:
 def _in_full(page: Page, sighting: Sighting) -> Sighting:
     at, message = sighting.at, sighting.message
     if sighting.tool in _LISTS and message.endswith(":"):
-        listed = page.block(at, r"#\d+ |---|The command|ERROR|error|RPM build|Child return|##\[", len(sighting.span))
-        return sighting._replace(message=paragraph(page, listed), span=listed)
+        listed = page.block(at, _AFTER_A_LIST, len(sighting.span))
+        return sighting._replace(message=message_at(page, at, listed), headline=paragraph(page, listed), span=listed)
     if message.startswith(("Unable to correct", "Unmet dependencies")):
         return with_detail(page, sighting, r"(\S+ : (?:Pre)?(?:Depends|Conflicts|Breaks): .+)", range(at - 20, at))
     if message.startswith(("dpkg:", "Error: Package:")):
@@ -90,8 +91,8 @@ def _in_full(page: Page, sighting: Sighting) -> Sighting:
         return sighting._replace(firm=True)
     if sighting.tool in ("curl", "wget"):
         address = page.capture(r"--[\d: -]+--\s+(\w+://[^\s?]+)", range(at, at - 15, -1))
-        headline = f"{message.rstrip('.')} for {address}" if address and sighting.tool == "wget" else None
-        return sighting._replace(category=_download_category(message), headline=headline)
+        said = f"{message.rstrip('.')} for {address}" if address and sighting.tool == "wget" else message
+        return sighting._replace(category=_download_category(message), message=said)
     if detail := compiled(r"failed to solve: .*?(?:ref \S+|cache key): (\"/.+)").match(message):
         return sighting._replace(headline=f"failed to compute cache key: {detail[1]}")
     return sighting

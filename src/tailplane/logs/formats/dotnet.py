@@ -30,8 +30,7 @@ _FAILED = r"(?:Failed|X) (\w[\w.+]*)(\(.*\))?(?: \[[^\]]+\])?$"
 
 def read(page: Page) -> Iterator[Sighting]:
     for sighting in apply_rules(page, _RULES):
-        wanted = r"((?:Framework|Requested SDK version): .+)"
-        yield with_detail(page, sighting, wanted, sighting.span) if sighting.tool == "dotnet" else sighting
+        yield _missing_runtime(page, sighting) if sighting.tool == "dotnet" else sighting
     for label, _ in page.find("Error Message:", r"Error Message:$"):
         for head, found in page.matches(_FAILED, range(label - 1, label)):
             span = page.block(head, rf"{_FAILED}|(?:Passed|Failed|Skipped)[ !]", 60)
@@ -50,3 +49,9 @@ def read(page: Page) -> Iterator[Sighting]:
             yield with_test_name(
                 failed_test(page, "dotnet test", found[1] + (found[2] or ""), span, at, rerun, message)
             )
+
+
+def _missing_runtime(page: Page, sighting: Sighting) -> Sighting:
+    """Each program that needs the runtime says so in a line of its own, and all are one cause."""
+    said = with_detail(page, sighting, r"((?:Framework|Requested SDK version): .+)", sighting.span)
+    return said._replace(message=page.text(sighting.at), headline=said.shown, rule=said.shown)

@@ -6,7 +6,7 @@ from tailplane.facts.diagnosis import Category
 from tailplane.logs.categories import category_of
 from tailplane.logs.formats.page import Page, compiled
 from tailplane.logs.formats.places import places
-from tailplane.logs.formats.sighting import Sighting, paragraph
+from tailplane.logs.formats.sighting import Sighting, message_at, paragraph
 from tailplane.logs.formats.thin import told_apart, with_detail
 
 _LEVEL = r"(?:\[(?:ERROR|WARN(?:ING)?|INFO)\] *)?"
@@ -79,7 +79,11 @@ def _enforcer(page: Page) -> Iterator[Sighting]:
             message = f"{subject[1]} (versions {', '.join(versions)})" if len(versions) > 1 else subject[1]
         is_about_dependencies = compiled(r"Dep|Converg|Bytecode|Duplicate|Banned|Releases").search(found[1])
         category: Category = "dependency" if is_about_dependencies else "config"
-        yield Sighting("enforcer", category, f"{found[1]} failed: {message}".rstrip(": "), span.start, span)
+        headline = f"{found[1]} failed: {message}".rstrip(": ")
+        # A rule that says all in one line is known by what Maven printed. Any other needs the substance below.
+        printed = message_at(page, at, span)
+        is_whole = len(prose) == 1 and not tree and printed.endswith(message)
+        yield Sighting("enforcer", category, printed if is_whole else headline, span.start, span, headline=headline)
 
 
 def _inside_goal(page: Page, goal: Sighting, plugin: str) -> Sighting:

@@ -31,10 +31,16 @@ def read(page: Page) -> Iterator[Sighting]:
         if sighting.message.startswith("CONFLICT"):
             yield sighting._replace(rule="conflict", firm=page.first(_GAVE_UP, range(at, at + 30)) is not None)
         elif sighting.message.startswith("! "):
-            yield with_detail(page, sighting, _REFUSAL, range(at - 10, at), 2)
+            yield _rejected_push(page, sighting)
         else:
             yield sighting
     yield from _terraform(page)
+
+
+def _rejected_push(page: Page, sighting: Sighting) -> Sighting:
+    """git's own line is the same whatever the remote objects to, so the remote's reason is the message."""
+    told = with_detail(page, sighting, _REFUSAL, range(sighting.at - 10, sighting.at), 2)
+    return told._replace(message=page.text(told.also[0])) if told.also else told
 
 
 def _terraform(page: Page) -> Iterator[Sighting]:
@@ -50,5 +56,5 @@ def _terraform(page: Page) -> Iterator[Sighting]:
             if line[1] and not compiled(_NOT_PROSE).match(line[1]):
                 prose.append(line[1])
         places = tuple(f"{place[1]}:{place[2]}" for _, place in page.matches(r"│\s+on (\S+) line (\d+)", span))
-        headline = f"{found[1].rstrip('.:')}: {' '.join(prose)}" if prose else None
-        yield Sighting("terraform", "config", found[1], at, span, locations=places, headline=headline)
+        headline = f"{found[1].rstrip('.:')}: {' '.join(prose)}" if prose else found[1]
+        yield Sighting("terraform", "config", page.text(at), at, span, locations=places, headline=headline)

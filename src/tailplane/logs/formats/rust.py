@@ -148,7 +148,20 @@ def _diagnostics(page: Page) -> Iterator[Sighting]:
         if not page.text(at + 1).startswith("--> "):
             span = page.block(at, r"(?![|=])", 8)
             sighting = Sighting("rustc", "compile", found[0], at, span)
+            if "unexpectedly panicked" in sighting.message:
+                sighting = _with_compilers_panic(page, sighting)
             yield with_detail(page, sighting, r"= note: (the .* target may not be installed)", span)
+
+
+def _with_compilers_panic(page: Page, sighting: Sighting) -> Sighting:
+    """Every crash of the compiler ends in the same words. Its panic, above the backtrace, says which one it is."""
+    start = page.first(r"thread 'rustc'.* panicked at ", range(sighting.at, sighting.at - 300, -1))
+    span = range(0) if start is None else range(start, start + 3)
+    at, said = _panic(page, span)
+    if at is None:
+        return sighting
+    headline = f"the compiler unexpectedly panicked: {said}"
+    return sighting._replace(message=said, headline=headline, locations=places(page, span), also=(at,))
 
 
 def _tests(page: Page) -> Iterator[Sighting]:

@@ -131,7 +131,8 @@ def _steps(marks: Marks, texts: list[str]) -> tuple[Flags, list[str | None], Fla
     epilogue = _epilogue(marks, opens)
     # The job's result then falls in the step that it tells of.
     opens &= ~epilogue
-    return opens, [None, *(_name(names[row], texts[row + 1 : row + 2]) for row in np.flatnonzero(opens))], epilogue
+    rows = np.flatnonzero(opens).tolist()
+    return opens, [None, *(_name(names[row], texts[row + 1 : row + 2]) for row in rows)], epilogue
 
 
 def _epilogue(marks: Marks, opens: Flags) -> Flags:
