@@ -82,3 +82,37 @@ def test_words_that_say_nothing_share_a_fingerprint_only_after_the_same_output(e
 
     assert fingerprint("fetching the rates") != fingerprint("signing the bundle")
     assert fingerprint("fetching the rates for 2s") == fingerprint("fetching the rates for 9s")
+
+
+def test_the_undefined_symbols_of_one_library_are_one_entry():
+    symbols = ["SSL_new", "SSL_free", "SSL_read", "xmlFree", "xmlParseDoc", "cos"]
+    log = "\n".join(f"main.c:(.text+0x1{n}): undefined reference to `{name}'" for n, name in enumerate(symbols))
+    assert sorted(counts(log)) == [1, 2, 3]
+
+
+def test_the_errors_of_one_missing_header_are_one_entry_with_the_compilers_advice():
+    log = "\n".join(
+        f"a.c:{n}:5: error: implicit declaration of function '{name}'\n  {n} | {name}(s);\n    | ^~~\n"
+        f"a.c:1:1: note: include '<{header}>' or provide a declaration of '{name}'"
+        for n, (name, header) in enumerate([("strlen", "string.h"), ("strdup", "string.h"), ("puts", "stdio.h")], 3)
+    )
+    assert {each.count: each.remedy for each in failures_in(log)} == {
+        2: "include '<string.h>' or provide a declaration of 'strlen'",
+        1: "include '<stdio.h>' or provide a declaration of 'puts'",
+    }
+
+
+@pytest.mark.parametrize(("lines", "expected"), [((7, 7, 7), [3]), ((7, 8, 9), [1, 1, 1])])
+def test_one_line_that_fails_on_several_types_is_one_entry(lines, expected):
+    reports = (
+        f"_______ test_{kind} _______\n>   return next(seq)\nE   TypeError: '{kind}' object is not an iterator\n"
+        f"shop/seq.py:{n}: TypeError"
+        for kind, n in zip(("str", "tuple", "list"), lines, strict=True)
+    )
+    assert counts("\n".join(["======= FAILURES =======", *reports])) == expected
+
+
+def test_ruffs_formatter_names_the_file():
+    assert (
+        failures_in("unformatted: File would be reformatted\n --> a.py:4:2")[0].summary == "a.py would be reformatted"
+    )

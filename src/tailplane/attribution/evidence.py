@@ -47,6 +47,7 @@ class Evidence(NamedTuple):
     """The change under test."""
     failing_source: str = ""
     """The text of the file in which it fails."""
+    failing_line: str = ""
     reached: Set[str] | None = None
     """The names of the files that it leads to, through any number of imports."""
     rerun: Rerun | None = None

@@ -46,7 +46,7 @@ def _weigh(failure: Failure, evidence: Evidence) -> Verdict:
     if drift and bearing:
         return judge_drift(failure, evidence, drift, bearing)
 
-    link = link_between(evidence.edits or (), failure, evidence.failing_source)
+    link = link_between(evidence.edits or (), failure, evidence.failing_source, evidence.failing_line)
     context = _comparisons(failure, evidence)
     for retried in evidence.base_retried:
         if is_covered_by(twin_among(retried.failures, failure), failure):

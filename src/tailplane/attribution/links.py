@@ -1,5 +1,6 @@
 """What ties a change to a failure."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -12,6 +13,8 @@ _SHOWN_LINES = 6
 _LINE_CHARS = 200
 _PLACE = re.compile(r"(.+?)(?::(\d+))?(?::\d+)?")
 _QUOTED = re.compile(r"['\"`\u2018]([A-Za-z_@][\w./@-]{2,})['\"`\u2019]")
+_NOT_FOUND = re.compile(r"(?:^|: )([\w.-]{3,}): (?:command )?not found$")
+_RELATIVE_IMPORT = re.compile(r"""\b(?:from|import|require)[ (]+['"](\.[\w./-]*)['"]""")
 _IMPORT = re.compile(
     r"^.*\b(?:import|import_module|include|require|require_relative|use|using|from|mod)\b(?: *\([^()]*\))?.*$",
     re.MULTILINE,
@@ -38,9 +41,11 @@ class Link(NamedTuple):
         return max(self.among, len(self.lines)) - len(self.lines[:_SHOWN_LINES])
 
 
-def link_between(edits: Sequence[Edit], failure: Failure, failing_source: str = "") -> Link | None:
+def link_between(
+    edits: Sequence[Edit], failure: Failure, failing_source: str = "", failing_line: str = ""
+) -> Link | None:
     """The closest tie."""
-    return next(_links(felt_by(failure, edits), failure, failing_source), None)
+    return next(_links(felt_by(failure, edits), failure, failing_source, failing_line), None)
 
 
 def felt_by(failure: Failure, edits: Sequence[Edit]) -> list[Edit]:
@@ -60,7 +65,8 @@ def shown(lines: Sequence[ChangedLine]) -> tuple[str, ...]:
 
 
 def quoted_names(failure: Failure) -> list[str]:
-    return [name for name in dict.fromkeys(_QUOTED.findall(failure.summary)) if name.lower() not in _EVERYWHERE]
+    names = [*_QUOTED.findall(failure.summary), *_NOT_FOUND.findall(failure.summary)]
+    return [name for name in dict.fromkeys(names) if name.lower() not in _EVERYWHERE]
 
 
 def imported_by(source: str) -> set[str]:
@@ -73,7 +79,7 @@ def places(failure: Failure) -> list[tuple[str, int | None]]:
     return [*((at[1], int(at[2]) if at[2] else None) for at in found), *((path, None) for path in dict.fromkeys(tests))]
 
 
-def _links(edits: Sequence[Edit], failure: Failure, failing_source: str) -> Iterator[Link]:
+def _links(edits: Sequence[Edit], failure: Failure, failing_source: str, failing_line: str) -> Iterator[Link]:
     touched = [(edit, n) for path, n in places(failure) for edit in edits if edit.is_at(path)]
     for edit, n in touched:
         for block in edit.blocks():
@@ -85,10 +91,16 @@ def _links(edits: Sequence[Edit], failure: Failure, failing_source: str) -> Iter
         for edit in code:
             if lines := edit.block_naming(name):
                 yield Link("name", f"The error names `{name}`, as do changed lines of {edit.path}.", lines)
+    imported, indexes = imported_by(failing_source), _indexes_imported(failure, failing_source)
+    modules = [
+        edit
+        for edit in code
+        if edit.sort == "source" and (edit.module in imported or re.sub(r"(?:\.d)?\.\w+$", "", edit.path) in indexes)
+    ]
+    yield from _calls(modules, failing_line)
     for edit, n in touched:
         yield Link("file", f"It fails in {edit.path}, which the diff changes.", _bearing(edit, failure, n))
-    imported = imported_by(failing_source)
-    used = [(edit, _bearing(edit, failure)) for edit in code if edit.sort == "source" and edit.module in imported]
+    used = [(edit, _bearing(edit, failure)) for edit in modules]
     for edit, lines in sorted(used, key=lambda each: not each[1]):
         yield Link("import", f"The failing file imports {edit.path}, which the diff changes.", lines)
     said = "\n".join([failing_source, failure.summary, *(cited.quote for cited in failure.evidence)])
@@ -96,6 +108,24 @@ def _links(edits: Sequence[Edit], failure: Failure, failing_source: str) -> Iter
         if any(re.search(rf"(?<![\w.-]){re.escape(name)}['\"`]", said) for name in edit.names):
             reason = f"The failing code names {edit.path}, which the diff changes."
             yield Link("import", reason, _bearing(edit, failure))
+
+
+def _indexes_imported(failure: Failure, failing_source: str) -> set[str]:
+    """JavaScript imports a folder's `index` by a path that need hold no name, as in `require('..')`."""
+    folders = [posixpath.dirname(path) for path, _ in places(failure)[:1]]
+    targets = [posixpath.join(folder, path) for folder in folders for path in _RELATIVE_IMPORT.findall(failing_source)]
+    return {posixpath.normpath(re.sub(r"(?:/index(?:\.\w+)?)?$", "", path) + "/index") for path in targets}
+
+
+def _calls(modules: Sequence[Edit], failing_line: str) -> Iterator[Link]:
+    """The changed functions of these modules that the failing line calls."""
+    called = set(re.findall(r"(\w+)(?:<[^()]*>)?\(", failing_line[:_LINE_CHARS]))
+    for edit in modules:
+        for block in islice(edit.blocks(), _MOST_BLOCKS):
+            name, text = edit.definition_around(block[0].n), block[0].text[1:]
+            # A line at the margin below a function is no longer part of it.
+            if name and name in called and (text[:1].isspace() or name in text):
+                yield Link("name", f"The failing line calls `{name}`, which the diff changes in {edit.path}.", block)
 
 
 def _bearing(edit: Edit, failure: Failure, n: int | None = None) -> list[ChangedLine]:

@@ -9,6 +9,7 @@ from tailplane.logs.fingerprint import says_nothing, stable
 from tailplane.logs.formats.gate import GATE
 
 _OUTLINE = re.compile(r"(?i)\bexit(?:ed)?(?: with)? (?:code|status)|non-zero|\bfail(?:ed|ure)(?: on \S+)?\W*$")
+_LINKERS_SYMBOL = re.compile(r"(?:undefined reference to|undefined symbol:|multiple definition of) \S|referenced from")
 _NAMES_ITS_CAUSE = ("dependency", "container", "config", "permission", "network")
 
 
@@ -20,6 +21,8 @@ def is_generic(failure: Failure) -> bool:
         return False
     if says_nothing(failure.summary) or _OUTLINE.search(failure.summary):
         return True
+    if failure.category == "compile" and _LINKERS_SYMBOL.search(failure.summary):
+        return False
     return not failure.locations and failure.category not in _NAMES_ITS_CAUSE
 
 

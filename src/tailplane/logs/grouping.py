@@ -30,6 +30,11 @@ _AFTERMATH = (
     r"cannot find symbol|static import only from|does not override or implement|package [A-Z]\w* does not exist"
     r"|implicitly has (?:an? |type )'any|cannot find (?:derive macro|attribute|macro)|type or namespace name"
 )
+# A library's symbols begin with one word: `SSL_new`, `sqlite3_open`, `xmlFree`, `fmt::format`.
+_UNDEFINED_SYMBOL = (
+    r"(?:undefined reference to |undefined symbol: |(?=.*referenced from))\W?_*([A-Z]?[a-z\d]+|[A-Z\d]+)"
+)
+_TYPE_OF_VALUE = r"'[\w.]+'(?= object\b)"
 
 
 def grouped(sightings: Iterable[Sighting]) -> list[Group]:
@@ -48,7 +53,7 @@ def grouped(sightings: Iterable[Sighting]) -> list[Group]:
         if kind == "package":
             groups.sort(key=lambda group: not _missing_package(group[0]))
         whole = [each for group in groups for each in group]
-        is_one = {"test": _tests(whole) >= _LEAST_TESTS, "lint": len(groups) >= _LEAST_RULES, "package": True}[kind]
+        is_one = {"test": _tests(whole) >= _LEAST_TESTS, "lint": len(groups) >= _LEAST_RULES}.get(kind, True)
         entries += [whole] if is_one else groups
     return entries
 
@@ -81,6 +86,10 @@ def _families(causes: list[Group]) -> Iterator[tuple[str, ...]]:
             yield "package", missing_in[files[0]]
         elif package := _missing_package(first):
             yield "package", package
+        elif first.header:
+            yield "header", first.header
+        elif first.tool == "ld" and (symbol := compiled(_UNDEFINED_SYMBOL).match(first.message)):
+            yield "library", symbol[1]
         else:
             yield ()
 
@@ -101,9 +110,14 @@ def _shared_assertion(group: Group) -> tuple[str, ...]:
     message = Counter(stable(each.message) for each in group).most_common(1)[0][0]
     if compiled(r"\S+ at \S+:\S+").fullmatch(message):
         return ()  # Gradle gives only the exception's class and a place, which may be the assertion library's.
+    place = next(iter(group[0].locations), "")
+    if place and message.startswith(("TypeError", "AttributeError")):
+        # One wrong line fails alike on whatever type of value each test hands it.
+        message, types = compiled(_TYPE_OF_VALUE).subn("<type>", message)
+        if types:
+            return "test", message, place
     if compiled(r"\w").search(compiled(_ANY_ASSERTIONS_WORDS).sub("", message)):
         return "test", message
-    place = next(iter(group[0].locations), "")
     return ("test", message, place) if compiled(r":\d+$").search(place) else ()
 
 

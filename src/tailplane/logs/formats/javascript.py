@@ -10,6 +10,9 @@ from tailplane.logs.formats.sighting import Rerun, Sighting, failed_test, messag
 _ARROW = "\u203a"
 _TEXT = r"\S"
 _JEST_VALUES = r"(?:Expected|Received)[\w ]*: .+|[-+] +(?!Expected|Received)\S.*[^,]"
+TAPES_OWN_WORDS = r"should (?:not )?(?:be (?:\w+ )?(?:equal|equivalent|truthy|falsy)|throw)|\(unnamed assert\)"
+_TAPE_TEST_LINES = 500
+_SHORT_VALUE = 30
 
 
 def read(page: Page) -> Iterator[Sighting]:
@@ -114,6 +117,7 @@ def _node_test(page: Page) -> Iterator[Sighting]:
 
 
 def _tap(page: Page) -> Iterator[Sighting]:
+    tape_tests = set()
     for head, found in page.find("not ok ", r"not ok \d+ (?:- )?(?!.*# (?i:TODO|SKIP))(.+)"):
         span = page.block(head, r"(?:not )?ok \d|\.\.\.$|1\.\.\d|# Subtest", 60)
         if page.first(r"failureType: '(?:subtestsFailed|cancelledByParent)", span):
@@ -125,15 +129,38 @@ def _tap(page: Page) -> Iterator[Sighting]:
         message = compiled(r"""^(?:error|message): (['"]?)(.*?)\1?$""").sub(r"\2", said)
         sighting = failed_test(page, "tap", found[1], span, at, message=message)
         if at is None and (operator := page.first(r"operator: ", span)):
-            sighting = sighting._replace(outline=False, headline=_tape(page, head, range(operator, span.stop)))
+            sighting = _tape(page, sighting, range(operator, span.stop))
+            # tape goes on after a failed assertion. As with other runners, a test's first speaks for it.
+            if sighting.test != found[1] and sighting.also in tape_tests:
+                continue
+            tape_tests.add(sighting.also)
         stack = page.first(r"stack:", span)
         yield sighting._replace(locations=places(page, range(stack, span.stop))) if stack else sighting
 
 
-def _tape(page: Page, head: int, span: range) -> str:
+def _tape(page: Page, sighting: Sighting, span: range) -> Sighting:
     """tape gives the values compared and no message. A long value is on the line below its label."""
-    values = [
-        f"{found[1]}: {page.text(at + 1) if found[2] == '|-' else found[2]}"
-        for at, found in page.matches(r"(expected|actual): +(.+)", span)
-    ]
-    return f"{page.text(head)} ({', '.join(values[:2])})" if values else page.text(head)
+    labelled = list(page.matches(r"(expected|actual): +(.+)", span))[:2]
+    values = _differing([page.text(at + 1) if found[2] == "|-" else found[2] for at, found in labelled])
+    compared = ", ".join(f"{found[1]}: {value}" for (_, found), value in zip(labelled, values, strict=True))
+    detail = f" ({compared})" if compared else ""
+    sighting = sighting._replace(outline=False, headline=f"{page.text(sighting.at)}{detail}")
+    # An assertion with no description gets stock words, which any test may share. Its test is named in a comment.
+    if compiled(TAPES_OWN_WORDS).fullmatch(sighting.test or ""):
+        for at, found in page.matches(r"# (.+)", range(sighting.at - 1, sighting.at - _TAPE_TEST_LINES, -1)):
+            words = {tuple(sorted(compiled(r"[^\s',]+").findall(value))) for value in values}
+            is_quoting = len(words) == 1 and len({value.count("'") for value in values}) == 2
+            message = "should be equal, but only one value is a string" if is_quoting else f"{sighting.test}{detail}"
+            return sighting._replace(test=found[1], message=message, also=(at,))
+    return sighting
+
+
+def _differing(values: list[str]) -> list[str]:
+    """Two long objects without the properties that they share, so that the difference is not what gets cut."""
+    if len(values) != 2 or not all(len(value) > _SHORT_VALUE and value[0] + value[-1] == "{}" for value in values):
+        return values
+    first, second = (compiled(r", (?=\w+: )").split(value[1:-1].strip()) for value in values)
+    own = [part for part in first if part not in second], [part for part in second if part not in first]
+    if not all(own) or own[0] == first:
+        return values
+    return [f"{{ {', '.join(parts)}, … }}" for parts in own]

@@ -56,10 +56,19 @@ _RULES = (
 
 def read(page: Page) -> Iterator[Sighting]:
     yield from _github_script(page)
-    yield from apply_rules(page, _RULES)
+    yield from (_with_unparsed_file(page, sighting) for sighting in apply_rules(page, _RULES))
     yield from _eslint(page)
     yield from _prettier(page)
     yield from _npm(page)
+
+
+def _with_unparsed_file(page: Page, sighting: Sighting) -> Sighting:
+    """Node names a file that does not parse above the error. The stack below is only its loader's."""
+    if sighting.message.startswith("SyntaxError: "):
+        above = range(sighting.at - 1, sighting.at - 5, -1)
+        for at, found in page.matches(rf"(?:file://)?({PATH}\.[cm]?[jt]sx?:\d+)$", above):
+            return sighting._replace(locations=tuple(dict.fromkeys((found[1], *sighting.locations))), also=(at,))
+    return sighting
 
 
 def _github_script(page: Page) -> Iterator[Sighting]:

@@ -13,6 +13,7 @@ from tailplane.logs.formats.wording import states_error
 _AT = rf"(?P<path>{PATH}):(?P<line>\d+)(?::\d+)?"
 # The word for "error" in GCC's translations.
 _TRANSLATED = "Fehler|erreur|errore|erro|fout|fel|virhe|błąd|chyba|hata|ошибка|помилка|エラー|错误|錯誤|오류"
+_INCLUDE_NOTE = r".*: note: (?:include (?:the header )?|.* is defined in header )\W?(<[\w./]+>)"
 _RULES = (
     Rule(
         "clang-format",
@@ -130,6 +131,10 @@ def read(page: Page) -> Iterator[Sighting]:
 def _in_full(page: Page, sighting: Sighting) -> Sighting:
     if sighting.tool == "xcodebuild" and sighting.message.endswith(":"):
         return sighting._replace(message=paragraph(page, sighting.span))
+    if sighting.tool == "cc":
+        notes = page.block(sighting.at, r".*: (?:fatal error|error|warning): ", 12)
+        for at, found in page.matches(_INCLUDE_NOTE, notes):
+            return sighting._replace(header=found[1], span=range(sighting.at, max(at + 1, sighting.span.stop)))
     if sighting.tool == "sanitizer":
         return with_detail(
             page, sighting, r"SUMMARY: \w+: (?:\S+ \S+ (?=in ))?(.+)", range(sighting.at, sighting.at + 150)

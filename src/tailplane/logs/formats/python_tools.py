@@ -42,7 +42,8 @@ def read(page: Page) -> Iterator[Sighting]:
             if found[1].startswith("error["):
                 yield Sighting("ty", "typecheck", message, at, span, locations=where)
             else:
-                yield Sighting("ruff", "lint", message, at, span, locations=where, rule=found[1])
+                named = f"{place['path']} would be reformatted" if found[1] == "unformatted:" else None
+                yield Sighting("ruff", "lint", message, at, span, locations=where, rule=found[1], headline=named)
     for at, _ in page.find("\u00d7 ", r"\u00d7 (?:No solution found|Failed to (?:build|download))"):
         span = page.block(at, r"help:|hint:|\[std|$", 6)
         message = paragraph(page, span).translate(dict.fromkeys(map(ord, "\u00d7├╰─▶│"))).strip()

@@ -15,6 +15,7 @@ _ADVICE = (
     r"|this)\b.*"
     r"|(?<=; )to add(?: it)?:$|(?<!\d)(?<!0 errors and )(?!0 errors)\d+ .*fixable with .*"
     r"|\bFix the upstream dependency conflict.*"
+    r"|(?<=: note: )(?:include (?:the header )?\W?<|\S+ is defined in header ).*"
 )
 _NOT_ADVICE = (
     r"(?i)warning:|npm (?:warn|audit|fund)|notice|--explain|--verbose|backtrace|for (?:more )?(?:details|information)"

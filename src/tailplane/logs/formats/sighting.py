@@ -43,6 +43,8 @@ class Sighting(NamedTuple):
     """True where it names what failed but not why, so that a fuller report replaces it."""
     headline: str | None = None
     """What to show, where that says more than `message`. Only `message` goes into the fingerprint."""
+    header: str | None = None
+    """The header that the compiler says to include."""
 
     @property
     def shown(self) -> str:

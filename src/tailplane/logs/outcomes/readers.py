@@ -9,6 +9,7 @@ from xml.etree.ElementTree import ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
+from tailplane.logs.formats.javascript import TAPES_OWN_WORDS
 from tailplane.logs.outcomes.results import Outcome, Results
 
 Lines = Sequence[str]
@@ -178,14 +179,19 @@ def node(lines: Lines) -> Results:
 
 
 def _tap(lines: Lines) -> Results:
-    results, outline = Results(), _Outline()
+    results, outline, tape_test = Results(), _Outline(), ""
     for at, line in enumerate(lines):
         if found := re.match(r"( *)# Subtest: (.*)", line):
             outline.enter(found[1], found[2].replace("\\#", "#"))
+        elif line.startswith("# "):
+            tape_test = line.removeprefix("# ").strip()
         elif found := re.match(r"( *)(not )?ok \d+ (?:- )?(.*?)( # (?i:SKIP|TODO)\b.*)?$", line):
             name = outline.path(found[1], found[3].replace("\\#", "#"))
-            if f"{found[1]}  type: 'suite'" not in lines[at + 1 : at + 4]:
-                results.add(name, "skipped" if found[4] else "failed" if found[2] else "passed")
+            outcome: Outcome = "skipped" if found[4] else "failed" if found[2] else "passed"
+            if tape_test and re.fullmatch(TAPES_OWN_WORDS, name):
+                results.mention(tape_test, outcome)
+            elif f"{found[1]}  type: 'suite'" not in lines[at + 1 : at + 4]:
+                results.add(name, outcome)
     return results
 
 

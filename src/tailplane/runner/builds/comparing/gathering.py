@@ -59,6 +59,7 @@ class Gatherer:
             )
         evidence = evidence._replace(
             failing_source=self._sources.failing_source(failure) if with_source else "",
+            failing_line=self._sources.failing_line(failure) if with_source else "",
             base=base,
             base_retried=[Elsewhere(ended.where, failures=self._read(ended).beside(failure)) for ended in retried],
             drift=self._since_green(log, runs),

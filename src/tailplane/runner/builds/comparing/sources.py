@@ -42,6 +42,12 @@ class Sources:
         paths = self._failing_files(failure)[:_FILES_READ] if self.edits else []
         return "\n".join(self._text(path) or "" for path in paths)
 
+    def failing_line(self, failure: Failure) -> str:
+        for path, n in places(failure)[:1] if self.edits else ():
+            if n and path in self._paths():
+                return "".join((self._text(path) or "").split("\n")[n - 1 : n])
+        return ""
+
     def reached(self, failure: Failure, edits: Sequence[Edit]) -> set[str] | None:
         failing = self._failing_files(failure)
         if (names := names_reached(failing, self._paths(), self._text)) is None:
