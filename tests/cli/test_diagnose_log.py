@@ -52,15 +52,25 @@ def test_the_example_really_fails_as_its_log_says(shop):
     assert fresh["failures"][0]["fingerprint"] == as_json("diagnose", SHOP_LOG)["failures"][0]["fingerprint"]
 
 
-def test_the_screen_shows_cause_then_evidence_then_fix_and_says_it_is_a_first_pass(shop):
+def test_the_screen_shows_cause_then_evidence_then_command_and_says_it_is_a_first_pass(shop):
     result = tailplane("diagnose", SHOP_LOG, "--repo", shop)
 
-    order = [result.out.index(text) for text in ("KeyError", "log 25", "Fix", "First pass", "Add a model: --model")]
+    parts = ("KeyError", "log 25", "Reproduce", "First pass", "Add a model: --model")
+    order = [result.out.index(text) for text in parts]
     assert order == sorted(order)
+    assert "Fix" not in result.out
     assert result.out.count("\n") <= 24
     assert [line.split()[1] for line in result.err.strip().split("\n")] == [
         "locate", "context", "investigate", "diagnose",
     ]  # fmt: skip
+
+
+def test_a_fix_follows_the_evidence():
+    log = saved("tool.log", b"./build.sh: line 3: frob: command not found\nProcess completed with exit code 127.\n")
+
+    shown = tailplane("diagnose", log).out
+
+    assert shown.index("log 1") < shown.index("Fix: Install `frob`") < shown.index("First pass")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +122,7 @@ def test_a_log_with_no_failure_is_inconclusive():
         ([SHOP_LOG, "--model", "foo"], "PROVIDER:NAME"),
         (["empty.log"], "empty"),
         (["picture.png"], "binary"),
-        (["."], "folder"),
+        (["."], "only empty or binary files"),
         ([SHOP_LOG, "--baseline", "nowhere.log"], "no file nowhere.log"),
         ([SHOP_LOG, "--repo", "."], "not a git checkout"),
         ([SHOP_LOG, "--base", "main"], "--base needs a repository"),

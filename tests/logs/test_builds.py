@@ -62,7 +62,7 @@ EXPECTED = {
     "pytest-assertion": (
         "1188 == 1189",
         "tests/test_prices.py:13",
-        "pytest 'tests/test_prices.py::test_vat[rounds up]'",
+        "pytest -o log_cli=true 'tests/test_prices.py::test_vat[rounds up]'",
     ),
     "pytest-missing-variable": ("'SHOP_DATABASE_URL': the environment", "shop/settings.py:3", "python -m pytest tests"),
     "pytest-timeout": (
