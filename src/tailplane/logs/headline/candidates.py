@@ -25,6 +25,8 @@ _MOST_LOOSE_REPORTS = 12
 _DEEPEST_TRACE = 100
 # What stops a build earlier is fixed first, since it may be why the rest failed.
 STAGE: dict[Category, int] = {"resource": 0, "dependency": 1, "compile": 2}
+_TICKS = ("\u2713", "\u2714", "\u2705")
+_ONLY_A_STATUS = r"(?i).*\bexit(?:ed with)? (?:code|status):? '?-?\d+'?\.?$"
 _FRAME = (
     r"(?:\[\w+\]\s+)?(?:at \S+ ?\(|at \S+:\d|from \S+:\d|#\d+ |\.\.\. \d+ more)|\S+:\d+:in [`'][^']*'$"
     r"|(?:\(\w+\) )?\S+\.(?:exs?|erl):\d+: \S+(?: \S+ in \S+)?/\d$"
@@ -91,8 +93,12 @@ def _telling_lines(region: Region, spoken_for: set[int]) -> Iterator[int]:
     def tells(at: int) -> bool:
         text = page.text(at)
         is_echo = text.startswith(("$ ", "+ ", "++ ", "shell: ", "// ")) or text.removeprefix("Run ") in script
-        is_set_aside = at in spoken_for or at in region.never_a_cause or at in region.exits
-        return not (is_set_aside or is_echo or is_boilerplate(text) or is_furniture(text) or is_harmless(text))
+        # An action ends its step with an annotation in its own words, which is both the exit and the cause.
+        is_bare_exit = at in region.exits and (at not in region.annotated or compiled(_ONLY_A_STATUS).match(text))
+        is_set_aside = at in spoken_for or at in region.never_a_cause or is_bare_exit
+        if is_set_aside or text.startswith(_TICKS):
+            return False
+        return not (is_echo or is_boilerplate(text) or is_furniture(text) or is_harmless(text))
 
     likeliest = (_above_frames(page, at) for at in region.ranked[: 8 * _LIKELIEST_LINES] if region.chance[at] > 0)
     last = range(region.end)[::-1][:200]

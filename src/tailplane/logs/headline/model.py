@@ -59,13 +59,7 @@ def signs_of_certainty(chosen: Scored, ranked: Sequence[Scored]) -> Signs:
     own = sum(odd for odd, each in zip(odds, ranked, strict=True) if agree(chosen.candidate, each.candidate))
     # The cause may be none of them, which counts as a rival with a score of zero.
     share = min(max(own / (sum(odds) + math.exp(min(-ranked[0].score, 20))), 0.02), 0.98)
-    return {
-        "constant": 1.0,
-        "share": math.log(share / (1 - share)),
-        "score": min(max(chosen.score, -4.0), 6.0),
-        "verdict": chosen.signs["verdict"],
-        "says_little": max(chosen.signs[name] for name in ("says_nothing", "points_elsewhere", "outline", "calm")),
-    }
+    return {"constant": 1.0, "share": math.log(share / (1 - share))}
 
 
 def agree(chosen: Candidate, other: Candidate) -> bool:

@@ -15,7 +15,10 @@ from tailplane.logs.ranking.series import Column
 
 MOST_STEP_LINES = 256_000
 _TO_THE_END = 1 << 62
-_EXIT = r"(?:Error: )?Process completed with exit code|The command .* exited with [1-9]|ERROR: Job failed"
+_EXIT = (
+    r"(?:Error: )?Process completed with exit code|The command .* (?:exited with [1-9]|failed \d+ times)"
+    r"|ERROR: Job failed"
+)
 Again = Callable[[], Iterable[bytes]] | None
 """Gives the log's blocks anew, for a step that the scan kept only part of."""
 

@@ -10,7 +10,7 @@ _LABELS = (
     r"|\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+Z?\s+|\d\d:\d\d:\d\d(?:[.,]\d+)?\s+"
     r"|(?:INFO|DEBUG)\s+|<job_\d+>\s+|#+\d* +|\d+\.\d\d +(?=#))*"
 )
-_INTRODUCES = r".*(?::|\[| because| with|\b(?:ERROR|FAILED))$|(?i:(?:\S+ ){0,3}(?:error|failed|failures?))$"
+_INTRODUCES = r".*(?::|\[| because| with| for|\b(?:ERROR|FAILED))$|(?i:(?:\S+ ){0,3}(?:error|failed|failures?))$"
 _NO_CONTINUATION = (
     r"at |File \"|from \S+:\d|Traceback|\W*$|g?make|npm (?:ERR|error)|Process completed|The command |Execution halted"
 )

@@ -28,6 +28,7 @@ _GENERIC = (
 )
 _POINTS_ELSEWHERE = (
     r"(?i)\b(?:see|look|check|refer to)\b.{0,30}\b(?:above|below|logs?|report|output|details)\b|for (?:more )?details"
+    r"|\brefer to \S+ for\b"
     r"|there (?:were|are) (?:failing|test fail)|encountered an error|following errors? occurred|errors? occurred"
 )
 _EXIT_STATUS = (
@@ -53,7 +54,7 @@ _ALARMS = (
 )
 _CODE = (
     r"(?:if|for|while|def|return|raise|throw|echo|const|let|var)\b.*[(=\"]"
-    r"|[#{}]|\(\w[\w-]* .*\)\)|[-+](?![-+ ]*[A-Z])|\d+ +\||.*[;{]$"
+    r"|[#{}]|\(\w[\w-]* .*\)\)|[-+](?![-+ ]*[A-Z])|\d+ +\||.*[;{]$|[a-z][\w-]*\(.*\)$"
 )
 _NEAR = 2
 _LOOKED_BACK = 600
@@ -80,11 +81,14 @@ def signs_of(region: Region, candidates: Sequence[Candidate]) -> list[Signs]:
         doubt = 0.0 if is_verdict else 1.0
         last = max((each.at for each in candidate.sightings if each.at <= region.end), default=first.at)
         last = last if is_line else max([last, *(at for at in candidate.lines if at <= region.end)])
+        is_alarming = first.at in region.annotated or any(
+            cues[name][index] for name in (*_ALARMS, "error", "fail", "location")
+        )
         signs = {
             **_reporter(candidate),
             **{name: value * (1.0 if name in _OF_ANY else doubt) for name, value in _wording(headline).items()},
             **{f"cue_{name}": float(cues[name][index]) * is_line for name in _CUES},
-            "calm": float(is_line and not any(cues[name][index] for name in (*_ALARMS, "error", "fail", "location"))),
+            "calm": float(is_line and not is_alarming),
             "last_words": float(is_line and first.at >= max(last_lines, default=0) - _NEAR),
             "repeated": math.log(copies[template(page.text(first.at))] or 1) * doubt,
             "chance": math.log(candidate.chance + 0.002),
