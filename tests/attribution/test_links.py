@@ -38,3 +38,21 @@ def test_a_missing_program_is_tied_to_the_line_that_names_it(added, attribution)
 
 def test_an_undefined_symbol_names_a_cause():
     assert not is_generic(failures_in("main.c:(.text+0x10): undefined reference to `SSL_new'")[0])
+
+
+NO_VERSION = "ERROR: Could not find a version that satisfies the requirement left-pad==9 (from versions: 1.0)"
+NO_JSON = "npm error code EJSONPARSE\nnpm error JSON.parse Invalid package.json: Expected ',' at position 22"
+
+
+@pytest.mark.parametrize(
+    ("log", "path", "added", "attribution"),
+    [
+        (NO_VERSION, "requirements.txt", "left_pad==9", "this-change"),
+        (NO_VERSION, "requirements.txt", "left-padding==9", "unknown"),
+        (NO_JSON, "package.json", "{", "this-change"),
+        (NO_JSON, "web/package.json", "{", "unknown"),
+    ],
+)
+def test_an_installers_error_is_tied_to_the_package_or_file_that_it_names(log, path, added, attribution):
+    evidence = Evidence(edits=[Edit(path, f"@@ -3,0 +4 @@\n+{added}")])
+    assert judge(failures_in(log)[0], evidence).attribution == attribution

@@ -59,7 +59,7 @@ def test_an_assertion_about_changed_code(project):
     project.build({}, "green")
     attribution, because, _ = diagnosed(project.build(WRONG_VAT, "wrong-vat", branch="vat").url)
     assert attribution == "this-change"
-    assert "imports shop/invoice.py" in because
+    assert "calls `vat`, which the diff changes in shop/invoice.py" in because
 
 
 def test_a_broken_base_is_read_once_for_each_job_and_excuses_only_what_it_fails(project):

@@ -88,3 +88,20 @@ def test_an_empty_fix_has_no_line(tmp_path):
 )
 def test_the_category_follows_the_message_then_what_was_running(before, message, command, category):
     assert failures_in(f"{before}\n{message}", command, best=message)[0].category == category
+
+
+def test_a_makefile_line_without_its_tab_has_a_fix():
+    fix = suggest_fix(failures_in("Makefile:6: *** missing separator.  Stop.")[0])
+    assert fix == "Begin a recipe's line with a tab, or give a rule its colon at Makefile:6."
+
+
+def test_a_long_headline_and_its_fix_are_printed_whole_without_jenkins_markers(tmp_path):
+    error = f"{'vendor/' * 18}tax.h: No such file or directory"
+    ending = "[Pipeline] }\n[Pipeline] // stage\n[Pipeline] End of Pipeline\nERROR: script returned exit code 2\n"
+    (log := tmp_path / "job.log").write_text(f"[Pipeline] sh\n+ make\nshop.c:3:10: fatal error: {error}\n{ending}")
+
+    text = tailplane("diagnose", log).out
+
+    assert f"\n{error}  (compile" in text
+    assert f"Fix: {as_json('show', 1)['diagnosis']['fix']}\n" in text
+    assert "[Pipeline]" not in text

@@ -13,7 +13,11 @@ _SHOWN_LINES = 6
 _LINE_CHARS = 200
 _PLACE = re.compile(r"(.+?)(?::(\d+))?(?::\d+)?")
 _QUOTED = re.compile(r"['\"`\u2018]([A-Za-z_@][\w./@-]{2,})['\"`\u2019]")
-_NOT_FOUND = re.compile(r"(?:^|: )([\w.-]{3,}): (?:command )?not found$")
+# Shells and installers put no quotes around what they did not find.
+_NOT_FOUND = re.compile(
+    r"(?:^|: )([\w.-]{3,}): (?:command )?not found$"
+    r"|(?:satisfies the requirement|No matching \w+ found for|Unable to locate package) (@?\w[\w./-]+\w)"
+)
 _RELATIVE_IMPORT = re.compile(r"""\b(?:from|import|require)[ (]+['"](\.[\w./-]*)['"]""")
 _IMPORT = re.compile(
     r"^.*\b(?:import|import_module|include|require|require_relative|use|using|from|mod)\b(?: *\([^()]*\))?.*$",
@@ -65,7 +69,7 @@ def shown(lines: Sequence[ChangedLine]) -> tuple[str, ...]:
 
 
 def quoted_names(failure: Failure) -> list[str]:
-    names = [*_QUOTED.findall(failure.summary), *_NOT_FOUND.findall(failure.summary)]
+    names = [*_QUOTED.findall(failure.summary), *map("".join, _NOT_FOUND.findall(failure.summary))]
     return [name for name in dict.fromkeys(names) if name.lower() not in _EVERYWHERE]
 
 
@@ -100,6 +104,9 @@ def _links(edits: Sequence[Edit], failure: Failure, failing_source: str, failing
     yield from _calls(modules, failing_line)
     for edit, n in touched:
         yield Link("file", f"It fails in {edit.path}, which the diff changes.", _bearing(edit, failure, n))
+    for edit in edits if not places(failure) else ():
+        if "." in edit.path and re.search(rf"(?<![\w./-]){re.escape(edit.path)}(?![\w/-]|\.\w)", failure.summary):
+            yield Link("file", f"The error names {edit.path}, which the diff changes.", _bearing(edit, failure))
     used = [(edit, _bearing(edit, failure)) for edit in modules]
     for edit, lines in sorted(used, key=lambda each: not each[1]):
         yield Link("import", f"The failing file imports {edit.path}, which the diff changes.", lines)

@@ -26,6 +26,7 @@ _STEPS = (
         "Give the action its `{name}` input. A secret is empty in a pull request from a fork.",
     ),
     (r"(?P<name>[\w./-]{0,100}(?:\.(?:sh|py|rb|pl)|gradlew|mvnw)): Permission denied$", _EXECUTABLE),
+    (r"^missing separator", "Begin a recipe's line with a tab, or give a rule its colon{at}."),
     (r"\^M: bad interpreter|\$'\\r': command not found", "Save the script with Unix (LF) line endings."),
     (r"Executable doesn't exist at \S*ms-playwright", "Run `playwright install --with-deps` in an earlier step."),
     (r"pg_config executable not found", "Install PostgreSQL's headers (`libpq-dev` on Debian) in an earlier step."),

@@ -13,7 +13,7 @@ from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.remedy import remedy
 from tailplane.logs.formats.reproduce import reproduce
 from tailplane.logs.formats.sighting import Sighting
-from tailplane.logs.formats.wording import is_boilerplate
+from tailplane.logs.formats.wording import is_boilerplate, is_furniture
 from tailplane.logs.grouping import other_rules
 from tailplane.logs.headline.candidates import STAGE, Candidate
 from tailplane.logs.headline.model import HeadlineModel, Scored
@@ -175,7 +175,9 @@ def _evidence(page: Page, sighting: Sighting, others: Iterable[int]) -> tuple[Ci
     """The error line with the rest of its paragraph, then single lines that add to it."""
     lines, end = page.lines, sighting.at + 1
     limit = min(sighting.at + _QUOTED_LINES, sighting.span.stop, len(page))
-    while end < limit and lines[end].n == lines[end - 1].n + 1 and not is_boilerplate(page.text(end)):
+    while end < limit and lines[end].n == lines[end - 1].n + 1:
+        if is_boilerplate(page.text(end)) or is_furniture(page.text(end)):
+            break
         end += 1
     rest = [at for at in dict.fromkeys(others) if not sighting.at <= at < end]
     return (_cite(lines[sighting.at : end]), *(_cite([lines[at]]) for at in rest[: _CITATIONS - 1]))

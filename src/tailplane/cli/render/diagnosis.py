@@ -24,7 +24,7 @@ from tailplane.reports.wording import (
 
 EVIDENCE_ROWS = 5
 CAUSES_SHOWN = 3
-LONGEST_SUMMARY = 150
+LONGEST_SUMMARY = 240
 
 
 def print_diagnosis(console: Console, view: FlightView, diagnosis: Diagnosis, in_full: bool) -> None:
@@ -79,7 +79,7 @@ def _print_first_cause(console: Console, view: FlightView, diagnosis: Diagnosis,
     if top:
         _print_background(console, top, reasons=None if in_full else 3)
     if diagnosis.fix:
-        say(console, ("Fix: ", "bold green"), fitted(diagnosis.fix), indent=2)
+        say(console, ("Fix: ", "bold green"), diagnosis.fix, indent=2)
     if top:
         _print_next_steps(console, top, in_full)
 

@@ -63,7 +63,7 @@ _BOILERPLATE = (
 )
 _FURNITURE = (
     r"cleaning up (?:project dir|orphan|file based)|post job cleanup|running with gitlab-runner|uploading artifacts"
-    r"|running after.script"
+    r"|running after.script|\[pipeline\] (?:\}|// \w+|end of pipeline)$"
     r"|executing \"\w+\" stage|getting source from git|preparing (?:the \"|environment)|shell: /|complete job name"
     r"|(?:error: )?(?:process completed with exit code|job failed: exit (?:code|status))"
     r"|=+ (?:short test summary info|failures|errors|warnings summary|test session starts) =+$"
