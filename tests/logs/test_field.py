@@ -67,7 +67,7 @@ def test_a_missing_file_is_not_said_to_pass_on_a_rerun():
 
 
 def test_a_doubtful_headline_says_so_and_shows_its_rivals(tmp_path):
-    lines = ["the quota of widgets is wrong", "syncing", "syncing", "syncing", "the ledger of gadgets is wrong", "bye"]
+    lines = ["the quota of widgets is low", "syncing", "syncing", "syncing", "the ledger of gadgets is old", "bye"]
     (log := tmp_path / "job.log").write_text("\n".join([*lines, "##[error]Process completed with exit code 1.\n"]))
 
     text = tailplane("diagnose", log).out
@@ -84,3 +84,10 @@ def test_a_tools_verdict_is_sure_and_has_no_rivals():
     diagnosis = diagnosed("hidden-error-line-a")["diagnosis"]
     assert diagnosis["confidence"] >= 0.8
     assert "candidates" not in diagnosis
+
+
+def test_an_actions_closing_annotation_is_its_cause(tmp_path):
+    said = "The archive has no END header"
+    lines = ["##[group]Run acme/fetch@v1", "with:", "  name: site", "##[endgroup]", "Looking for the newest run"]
+    (log := tmp_path / "job.log").write_text("\n".join([*lines, f"##[error]{said}", "Cleaning up orphan processes\n"]))
+    assert as_json("diagnose", log)["diagnosis"]["root_cause"] == said

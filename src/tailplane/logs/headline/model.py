@@ -59,7 +59,8 @@ def signs_of_certainty(chosen: Scored, ranked: Sequence[Scored]) -> Signs:
     own = sum(odd for odd, each in zip(odds, ranked, strict=True) if agree(chosen.candidate, each.candidate))
     # The cause may be none of them, which counts as a rival with a score of zero.
     share = min(max(own / (sum(odds) + math.exp(min(-ranked[0].score, 20))), 0.02), 0.98)
-    return {"constant": 1.0, "share": math.log(share / (1 - share))}
+    # An error's close rivals often tell of the same error. A line that reports no trouble gets no such credit.
+    return {"reports_trouble": 1.0 - chosen.signs["calm"], "share": math.log(share / (1 - share))}
 
 
 def agree(chosen: Candidate, other: Candidate) -> bool:
