@@ -5,6 +5,7 @@ from tailplane.logs.deploys import is_deploy
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 from tailplane.logs.shell import Command, commands_in
+from tests.support.failures import failures_in
 
 FAILED = "FAILED tests/test_day.py::test_noon - assert 11 == 12"
 TEST = "tests/test_day.py::test_noon"
@@ -130,3 +131,16 @@ def test_a_command_is_taken_apart():
     )
     launcher = ("timeout", "9", "uv", "run", "--with", "c")
     assert command == Command("a/b", ("X=1", "TZ='a b'"), launcher, "pytest", ("-k", "'d; e'"))
+
+
+@pytest.mark.parametrize(
+    ("step", "echo", "start"),
+    [
+        ("make test", "python -m pytest tests", "python -m pytest"),
+        ("tox", "py311: commands[0]> /venv/bin/python3.11 -m pytest", "python3 -m pytest"),
+        ("make test", "pytest tests", "pytest"),
+        ("uv run pytest", "python -m pytest", "uv run pytest"),
+    ],
+)
+def test_pytest_is_started_as_the_wrapper_started_it(step, echo, start):
+    assert failures_in(f"{echo}\n{FAILED}", step)[0].reproduce == f"{start} {TEST}"

@@ -45,7 +45,7 @@ def _pytest(page: Page) -> Iterator[Sighting]:
         if test in crashed:
             continue
         message, path = message or f"{test} failed", test.partition("::")[0]
-        yield Sighting("pytest", "test", message, at, range(at, at + 1), test, (path,), rerun=_pytest_rerun(test))
+        yield Sighting("pytest", "test", message, at, range(at, at + 1), test, (path,), rerun=_pytest_rerun(page, test))
 
 
 def _pytest_section(page: Page, head: int, title: str, listed: tuple[int, str] | None) -> Sighting | None:
@@ -83,7 +83,7 @@ def _pytest_section(page: Page, head: int, title: str, listed: tuple[int, str] |
         places(page, trace, deepest_last=True) or (test.partition("::")[0],),
         tuple(line for line in (listed[0] if listed else head, source) if line is not None),
         origin=(frames[-1][2] if frames else None) or page.capture(r"(?:async )?def (\w+)", range(frame, at)),
-        rerun=_pytest_rerun(test),
+        rerun=_pytest_rerun(page, test),
         headline=headline or _with_detail(page, message, at, marked, title),
     )
 
@@ -137,7 +137,7 @@ def _crashed_workers(page: Page) -> Iterator[Sighting]:
             test,
             (test.partition("::")[0],),
             () if fatal is None else (fatal,),
-            rerun=_pytest_rerun(test),
+            rerun=_pytest_rerun(page, test),
             headline=None if fatal is None else f"{message} ({page.text(fatal)})",
         )
 
@@ -175,8 +175,13 @@ def _node_id(title: str, path: str | None) -> str:
     return f"{path}::{name.replace('.', '::')}{bracket}{parameters}"
 
 
-def _pytest_rerun(test: str) -> Rerun | None:
-    return Rerun("pytest", r"py\.?test", (test,), _PYTEST_OPTIONS) if "::" in test or test.endswith(".py") else None
+def _pytest_rerun(page: Page, test: str) -> Rerun | None:
+    # Make, tox and nox echo what they run. Only `python -m` puts the checkout on the import path.
+    echo = next(
+        page.find("-m pytest", r"(?:\S+: commands\[\d+\]> |nox > )?(?:\S*/)?(python3?)[\d.]* -m pytest\b"), None
+    )
+    start = f"{echo[1][1]} -m pytest" if echo else "pytest"
+    return Rerun(start, r"py\.?test", (test,), _PYTEST_OPTIONS) if "::" in test or test.endswith(".py") else None
 
 
 def _unittest(page: Page) -> Iterator[Sighting]:
