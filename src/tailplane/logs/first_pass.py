@@ -13,7 +13,7 @@ from tailplane.logs.formats.wording import is_furniture
 from tailplane.logs.headline.candidates import Candidate, candidates_in, reports_in
 from tailplane.logs.headline.model import HeadlineModel, Scored, agree
 from tailplane.logs.headline.region import Again, Region, region_of
-from tailplane.logs.headline.signs import signs_of
+from tailplane.logs.headline.signs import Signs, signs_of
 from tailplane.logs.ranking.cues import Flags
 from tailplane.logs.ranking.layout import Layout
 from tailplane.logs.ranking.outcome import Outcome
@@ -36,7 +36,8 @@ def regions_of(layout: Layout, cues: dict[str, Flags], chance: Column, again: Ag
 
 def rank_causes(regions: Sequence[Region], model: HeadlineModel) -> tuple[list[Scored], list[Candidate]]:
     """The candidates for the headline, the best first, and every report that a reader sees."""
-    described, every_report = [], []
+    described: list[tuple[Candidate, Signs]] = []
+    every_report = []
     for region in regions:
         reports = reports_in(region)
         candidates = candidates_in(region, reports)
