@@ -67,7 +67,7 @@ def test_a_missing_file_is_not_said_to_pass_on_a_rerun():
 
 
 def test_a_doubtful_headline_says_so_and_shows_its_rivals(tmp_path):
-    lines = ["the quota of widgets is low", "syncing", "syncing", "syncing", "the ledger of gadgets is old", "bye"]
+    lines = ["cannot open the quota of widgets", "the till is not found", "the ledger of gadgets is wrong", "bye"]
     (log := tmp_path / "job.log").write_text("\n".join([*lines, "##[error]Process completed with exit code 1.\n"]))
 
     text = tailplane("diagnose", log).out
@@ -76,7 +76,7 @@ def test_a_doubtful_headline_says_so_and_shows_its_rivals(tmp_path):
     assert "not sure" in text
     assert "% sure" not in text
     assert diagnosis["confidence"] < 0.7
-    assert {lines[0], lines[4]} <= {diagnosis["root_cause"], *(rival["summary"] for rival in diagnosis["candidates"])}
+    assert {lines[0], lines[2]} <= {diagnosis["root_cause"], *(rival["summary"] for rival in diagnosis["candidates"])}
     assert all(rival["summary"] in text for rival in diagnosis["candidates"])
 
 

@@ -125,7 +125,8 @@ def _crashed_fork(page: Page, goal: Sighting, span: range) -> Sighting:
     if listed := page.first(r"\[ERROR\] Crashed tests:", span):
         headline += f" in {page.text(listed + 1).removeprefix('[ERROR] ')}"
     category: Category = "resource" if code and code.endswith(" 137") else "test"
-    return goal._replace(category=category, message=headline, span=span, also=(listed + 1,) if listed else ())
+    also = (listed + 1,) if listed else ()
+    return goal._replace(category=category, message=headline, span=span, also=also, outline=False)
 
 
 def _gradle(page: Page) -> Iterator[Sighting]:

@@ -100,7 +100,7 @@ def _telling_lines(region: Region, spoken_for: set[int]) -> Iterator[int]:
             return False
         return not (is_echo or is_boilerplate(text) or is_furniture(text) or is_harmless(text))
 
-    likeliest = (_above_frames(page, at) for at in region.ranked[: 8 * _LIKELIEST_LINES] if region.chance[at] > 0)
+    likeliest = (at for at in region.ranked[: 8 * _LIKELIEST_LINES] if region.chance[at] > 0)
     last = range(region.end)[::-1][:200]
     last_errors = (at for at in last if states_error(page.text(at)))
     seen = set()
@@ -110,7 +110,7 @@ def _telling_lines(region: Region, spoken_for: set[int]) -> Iterator[int]:
         (last, _LAST_LINES),
         (last_errors, _LAST_LINES),
     ):
-        for at in islice(filter(tells, source), most):
+        for at in islice(filter(tells, (_above_frames(page, at) for at in source)), most):
             if (said := stable(page.text(at))) not in seen:
                 seen.add(said)
                 yield at

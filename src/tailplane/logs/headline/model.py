@@ -13,6 +13,8 @@ from tailplane.logs.headline.signs import Signs
 
 # Too few logs were labelled to earn a higher figure.
 MOST_SURE = 0.97
+# The curve is fitted on logs that the readers were written for. Elsewhere, two even rivals must leave it unsure.
+_MOST_ABOVE_SHARE = 0.15
 
 
 class Scored(NamedTuple):
@@ -32,8 +34,9 @@ class HeadlineModel(NamedTuple):
         return sorted(scored, key=lambda each: -each.score)
 
     def chance_of(self, chosen: Scored, ranked: Sequence[Scored]) -> float:
-        odds = _weighed(signs_of_certainty(chosen, ranked), self.confidence)
-        return min(round(1 / (1 + math.exp(-odds)), 2), MOST_SURE)
+        signs = signs_of_certainty(chosen, ranked)
+        fitted, share = (1 / (1 + math.exp(-odds)) for odds in (_weighed(signs, self.confidence), signs["share"]))
+        return round(min(fitted, share + _MOST_ABOVE_SHARE, MOST_SURE), 2)
 
     def chance_alone(self, chosen: Scored, in_its_step: Sequence[Scored]) -> float:
         """For a further cause: its chance had the log held no other, to outscore it or draw the line ranker away."""
