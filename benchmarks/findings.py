@@ -15,7 +15,7 @@ from tailplane.facts.loop import DESCRIPTION_CHARS, LandingProposed, Prose, Tool
 from tailplane.facts.record import Fact
 from tailplane.flights.findings import RECENT_FLIGHTS, findings_for
 from tailplane.rules.compose import compose
-from tailplane.rules.shipped import shipped_rules
+from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.store.home import Store
 from tailplane.store.schema import facts, flights
 

@@ -21,13 +21,13 @@ from benchmarks.fit_ranking import FOLDS, fold_of
 from benchmarks.labelled_logs import squash
 from tailplane.facts.diagnosis import Diagnosis
 from tailplane.logs import headline
-from tailplane.logs.cleaning import clean
 from tailplane.logs.failures import summary_of
 from tailplane.logs.first_pass import rank_causes
 from tailplane.logs.headline.model import HeadlineModel, Scored, signs_of_certainty
 from tailplane.logs.headline.signs import Signs
 from tailplane.logs.ranking.model import Model, shipped_model
 from tailplane.logs.ranking.pages import read_excerpt
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import Scan
 

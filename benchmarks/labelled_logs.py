@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailplane.facts.diagnosis import Line
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import Scan
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
 
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 

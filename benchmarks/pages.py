@@ -26,7 +26,7 @@ from tailplane.facts.record import Fact
 from tailplane.facts.standing import Standing
 from tailplane.store import schema
 from tailplane.store.home import Store
-from tailplane.store.listing import listing_row
+from tailplane.store.indexes.listing import listing_row
 from tailplane.web.pages.inbox import PAGE_SIZE
 
 FLIGHTS, AT_GATES, REPOSITORIES, CAUSES, DAYS = 100_000, 2_000, 200, 5_000, 90

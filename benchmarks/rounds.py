@@ -8,7 +8,7 @@ import os
 import re
 import sys
 
-from tailplane.agent.text import estimate_tokens
+from tailplane.agent.prompting.text import estimate_tokens
 from tests.rounds.support import deep, fly
 from tests.support.models import Reply, Request, ScriptedModel, say
 

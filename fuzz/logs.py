@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import BadInput
-from tailplane.logs.archives import open_logs
-from tailplane.logs.cleaning import clean
 from tailplane.logs.junit import read_report, with_reports
+from tailplane.logs.reading.archives import open_logs
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 from tailplane.logs.versions.reading import read_versions

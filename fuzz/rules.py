@@ -8,11 +8,11 @@ from tailplane.rules.compare import compare_narrowings, compare_rules
 from tailplane.rules.compose import compose
 from tailplane.rules.documents import Rules
 from tailplane.rules.known_failures import KnownFailures
+from tailplane.rules.loading.parsing import parse_narrowings, parse_rules
+from tailplane.rules.loading.reading import decode_document, read_document
+from tailplane.rules.loading.shipped import shipped_texts
 from tailplane.rules.origins import settings_of
-from tailplane.rules.parsing import parse_narrowings, parse_rules
-from tailplane.rules.reading import decode_document, read_document
 from tailplane.rules.scopes import hides
-from tailplane.rules.shipped import shipped_texts
 
 _KNOWN_FAILURES = "known-failures"
 _OWN = {

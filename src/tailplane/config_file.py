@@ -8,7 +8,7 @@ import tomlkit
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
-from tailplane.agent.options import qualify
+from tailplane.agent.model.options import qualify
 from tailplane.facts.errors import BadInput, needing_room
 from tailplane.files import replace_file
 from tailplane.logs.redaction import Redactor

@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import unquote
 
-from tailplane.agent.options import provider_secrets
+from tailplane.agent.model.options import provider_secrets
 from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Opened
 from tailplane.logs.redaction import Redactor

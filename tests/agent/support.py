@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.options import ModelOptions, provider_secrets
+from tailplane.agent.model.options import ModelOptions, provider_secrets
 from tailplane.facts.claim import Claim
 from tailplane.facts.context import Context, DiffRead, LogRead
 from tailplane.facts.diagnosis import Line

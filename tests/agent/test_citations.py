@@ -1,8 +1,8 @@
 import pytest
 
-from tailplane.agent.citations import check_citation
 from tailplane.agent.draft import DraftCitation
-from tailplane.agent.sources import Sources
+from tailplane.agent.evidence.citations import check_citation
+from tailplane.agent.evidence.sources import Sources
 from tailplane.facts.diagnosis import Citation, RejectedCitation
 from tests.agent.support import CHANGED, ERROR, ERROR_LINE, LOG, assign
 

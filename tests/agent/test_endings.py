@@ -9,8 +9,8 @@ from threading import enumerate as threads
 import pytest
 
 from tailplane.agent.loop import run_loop
-from tailplane.agent.models import load_model, ping_model
-from tailplane.agent.options import ModelOptions, provider_secrets, qualify
+from tailplane.agent.model.options import ModelOptions, provider_secrets, qualify
+from tailplane.agent.model.providers import load_model, ping_model
 from tailplane.facts.errors import BadInput, LeaseLost, ServiceError
 from tailplane.facts.loop import Diagnosed, ToolCalled
 from tests.agent.support import assign

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tailplane.agent.loop import run_loop
-from tailplane.agent.prompt import show_prompt
+from tailplane.agent.prompting.prompt import show_prompt
 from tailplane.agent.toolbox import Toolbox
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.loop import Diagnosed, ModelCalled, Notice, PhaseChanged, ToolCalled

@@ -6,11 +6,11 @@ import sys
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tailplane.agent.prompt import Abilities, diagnosis_request, investigation_request, show_prompt
+from tailplane.agent.model.turns import Turn
+from tailplane.agent.prompting.prompt import Abilities, diagnosis_request, investigation_request, show_prompt
+from tailplane.agent.prompting.text import estimate_tokens
 from tailplane.agent.prose import ProseStream
-from tailplane.agent.text import estimate_tokens
 from tailplane.agent.toolbox import Toolbox
-from tailplane.agent.turns import Turn
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Citation, Diagnosis, Failure
 from tailplane.logs.redaction import Redactor
@@ -61,7 +61,9 @@ def test_a_diagnosis_with_no_calls_is_under_8000_estimated_tokens_however_much_t
 
 
 def test_showing_the_prompt_and_checking_citations_load_no_provider():
-    code = "import sys, tailplane.agent.prompt, tailplane.agent.verdict; sys.exit('pydantic_ai' in sys.modules)"
+    code = (
+        "import sys, tailplane.agent.prompting.prompt, tailplane.agent.verdict; sys.exit('pydantic_ai' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

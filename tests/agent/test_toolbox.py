@@ -1,7 +1,7 @@
 import pytest
 
+from tailplane.agent.prompting.text import estimate_tokens
 from tailplane.agent.results import RESULT_TOKENS
-from tailplane.agent.text import estimate_tokens
 from tailplane.agent.toolbox import Toolbox
 from tailplane.code.git import GitRepository
 from tailplane.facts.loop import ToolCalled

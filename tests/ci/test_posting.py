@@ -3,9 +3,9 @@
 import pytest
 
 from tailplane.forges.addresses import parse_run_address
-from tailplane.forges.connect import connect
 from tailplane.forges.posters import poster_for
 from tailplane.forges.posting import Annotation, Check
+from tailplane.forges.registry import connect
 from tailplane.reports.comment import MARKER, Section, failed_section, read_sections, write_comment
 from tailplane.reports.escaping import code_block
 from tailplane.reports.fitting import fit_markdown

@@ -7,9 +7,9 @@ import yaml
 
 from tailplane.facts.errors import BadInput, Forbidden
 from tailplane.facts.people import Person
-from tailplane.flights import rule_changes, rulebook
 from tailplane.flights.gates import answer_gate
-from tailplane.flights.rule_files import read_folder
+from tailplane.flights.rulebook import applying, in_force
+from tailplane.flights.rulebook.folders import read_folder
 from tailplane.settings import home
 from tailplane.store.home import Store
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane
@@ -81,7 +81,7 @@ def test_diff_compares_narrowings_too(tmp_path, with_root):
 
 def test_the_first_rules_replace_the_built_in_ones_whatever_the_package_later_holds(apply, monkeypatch):
     applied = apply(10)
-    monkeypatch.setattr(rulebook, "shipped_rules", lambda: pytest.fail("The package's rules were read."))
+    monkeypatch.setattr(in_force, "shipped_rules", lambda: pytest.fail("The package's rules were read."))
 
     assert (applied["applied"], applied["flight"], applied["baseline"]) == (True, None, True)
     assert minutes_in_force() == 10
@@ -200,21 +200,21 @@ def test_broken_rules_store_nothing(tmp_path):
 def test_registered_users_need_the_right_to_set_a_baseline_or_approve(texts):
     store, ada, bo = Store(home()), Person("ada", frozenset({"admin"})), Person("bo", frozenset({"owner"}))
     with pytest.raises(Forbidden, match="admin"):
-        rule_changes.apply_rules(store, texts(10), bo)
-    rule_changes.apply_rules(store, texts(10), ada)
-    flight = rule_changes.apply_rules(store, texts(20), ada).flight
+        applying.apply_rules(store, texts(10), bo)
+    applying.apply_rules(store, texts(10), ada)
+    flight = applying.apply_rules(store, texts(20), ada).flight
 
     with pytest.raises(BadInput, match="someone else"):
         answer_gate(store, flight, "widen", ada, approved=True)
     answer_gate(store, flight, "widen", bo, approved=True)
 
-    newest = rulebook.rule_history(store)[0]
+    newest = in_force.rule_history(store)[0]
     assert (newest.by, newest.flight) == ("ada", flight)
 
 
 def race(monkeypatch, *offers):
     """Every one is compared with the same base before any of them writes."""
-    store, together, compare, calls = Store(home()), Barrier(len(offers)), rule_changes.compare_rules, []
+    store, together, compare, calls = Store(home()), Barrier(len(offers)), applying.compare_rules, []
 
     def compare_together(old, new):
         calls.append(new)
@@ -222,9 +222,9 @@ def race(monkeypatch, *offers):
             together.wait(30)
         return compare(old, new)
 
-    monkeypatch.setattr(rule_changes, "compare_rules", compare_together)
+    monkeypatch.setattr(applying, "compare_rules", compare_together)
     with ThreadPoolExecutor(len(offers)) as pool:
-        return list(pool.map(lambda offer: rule_changes.apply_rules(store, offer, Person("ada")), offers))
+        return list(pool.map(lambda offer: applying.apply_rules(store, offer, Person("ada")), offers))
 
 
 @pytest.mark.parametrize("baseline", [True, False])

@@ -8,8 +8,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from tailplane.rules.schema import DOCUMENTS
-from tailplane.rules.shipped import shipped_texts
+from tailplane.rules.loading.schema import DOCUMENTS
+from tailplane.rules.loading.shipped import shipped_texts
 from tests.support.cli import as_json, refusal, tailplane
 from tests.support.rules import apply_rules, human, kind, loop, root, write_rules
 

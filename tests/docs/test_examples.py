@@ -9,7 +9,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from tailplane.rules.known_failures import KNOWN_FAILURES, KnownFailures
-from tailplane.rules.reading import read_document
+from tailplane.rules.loading.reading import read_document
 from tests.support.cli import shop_in, tailplane
 from tests.support.manual import PAGES, ROOT, blocks
 

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from tailplane.agent.text import estimate_tokens, fence
+from tailplane.agent.prompting.text import estimate_tokens, fence
 from tailplane.facts.findings import Disputed
 from tailplane.facts.lifecycle import Ended
-from tailplane.mcp.desk import Desk
+from tailplane.mcp.local_backend import Desk
 from tailplane.settings import load_settings
 from tests.findings.support import cited, opened, pinned, proposal
 from tests.support.cli import SHOP_LOG, as_json, tailplane

@@ -13,7 +13,7 @@ from tailplane.facts.loop import LoopEnded, Notice
 from tailplane.flights.leases import StorePort
 from tailplane.flights.takeover import MOST_RUNNERS_LOST, claim_in_turn
 from tailplane.rules.compose import compose
-from tailplane.rules.shipped import shipped_rules
+from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.settings import home
 from tailplane.store.home import Store
 

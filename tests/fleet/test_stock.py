@@ -10,9 +10,9 @@ from tailplane.facts.testing import Running
 from tailplane.flights.run_intents import resolve_run
 from tailplane.forges.addresses import parse_run_address
 from tailplane.rules.compose import compose
-from tailplane.rules.shipped import shipped_rules
-from tailplane.runner.stock import Stock
-from tailplane.runner.testing import sandboxed
+from tailplane.rules.loading.shipped import shipped_rules
+from tailplane.runner.checkouts import Stock
+from tailplane.runner.verifying.test_runs import sandboxed
 from tests.support.cli import use
 from tests.support.git_folder import GitFolder
 from tests.support.git_hosting import ProposingGitHub

@@ -5,7 +5,7 @@ import pytest
 from tenacity import wait_none
 
 from tailplane.forges import http
-from tailplane.forges.connect import connect
+from tailplane.forges.registry import connect
 
 FILLER = {f"docs/page{n}.md": f"Page {n}\n" for n in range(12)}
 

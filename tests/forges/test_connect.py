@@ -4,8 +4,8 @@ import pytest
 
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges.addresses import parse_run_address
-from tailplane.forges.connect import connect
 from tailplane.forges.github.instance import configured_instance
+from tailplane.forges.registry import connect
 from tests.support.github import GitHubServer
 
 

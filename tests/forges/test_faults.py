@@ -7,7 +7,7 @@ import pytest
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges import http
 from tailplane.forges.addresses import RunAddress
-from tailplane.forges.connect import connect
+from tailplane.forges.registry import connect
 from tests.support.github import TOKEN
 
 LATEST = RunAddress(None, "acme/shop")

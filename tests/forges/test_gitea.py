@@ -2,7 +2,7 @@
 
 import pytest
 
-from tailplane.flights.item_intents import item_text
+from tailplane.flights.intents.tickets import item_text
 from tailplane.logs.redaction import Redactor
 from tests.support.cli import as_json, refusal, use
 

@@ -7,7 +7,7 @@ import pytest
 from tailplane.facts.ci import Merge, PullRequest
 from tailplane.facts.errors import BadInput
 from tailplane.forges.addresses import RunAddress
-from tailplane.forges.connect import connect
+from tailplane.forges.registry import connect
 from tests.support import github_shapes as shapes
 from tests.support.github import GitHubServer
 from tests.support.github_runs import Runs

@@ -3,8 +3,8 @@ import pytest
 from tailplane.facts.ci import Merge
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges.addresses import RunAddress, parse_run_address
-from tailplane.forges.connect import connect, connect_gitlab
 from tailplane.forges.gitlab.instance import configured_instance
+from tailplane.forges.registry import connect, connect_gitlab
 from tests.support.cli import use
 from tests.support.gitlab import SHOP, GitLabServer
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tailplane.facts.errors import BadInput
-from tailplane.flights.intents import resolve_intent
-from tailplane.flights.item_intents import item_text
+from tailplane.flights.intents.resolving import resolve_intent
+from tailplane.flights.intents.tickets import item_text
 from tailplane.logs.redaction import Redactor
 from tailplane.settings import home
 from tailplane.store.home import Store

@@ -2,10 +2,10 @@ import pytest
 
 from tailplane.code.checkout import Remote
 from tailplane.facts.errors import BadInput
-from tailplane.flights.item_intents import item_text
-from tailplane.forges import items
-from tailplane.forges.item_addresses import find_address
-from tailplane.forges.item_names import item_key, parse_name
+from tailplane.flights.intents.tickets import item_text
+from tailplane.forges.items import item
+from tailplane.forges.items.addresses import find_address
+from tailplane.forges.items.names import item_key, parse_name
 from tailplane.logs.redaction import Redactor
 from tests.support.cli import refusal, use
 from tests.support.github import GitHubServer
@@ -37,7 +37,7 @@ def test_an_item_is_read_with_every_page_of_comments(monkeypatch, name):
         assert server.token not in text
         assert text.rstrip().split("\n\n## Comment by dev, 2025-01-01\n\n")[1:] == notes
         assert "did not find" in refusal("fly", url[:-2] + "13")
-        monkeypatch.setattr(items, "MAX_COMMENTS", 100)
+        monkeypatch.setattr(item, "MAX_COMMENTS", 100)
         assert "save the part that matters" in refusal("fly", url)
 
 

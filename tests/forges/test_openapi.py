@@ -10,7 +10,7 @@ import pytest
 from jsonschema import Draft4Validator, ValidationError
 
 from tailplane.facts.errors import BadInput
-from tailplane.flights.item_intents import item_text
+from tailplane.flights.intents.tickets import item_text
 from tailplane.forges.addresses import parse_run_address
 from tailplane.logs.redaction import Redactor
 

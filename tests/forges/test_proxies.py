@@ -6,16 +6,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tailplane.agent.mcp_client import Connection, background
-from tailplane.agent.models import ping_model
-from tailplane.agent.options import ModelOptions
+from tailplane.agent.model.options import ModelOptions
+from tailplane.agent.model.providers import ping_model
+from tailplane.agent.tools.mcp_client import Connection, background
 from tailplane.drivers.fleet.client import RunnerClient
 from tailplane.facts.credential import Credential
 from tailplane.facts.envelope import McpServer
 from tailplane.facts.errors import ServiceError, TailplaneError
+from tailplane.forges.git.remotes import Origin
 from tailplane.forges.http import Api
 from tailplane.forges.proxies import is_direct
-from tailplane.forges.remotes import Origin
 from tests.support.git_folder import GitFolder
 
 

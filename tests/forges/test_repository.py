@@ -4,7 +4,7 @@ import pytest
 
 from tailplane.code.repository import Commit, FileChange, Match, PartialMatches
 from tailplane.facts.errors import BadInput, ServiceError
-from tailplane.forges import snapshot
+from tailplane.forges.git import snapshot
 from tailplane.forges.github import repository as github_repository
 
 ODD = "odd #1?/50% café.txt"

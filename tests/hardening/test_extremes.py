@@ -6,15 +6,15 @@ import zipfile
 import pytest
 
 from tailplane.facts.errors import BadInput
-from tailplane.flights.item_intents import name_in
+from tailplane.flights.intents.tickets import name_in
 from tailplane.forges.addresses import parse_run_address
 from tailplane.forges.github.workflow import parse_workflow
-from tailplane.forges.item_addresses import find_address
-from tailplane.forges.item_names import parse_name
-from tailplane.logs.archives import open_logs
+from tailplane.forges.items.addresses import find_address
+from tailplane.forges.items.names import parse_name
 from tailplane.logs.junit import read_report
+from tailplane.logs.reading.archives import open_logs
 from tailplane.reports.escaping import markdown_text
-from tailplane.rules.parsing import parse_narrowing, parse_rules
+from tailplane.rules.loading.parsing import parse_narrowing, parse_rules
 from tailplane.rules.scopes import covers
 from tailplane.settings import config_path
 from tests.support.cli import refusal

@@ -6,7 +6,7 @@ import pytest
 
 from fuzz import intents, logs, rules
 from fuzz.mutation import mutated
-from tailplane.rules.parsing import parse_rules
+from tailplane.rules.loading.parsing import parse_rules
 from tests.support.cli import use
 
 

@@ -10,7 +10,7 @@ from tailplane.facts.envelope import Budget, Destination, Envelope, Loop, Obliga
 from tailplane.facts.intent import Intent
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import LandingProposed, LoopEnded
-from tailplane.flights.build_intents import checkout_at, pin_head
+from tailplane.flights.intents.builds import checkout_at, pin_head
 from tailplane.flights.leases import StorePort, claim
 from tailplane.settings import home
 from tailplane.store.home import Store

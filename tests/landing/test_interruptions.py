@@ -10,7 +10,7 @@ from tailplane.flights.access import local_person
 from tailplane.flights.gates import answer_gate
 from tailplane.flights.leases import StorePort, claim
 from tailplane.flights.takeover import MOST_RUNNERS_LOST, claim_in_turn
-from tailplane.forges.remotes import Origin
+from tailplane.forges.git.remotes import Origin
 from tailplane.runner.equipment import equip
 from tailplane.runner.unattended import work_unattended
 from tailplane.settings import load_settings
@@ -68,7 +68,7 @@ def test_ctrl_c_leaves_a_server_to_land_what_was_approved(shop, monkeypatch):
     token = add_user(site, "ana", "lead")
     with running_server(site) as server, monkeypatch.context() as patch:
         use(patch, {"TAILPLANE_URL": server.url, "TAILPLANE_TOKEN": token})
-        patch.setattr("tailplane.cli.planes.remote.show_trace", raising(KeyboardInterrupt()))
+        patch.setattr("tailplane.cli.backends.remote.show_trace", raising(KeyboardInterrupt()))
         assert "tailplane resume 1" in tailplane("approve", flight, "ok", code=130).out
     assert_resumes(shop, flight)
 

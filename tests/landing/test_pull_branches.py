@@ -10,9 +10,9 @@ from tailplane.flights.access import local_person
 from tailplane.flights.gates import answer_gate
 from tailplane.flights.leases import StorePort, claim
 from tailplane.flights.opening import envelope_of
-from tailplane.flights.rulebook import rules_in_force
+from tailplane.flights.rulebook.in_force import rules_in_force
+from tailplane.runner.attempt import work
 from tailplane.runner.equipment import equip
-from tailplane.runner.work import work
 from tailplane.settings import load_settings
 from tests.landing.pulling import PATCH, shop  # noqa: F401
 from tests.support.cli import as_json, tailplane

@@ -11,7 +11,7 @@ from tailplane.facts.loop import LandingProposed
 from tailplane.flights.run_intents import resolve_run
 from tailplane.forges import http
 from tailplane.forges.addresses import parse_run_address
-from tailplane.forges.sites import hosted_at
+from tailplane.forges.git.sites import hosted_at
 from tailplane.runner.landing.pull_request_text import body_of, branch_name, title_of
 from tests.ci.test_posting import acts_on_nothing
 from tests.forges.test_openapi import DESCRIPTION, Description

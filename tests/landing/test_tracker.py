@@ -12,8 +12,8 @@ from tailplane.forges.issue_text import description_with
 from tailplane.forges.jira import writer
 from tailplane.forges.jira.markup import rich_text
 from tailplane.reports.prose import inert_markdown
+from tailplane.runner.attempt import work
 from tailplane.runner.equipment import equip
-from tailplane.runner.work import work
 from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane, use

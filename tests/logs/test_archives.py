@@ -10,9 +10,9 @@ import pytest
 import zstandard
 
 from tailplane.facts.errors import BadInput
-from tailplane.flights.log_files import opened_logs
-from tailplane.logs import limits
-from tailplane.logs.archives import open_logs
+from tailplane.flights.intents.files import opened_logs
+from tailplane.logs.reading import limits
+from tailplane.logs.reading.archives import open_logs
 
 NOISE = hashlib.shake_256(b"noise").digest(20_000)
 TEXT = NOISE.hex("\n", 30).encode()

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tailplane.evaluation.cases import SHIPPED, load_cases
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 from tests.support.failures import failures_in

@@ -4,7 +4,7 @@ import pytest
 
 from tailplane.facts.errors import BadInput
 from tailplane.logs.advice import suggest_fix
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import MARKER, Redactor
 from tailplane.logs.scan import scan
 from tests.support.failures import failures_in

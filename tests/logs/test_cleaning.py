@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailplane.facts.errors import BadInput
-from tailplane.logs import cleaning, limits
-from tailplane.logs.cleaning import clean, visible
+from tailplane.logs.reading import cleaning, limits
+from tailplane.logs.reading.cleaning import clean, visible
 from tailplane.logs.redaction import Redactor
 
 STAMP = "2024-05-06T07:08:09.1234567Z "

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tailplane.logs.cleaning import clean
 from tailplane.logs.ranking.layout import lay_out
 from tailplane.logs.ranking.pages import read_excerpt
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 

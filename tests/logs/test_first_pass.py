@@ -1,6 +1,6 @@
 """What a first pass quotes. Every sample is typed, not captured."""
 
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 from tests.support.gitlab_trace import trace

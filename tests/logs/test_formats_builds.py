@@ -2,8 +2,8 @@
 
 import pytest
 
-from tailplane.logs.formats.page import Page
 from tailplane.logs.formats.readers import read_all
+from tailplane.logs.sightings.page import Page
 from tests.support.failures import failures_in, numbered
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tailplane.facts.errors import BadInput
-from tailplane.logs.cleaning import clean
 from tailplane.logs.junit import MAX_REPORT_BYTES, read_report, with_reports
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import MARKER, Redactor
 from tailplane.logs.scan import scan
 from tests.support.failures import FIXTURES

@@ -7,11 +7,11 @@ from unittest.mock import patch
 import pytest
 
 from tailplane.facts.diagnosis import Line
-from tailplane.logs import cleaning
-from tailplane.logs.cleaning import clean, visible
-from tailplane.logs.formats.page import Page
+from tailplane.logs.reading import cleaning
+from tailplane.logs.reading.cleaning import clean, visible
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
+from tailplane.logs.sightings.page import Page
 
 TOKEN = "ghp_" + "aB3dE5gH7jK9" * 3
 GITLAB = "2025-03-04T12:00:00.000001Z 01O"

@@ -1,10 +1,10 @@
 import pytest
 
-from tailplane.logs.cleaning import clean
-from tailplane.logs.deploys import is_deploy
+from tailplane.logs.commands.deploys import is_deploy
+from tailplane.logs.commands.shell import Command, commands_in
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
-from tailplane.logs.shell import Command, commands_in
 from tests.support.failures import failures_in
 
 FAILED = "FAILED tests/test_day.py::test_noon - assert 11 == 12"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tailplane.mcp.desk import Desk
+from tailplane.mcp.local_backend import Desk
 from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
 from tests.support.git_folder import GitFolder

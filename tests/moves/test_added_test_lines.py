@@ -2,7 +2,7 @@
 
 import pytest
 
-from tailplane.runner.edited_tests import Edit, rewritten_test_files
+from tailplane.runner.verifying.edited_tests import Edit, rewritten_test_files
 
 OLD = ["class T(TestCase):", "    def test_total(self):", "        self.assertEqual(total(), 42)", ""]
 

@@ -72,7 +72,7 @@ def test_a_program_gets_only_the_named_variables_and_calls_are_counted(fly, wiki
 
 @pytest.mark.parametrize("tool", ["hang", "die"])
 def test_a_server_that_hangs_or_dies_fails_only_the_call(fly, wiki, calls, monkeypatch, tool):
-    monkeypatch.setattr("tailplane.agent.mcp_client.CALL_SECONDS", 0.3)
+    monkeypatch.setattr("tailplane.agent.tools.mcp_client.CALL_SECONDS", 0.3)
     monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.05)
     flight, model = fly(Reply(calls=((f"wiki__{tool}", {}),) * 2), say("Done."), look=allowing("*"), base=wiki)
 
@@ -83,7 +83,7 @@ def test_a_server_that_hangs_or_dies_fails_only_the_call(fly, wiki, calls, monke
 
 @pytest.mark.parametrize("command", [["no-such-program"], ["false"], ["sleep", "60"]])
 def test_a_server_that_does_not_start_is_reported(fly, monkeypatch, command):
-    monkeypatch.setattr("tailplane.agent.mcp_client.START_SECONDS", 0.3)
+    monkeypatch.setattr("tailplane.agent.tools.mcp_client.START_SECONDS", 0.3)
     monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.05)
     flight, _ = fly(say("Done."), look=allowing("*"), base=root(mcp_servers={"wiki": {"command": command}}))
     assert any("The MCP server wiki could not be used" in notice for notice in flight["notices"])

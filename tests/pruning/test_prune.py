@@ -18,9 +18,9 @@ from tailplane.facts.lifecycle import Ended
 from tailplane.facts.loop import ToolCalled
 from tailplane.flights.access import local_person
 from tailplane.flights.pruning import prune
+from tailplane.flights.requests.uploads import keep_upload
 from tailplane.flights.stored_log import SeekableLog
-from tailplane.flights.uploads import keep_upload
-from tailplane.forges.mirrors import Mirror
+from tailplane.forges.git.mirrors import Mirror
 from tailplane.logs.redaction import Redactor
 from tailplane.settings import home
 from tailplane.store import pruning

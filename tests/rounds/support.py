@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tailplane.agent.loop import run_loop
-from tailplane.facts.ledger_reading import ledger_of
+from tailplane.facts.reading import ledger_of
+from tailplane.runner.attempt import report
 from tailplane.runner.journal import Journal
-from tailplane.runner.work import report
 from tests.agent.support import assign
 from tests.support.models import call
 

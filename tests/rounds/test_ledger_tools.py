@@ -4,8 +4,8 @@ import pytest
 
 from tailplane.agent.progress import MOST_LEDGER_CALLS
 from tailplane.agent.toolbox import Toolbox
-from tailplane.facts.ledger_reading import ledger_of
 from tailplane.facts.lifecycle import Rerun
+from tailplane.facts.reading import ledger_of
 from tests.agent.support import CHANGED, ERROR, ERROR_LINE, assign
 from tests.rounds.support import CLAIM, DECIDE, READ, again, deep
 

@@ -5,7 +5,7 @@ import pytest
 
 from tailplane.facts.envelope import Budget, Destination, Envelope, Loop, McpServer, Obligation
 from tailplane.rules.compare import compare_narrowings, compare_rules
-from tailplane.rules.parsing import parse_narrowing, parse_rules
+from tailplane.rules.loading.parsing import parse_narrowing, parse_rules
 
 IN_SCOPE = {"check": "machine", "rule": "no-file-outside-scope"}
 REVIEW = {"check": "human", "approver": "lead"}

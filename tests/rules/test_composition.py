@@ -9,7 +9,7 @@ import pytest
 from tailplane.facts.envelope import Product
 from tailplane.facts.errors import BadInput
 from tailplane.rules.compose import compose
-from tailplane.rules.parsing import parse_narrowings, parse_rules
+from tailplane.rules.loading.parsing import parse_narrowings, parse_rules
 from tests.support.rules import human, kind, loop, root
 
 PARENT = kind(

@@ -5,8 +5,8 @@ from operator import attrgetter
 import pytest
 
 from tailplane.rules.compose import compose
-from tailplane.rules.parsing import parse_rules
-from tailplane.rules.problems import Problems
+from tailplane.rules.loading.parsing import parse_rules
+from tailplane.rules.loading.problems import Problems
 
 ROOT = "obligations:\n  finished: {check: machine, rule: loop-not-exhausted}\nmcp-servers: {wiki: {command: [wiki]}}\n"
 KIND = """\

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from tailplane import settings
-from tailplane.mcp.desk import Desk
+from tailplane.mcp.local_backend import Desk
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.models import ScriptedModel, call, say

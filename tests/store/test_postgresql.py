@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from tailplane.drivers import retrying_port
 from tailplane.drivers.embedded import release_orphans, sole_carrier
 from tailplane.drivers.pool import Pool
+from tailplane.drivers.retrying_port import PatientPort
 from tailplane.facts.errors import BadInput, LeaseLost
 from tailplane.facts.loop import Notice
-from tailplane.flights import patient_port
 from tailplane.flights.leases import claim
-from tailplane.flights.patient_port import PatientPort
 from tailplane.store.database import StoreUnavailable
 from tailplane.store.integrity import audit
 from tests.lifecycle.scripted import COMPLETED
@@ -161,7 +161,7 @@ def test_a_name_too_long_to_index_is_refused(store):
 
 
 def test_a_long_outage_costs_the_lease_and_not_the_flight(store, own, monkeypatch):
-    monkeypatch.setattr(patient_port, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(retrying_port, "PATIENCE_SECONDS", 0)
     _, port = leased(store)
     own.stop()
 

@@ -11,13 +11,13 @@ from tailplane.facts.credential import Credential
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.lifecycle import Ended, Leased
 from tailplane.facts.loop import LandingProposed, Notice, ToolCalled
-from tailplane.store.findings import landed_among
 from tailplane.store.home import Store
+from tailplane.store.indexes.findings import landed_among
+from tailplane.store.indexes.listing import Wanted, matching, values_of
+from tailplane.store.indexes.spend import spent_by
 from tailplane.store.integrity import audit
-from tailplane.store.listing import Wanted, matching, values_of
 from tailplane.store.rule_versions import RuleVersions
 from tailplane.store.schema import REVISION, metadata
-from tailplane.store.spend import spent_by
 from tailplane.store.upgrade import migrate, versions
 from tests.store.support import opening
 from tests.support.cli import as_json

@@ -7,9 +7,9 @@ import numpy as np
 from tailplane.facts.diagnosis import Failure, Line
 from tailplane.logs.failures import find_reported
 from tailplane.logs.first_pass import rank_causes
-from tailplane.logs.formats.page import Page
 from tailplane.logs.headline.model import shipped_headline_model
 from tailplane.logs.headline.region import Region
+from tailplane.logs.sightings.page import Page
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "logs"
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tailplane.rules.shipped import shipped_texts
+from tailplane.rules.loading.shipped import shipped_texts
 from tests.forges.test_openapi import DESCRIPTION, Description
 from tests.support.cli import as_json, use
 from tests.support.git_folder import GitFolder

@@ -4,9 +4,9 @@ from threading import Event
 
 import pytest
 
-from tailplane.agent.ticket import excerpt, ticket_lines
+from tailplane.agent.evidence.ticket import excerpt, ticket_lines
 from tailplane.facts.places import Located
-from tailplane.mcp.desk import Desk
+from tailplane.mcp.local_backend import Desk
 from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane, use

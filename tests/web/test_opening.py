@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from tailplane.facts.errors import BadInput
-from tailplane.flights.request_repositories import offering
+from tailplane.flights.requests.repositories import offering
 from tailplane.settings import load_settings
 from tailplane.store.schema import blobs
 from tests.support.git_folder import GitFolder

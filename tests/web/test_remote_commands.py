@@ -13,9 +13,9 @@ from zipfile import ZipFile
 
 import pytest
 
-from tailplane.cli.planes import remote_trace
-from tailplane.cli.planes.remote import RemotePlane
-from tailplane.cli.planes.remote_desk import RemoteDesk
+from tailplane.cli.backends import remote_trace
+from tailplane.cli.backends.remote import RemotePlane
+from tailplane.cli.backends.remote_mcp import RemoteDesk
 from tailplane.web.server import Server
 from tests.support.cli import SHOP_LOG, as_json, refusal, shop_in, tailplane, use
 from tests.support.git_folder import GitFolder

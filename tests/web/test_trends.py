@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tailplane.store.spend import index_spend
+from tailplane.store.indexes.spend import index_spend
 from tests.support.listed import called, failing, recorded
 from tests.support.server import Idle, client_for, make_site
 

@@ -6,10 +6,10 @@ import pytest
 
 from tailplane.agent.toolbox import TOOLS
 from tailplane.agent.tools.base import Output, Tool
-from tailplane.mcp.desk import Desk
+from tailplane.mcp.local_backend import Desk
 from tailplane.rules.compose import compose
+from tailplane.rules.loading.shipped import shipped_rules, shipped_texts
 from tailplane.rules.scopes import covers
-from tailplane.rules.shipped import shipped_rules, shipped_texts
 from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane

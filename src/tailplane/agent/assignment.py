@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tailplane.agent.options import ModelOptions
+from tailplane.agent.model.options import ModelOptions
 from tailplane.code.repository import Repository
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.context import Context

@@ -1,8 +1,8 @@
 """Runs a call so that the workspace ends up with all of its change or none, and the record says which."""
 
-from tailplane.agent.screening import screened_changes
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import paragraphs
+from tailplane.agent.edit_checks import screened_changes
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import paragraphs
 from tailplane.agent.tools.base import Output, Tool
 from tailplane.facts.errors import BadInput
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.client import text_of
-from tailplane.agent.conversation import Conversation
 from tailplane.agent.draft import Draft
-from tailplane.agent.prompt import Abilities, Request, diagnosis_request
-from tailplane.agent.sources import Sources
-from tailplane.agent.spending import CapReached
-from tailplane.agent.text import fence, problems, template
-from tailplane.agent.turns import Turn
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.model.client import text_of
+from tailplane.agent.model.conversation import Conversation
+from tailplane.agent.model.spending import CapReached
+from tailplane.agent.model.turns import Turn
+from tailplane.agent.prompting.prompt import Abilities, Request, diagnosis_request
+from tailplane.agent.prompting.text import fence, problems, template
 from tailplane.agent.verdict import after_repair, check_draft
 from tailplane.facts.diagnosis import RejectedCitation
 from tailplane.facts.errors import ServiceError

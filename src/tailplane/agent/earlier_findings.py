@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.text import clip_tokens, fence, paragraphs, template
+from tailplane.agent.prompting.text import clip_tokens, fence, paragraphs, template
 from tailplane.facts.findings import Consulted, Finding
 from tailplane.reports.escaping import one_line
 from tailplane.reports.findings import citation_status, origin_of

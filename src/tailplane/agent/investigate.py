@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pydantic_ai.messages import ModelResponse
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.client import calls_of, text_of
-from tailplane.agent.conversation import Conversation
-from tailplane.agent.prompt import investigation_request
+from tailplane.agent.model.client import calls_of, text_of
+from tailplane.agent.model.conversation import Conversation
+from tailplane.agent.model.turns import Turn
+from tailplane.agent.prompting.prompt import investigation_request
 from tailplane.agent.prose import ProseStream
 from tailplane.agent.toolbox import Toolbox
-from tailplane.agent.turns import Turn
 from tailplane.facts.loop import Notice
 
 CALLS_WHEN_UNLIMITED = 50

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pyrsistent.typing import PVector
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.text import clip
+from tailplane.agent.prompting.text import clip
 from tailplane.facts.intent import ItemSubject
 from tailplane.facts.ledger import (
     MOST_EVIDENCE,
@@ -22,8 +22,8 @@ from tailplane.facts.ledger import (
     RoundEnded,
     StopReason,
 )
-from tailplane.facts.ledger_reading import ledger_of
 from tailplane.facts.loop import LoopEnded, ToolCalled
+from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import Fact, current_attempt, newest
 from tailplane.ledger import Investigation, add_evidence, confrontation, create_investigation, record_round
 from tailplane.ledger.checks import STATEMENT_CHARS

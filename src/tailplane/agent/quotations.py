@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tailplane.agent.citations import holds
-from tailplane.agent.sources import Sources
+from tailplane.agent.evidence.citations import holds
+from tailplane.agent.evidence.sources import Sources
 from tailplane.facts.diagnosis import Citation
 
 # In letters and digits. Anything shorter is a name or a value, unless it is given as the log's.

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple, Self
 
-from tailplane.agent.text import clip_tokens, fence, unfence
+from tailplane.agent.prompting.text import clip_tokens, fence, unfence
 from tailplane.facts.loop import ToolCalled
 
 RESULT_TOKENS = 2500

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.ledger_text import findings, recap
-from tailplane.agent.prompt import Abilities, Request, fit, instructions_for, opening_message, roomy_reply
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.model.turns import Turn, as_plain_text
+from tailplane.agent.prompting.ledger_text import findings, recap
+from tailplane.agent.prompting.prompt import Abilities, Request, fit, instructions_for, opening_message, roomy_reply
+from tailplane.agent.prompting.text import paragraphs, template
 from tailplane.agent.results import RESULT_TOKENS
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import paragraphs, template
 from tailplane.agent.toolbox import Toolbox
 from tailplane.agent.tools.recording import ProposeLanding
-from tailplane.agent.turns import Turn, as_plain_text
 from tailplane.ledger import Investigation
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.client import calls_of, text_of
-from tailplane.agent.conversation import Conversation
 from tailplane.agent.investigate import CALLS_WHEN_UNLIMITED, take_turn
+from tailplane.agent.model.client import calls_of, text_of
+from tailplane.agent.model.conversation import Conversation
+from tailplane.agent.model.turns import Turn
 from tailplane.agent.progress import MOST_LEDGER_CALLS
-from tailplane.agent.prompt import Abilities, Request, investigation_request
+from tailplane.agent.prompting.prompt import Abilities, Request, investigation_request
+from tailplane.agent.prompting.text import template
 from tailplane.agent.prose import ProseStream
 from tailplane.agent.round_prompt import answer_request, round_request
-from tailplane.agent.text import template
 from tailplane.agent.toolbox import Toolbox
 from tailplane.agent.tools.recording import ProposeLanding
-from tailplane.agent.turns import Turn
 from tailplane.facts.loop import Notice
 
 _MOST_REFUSED_IN_A_ROW = 5

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.text import numbered, split_lines
+from tailplane.agent.prompting.text import numbered, split_lines
 from tailplane.facts.errors import BadInput
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 
 _WINDOW_CHARS = 4500

@@ -10,17 +10,17 @@ from pydantic import JsonValue, ValidationError
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.changing import run_in_workspace
+from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.ledger_facts import concluded, observed, opening, round_over
 from tailplane.agent.progress import MOST_LEDGER_CALLS, Progress
+from tailplane.agent.prompting.text import clip, encodable, problems
 from tailplane.agent.results import FAILED, Result
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import clip, encodable, problems
 from tailplane.agent.tools.base import Output, Refusal, Tool, ToolSpec
 from tailplane.agent.tools.code import ListDirectory, ReadFile, SearchCode
 from tailplane.agent.tools.editing import EDITING_TOOLS
 from tailplane.agent.tools.history import GitBlame, GitDiff, GitLog, GitShow
 from tailplane.agent.tools.ledger import LEDGER_TOOLS
-from tailplane.agent.tools.log import ReadLog, SearchLog
+from tailplane.agent.tools.log_and_ticket import ReadLog, SearchLog
 from tailplane.agent.tools.proposing import ProposeDocument, ProposeFlight
 from tailplane.agent.tools.recording import Ask, ProposeLanding
 from tailplane.agent.tools.running import RunCommand, RunTests

@@ -10,7 +10,7 @@ from itertools import count
 from threading import Thread
 from typing import TypeVar
 
-from tailplane.agent.cancellation import CancellablePort, Cancellation
+from tailplane.agent.deadline import CancellablePort, Cancellation
 from tailplane.facts.claim import RecordPort
 from tailplane.facts.envelope import Budget
 from tailplane.facts.loop import LoopEnded

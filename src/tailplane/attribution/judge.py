@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from tailplane.attribution.counterevidence import OUTSIDE, against_base, against_flake, is_often_outside
 from tailplane.attribution.environment import describe_drift, judge_drift, suspects
 from tailplane.attribution.evidence import Evidence, Verdict, doubted
-from tailplane.attribution.excuses import OUTSIDE, against_base, against_flake, is_often_outside
 from tailplane.attribution.links import Link, link_between, shown
 from tailplane.attribution.ordering import EXCUSES
 from tailplane.attribution.sameness import is_covered_by, is_generic, new_part, twin_among

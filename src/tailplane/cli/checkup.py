@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from tailplane.agent.options import qualify
-from tailplane.cli.planes import control_plane, server_url
+from tailplane.agent.model.options import qualify
+from tailplane.cli.backends import control_plane, server_url
 from tailplane.facts.errors import BadInput, TailplaneError, needing_extra
-from tailplane.forges.connect import connect, connect_gitlab
 from tailplane.forges.gitea import instance as gitea
 from tailplane.forges.gitea.issues import GiteaIssues
 from tailplane.forges.gitlab.refusals import SIGN_IN
 from tailplane.forges.jira import instance as jira
 from tailplane.forges.jira.tickets import JiraTickets
+from tailplane.forges.registry import connect, connect_gitlab
 from tailplane.reports.wording import ADD_A_MODEL, counted
-from tailplane.rules.problems import Problems
+from tailplane.rules.loading.problems import Problems
 from tailplane.runner.equipment import equip
 from tailplane.sandbox.bubblewrap import NoSandbox, check_sandbox
 from tailplane.settings import Settings, home, load_settings
@@ -94,7 +94,7 @@ def _git() -> str:
 
 
 def _server() -> str:
-    from tailplane.cli.planes.client import Client, Refused
+    from tailplane.cli.backends.client import Client, Refused
     from tailplane.web.access.door import FOR_PEOPLE
     from tailplane.web.api.shapes import Identity
 
@@ -161,6 +161,6 @@ def _model(flag: str | None) -> str:
     settings = load_settings().with_flags(flag)
     if settings.model is None:
         raise Absent(f"None named, so you get the first pass. Add one with `{ADD_A_MODEL}`.")
-    from tailplane.agent.models import ping_model
+    from tailplane.agent.model.providers import ping_model
 
     return ping_model(qualify(settings.model), equip(settings).options)

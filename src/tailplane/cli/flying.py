@@ -6,8 +6,8 @@ from typing import NoReturn
 
 import typer
 
+from tailplane.cli.backends.protocol import Plane
 from tailplane.cli.output import DONE, FAILED, STOPPED, WAITING, complain, print_json
-from tailplane.cli.planes.protocol import Plane
 from tailplane.cli.render.console import terminal
 from tailplane.cli.render.flight import print_flight
 from tailplane.facts.errors import BadInput, DiskFull, ServiceError

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer.main import get_group
 
+from tailplane.cli.backends import require_local, server_url
 from tailplane.cli.commands import (
     airspace,
     backup,
@@ -27,16 +28,15 @@ from tailplane.cli.commands import (
     investigate,
     locate,
     mcp,
-    prune,
     records,
     rules,
     runner,
     serve,
     steering,
+    store,
     users,
 )
 from tailplane.cli.output import BAD_INPUT, FAILED, complain, use_utf8
-from tailplane.cli.planes import require_local, server_url
 from tailplane.facts.errors import BadInput, TailplaneError
 
 app = typer.Typer(
@@ -67,7 +67,7 @@ for commands in (
     hook,
     rules,
     airspace,
-    prune,
+    store,
     backup,
     copy_store,
     config,

@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext, suppress
 
 from filelock import FileLock, Timeout
 
+from tailplane.drivers.retrying_port import PatientPort
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost
 from tailplane.facts.people import Person
 from tailplane.facts.record import RunnerFact
@@ -13,9 +14,8 @@ from tailplane.facts.standing import Standing
 from tailplane.flights import steering
 from tailplane.flights.access import local_person
 from tailplane.flights.leases import claim, interrupt_judged, release
-from tailplane.flights.patient_port import PatientPort
+from tailplane.runner.attempt import work
 from tailplane.runner.equipment import Equipment
-from tailplane.runner.work import work
 from tailplane.store.database import StoreUnavailable
 from tailplane.store.home import Store
 

@@ -8,12 +8,12 @@ from datetime import UTC, datetime, timedelta
 
 from tailplane.agent.toolbox import Arguments
 from tailplane.drivers.embedded import advertised_environments, carry, sole_carrier
+from tailplane.drivers.retrying_port import PatientPort
 from tailplane.facts.errors import BadInput, TailplaneError
 from tailplane.facts.ledger import LedgerConcluded
 from tailplane.facts.record import current_attempt, newest
-from tailplane.flights.hosted import hosted_flights
 from tailplane.flights.leases import claim_for_host, hand_back
-from tailplane.flights.patient_port import PatientPort
+from tailplane.flights.queries.hosted import hosted_flights
 from tailplane.own_secrets import require_patterns
 from tailplane.reports.view import view_flight
 from tailplane.runner.equipment import Equipment

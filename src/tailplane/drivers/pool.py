@@ -8,11 +8,11 @@ from queue import SimpleQueue
 from threading import Event, Lock, Thread
 
 from tailplane.drivers.embedded import advertised_environments, release_orphans, sole_carrier, sweep_locks
+from tailplane.drivers.retrying_port import PatientPort
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import DiskFull, LeaseLost
 from tailplane.facts.standing import Standing
 from tailplane.flights.leases import claim, hand_back
-from tailplane.flights.patient_port import PatientPort
 from tailplane.runner.equipment import Equipment
 from tailplane.runner.unattended import work_unattended
 from tailplane.store.database import StoreUnavailable

@@ -11,12 +11,12 @@ from tailplane.code.checkout import Checkout, find_checkout
 from tailplane.evaluation.labels import DEFAULT_LOG, LABEL_FILE, Label
 from tailplane.facts.diagnosis import Category, Citation
 from tailplane.facts.errors import BadInput
-from tailplane.flights.log_files import opened_logs
-from tailplane.logs.cleaning import clean, visible
+from tailplane.flights.intents.files import opened_logs
 from tailplane.logs.lookup import search
+from tailplane.logs.reading.cleaning import clean, visible
 from tailplane.logs.redaction import Redactor
-from tailplane.rules.problems import Problem, Problems, quoted
-from tailplane.rules.reading import MAX_DOCUMENT_BYTES, Source, decode_document
+from tailplane.rules.loading.problems import Problem, Problems, quoted
+from tailplane.rules.loading.reading import MAX_DOCUMENT_BYTES, Source, decode_document
 
 SHIPPED = Path(__file__).with_name("shipped")
 MOST_COPIES = 50

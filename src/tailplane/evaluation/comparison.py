@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from itertools import product
 from threading import Event
 
-from tailplane.agent.models import load_model
-from tailplane.agent.options import ModelOptions, qualify
+from tailplane.agent.model.options import ModelOptions, qualify
+from tailplane.agent.model.providers import load_model
 from tailplane.evaluation.cases import Case
 from tailplane.evaluation.limits import check_allowed, own_root
 from tailplane.evaluation.scores import Report, Result, Stop, cost_of, score, unflown
@@ -60,7 +60,7 @@ class Comparison:
 
 
 def _check_model(name: str, options: ModelOptions, cap: float | None) -> None:
-    from tailplane.agent.client import most_cost
+    from tailplane.agent.model.client import most_cost
 
     model = load_model(name)
     if cap is not None and most_cost(model, options, 1, 1) is None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from tailplane.agent.options import qualify
+from tailplane.agent.model.options import qualify
 from tailplane.evaluation.cases import Case
 from tailplane.facts.envelope import Envelope
 from tailplane.facts.errors import BadInput
 from tailplane.flights.opening import envelope_of
-from tailplane.flights.rulebook import rules_in_force
-from tailplane.rules.shipped import shipped_rules
+from tailplane.flights.rulebook.in_force import rules_in_force
+from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.settings import home
 from tailplane.store.home import Store, database_url
 from tailplane.store.sqlite import FILE_NAME

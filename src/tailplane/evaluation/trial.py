@@ -13,8 +13,8 @@ from tailplane.facts.intent import Intent, LogSubject, PinnedRepository, StoredL
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.record import Entry
 from tailplane.flights.access import local_person
-from tailplane.flights.build_intents import store_logs
-from tailplane.flights.log_files import opened_logs
+from tailplane.flights.intents.builds import store_logs
+from tailplane.flights.intents.files import opened_logs
 from tailplane.flights.opening import Choices, open_flight, plan_flight
 from tailplane.runner.equipment import Equipment
 from tailplane.store.home import Store

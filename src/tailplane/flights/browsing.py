@@ -9,9 +9,9 @@ from tailplane.flights.gates import gates_among, why_barred
 from tailplane.reports.gates import Gate
 from tailplane.reports.view import FlightView, view_flight
 from tailplane.store.home import Store
-from tailplane.store.listing import Wanted, matching
+from tailplane.store.indexes.listing import Wanted, matching
+from tailplane.store.indexes.waiting import Queue, queue_for
 from tailplane.store.records import standings_of
-from tailplane.store.waiting import Queue, queue_for
 
 _NUMBER = re.compile(r"#?([0-9]{1,9})")
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from tailplane.agent.digest import NOTE_HEADING, last_attempt_tried, people_said
+from tailplane.agent.prompting.digest import NOTE_HEADING, last_attempt_tried, people_said
 from tailplane.facts.envelope import Envelope
 from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Continued, Ended, Handover, Opened
 from tailplane.facts.people import Person
 from tailplane.facts.record import Fact, current_patch, has_edits, newest, opening_of, touched_paths
 from tailplane.flights.opening import Choices, awaiting_report, envelope_of, plan_flight
-from tailplane.flights.rulebook import rules_in_force
+from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.flights.running import handed_down
 from tailplane.rules.scopes import covers, hides
 from tailplane.store.blob_uses import blobs_named

@@ -9,7 +9,7 @@ from tailplane.code.repository import Repository
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import Intent, PinnedRepository, RunSubject
 from tailplane.rules.documents import NARROWINGS
-from tailplane.rules.parsing import file_of
+from tailplane.rules.loading.parsing import file_of
 
 HOME = ".tailplane/"
 
@@ -64,7 +64,7 @@ def _sources(pinned: PinnedRepository, intent: Intent) -> Iterator[Repository]:
         yield GitRepository(Path(pinned.path), pinned.commit)
     # A CI job's own checkout often holds the one commit, and no branch.
     if pinned.commit and isinstance(intent.subject, RunSubject):
-        from tailplane.forges.connect import connect
+        from tailplane.forges.registry import connect
 
         yield connect(intent.subject.run.host).repository(pinned.name, pinned.commit)
 

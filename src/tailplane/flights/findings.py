@@ -12,8 +12,8 @@ from tailplane.facts.loop import PhaseChanged
 from tailplane.facts.people import Person
 from tailplane.facts.record import Fact, current_attempt, newest, opening_of
 from tailplane.reports.findings import finding_of
-from tailplane.store.findings import essentials, landed_among
 from tailplane.store.home import Store
+from tailplane.store.indexes.findings import essentials, landed_among
 from tailplane.store.records import opening_in
 
 RECENT_FLIGHTS = 20

@@ -9,14 +9,14 @@ from tailplane.facts.lifecycle import Evaluated, GateAnswered, Waiting
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry, current_patch, every, newest
 from tailplane.facts.standing import Standing
-from tailplane.flights.flight_landing import catch_up_narrowings
+from tailplane.flights.destinations.flights import catch_up_narrowings
 from tailplane.flights.settling import judge
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.gates import Gate, gates_of
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.rules.work import Work
 from tailplane.store.home import Store
-from tailplane.store.waiting import is_left_to_opener
+from tailplane.store.indexes.waiting import is_left_to_opener
 
 _AT_A_GATE: tuple[Waiting, ...] = ("gate", "question", "person", "halted")
 _SHORTEST_HASH = 8

@@ -12,8 +12,8 @@ from tailplane.facts.lifecycle import Leased, Opened, Released, Task
 from tailplane.facts.loop import LoopEnded, Notice
 from tailplane.facts.record import Fact, RunnerFact, opening_of
 from tailplane.facts.standing import Standing, is_to_be_preserved
+from tailplane.flights.destinations.flights import catch_up_narrowings
 from tailplane.flights.findings import findings_for
-from tailplane.flights.flight_landing import catch_up_narrowings
 from tailplane.flights.opening import awaiting_report
 from tailplane.flights.settling import settle
 from tailplane.store.home import Store

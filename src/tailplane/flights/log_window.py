@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Line
-from tailplane.flights.log_files import opened_logs
-from tailplane.logs.cleaning import clean
+from tailplane.flights.intents.files import opened_logs
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 

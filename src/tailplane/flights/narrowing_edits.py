@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from tailplane.flights.default_branch import path_of
-from tailplane.flights.rule_gates import edits_between
+from tailplane.flights.rulebook.gates import edits_between
 from tailplane.rules.compare import Comparison, compare_narrowings
 from tailplane.rules.documents import NARROWINGS, Narrowing
-from tailplane.rules.parsing import parse_narrowing
+from tailplane.rules.loading.parsing import parse_narrowing
 
 
 def parse_each(texts: Mapping[str, str]) -> dict[str, Narrowing]:

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from tailplane.agent.options import qualify
+from tailplane.agent.model.options import qualify
 from tailplane.facts.envelope import Envelope
-from tailplane.flights.request_repositories import offered_checkouts
-from tailplane.flights.requests import models_on_offer
-from tailplane.flights.rulebook import rules_in_force
+from tailplane.flights.requests.opening import models_on_offer
+from tailplane.flights.requests.repositories import offered_checkouts
+from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.rules.compose import compose
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store

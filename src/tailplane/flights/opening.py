@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from tailplane.agent.models import check_price
-from tailplane.agent.options import ModelOptions, qualify
+from tailplane.agent.model.options import ModelOptions, qualify
+from tailplane.agent.model.providers import check_price
 from tailplane.code.folders import check_folders
 from tailplane.facts.envelope import Envelope
 from tailplane.facts.errors import BadInput
@@ -16,15 +16,15 @@ from tailplane.facts.intent import Intent, ItemSubject, PinnedRepository
 from tailplane.facts.lifecycle import Checkpoint, Held, Opened
 from tailplane.facts.people import Person
 from tailplane.facts.testing import Running
-from tailplane.flights.narrowings import InForce, narrowings_in_force
 from tailplane.flights.reach import unreachable
-from tailplane.flights.rulebook import rules_in_force
+from tailplane.flights.rulebook.in_force import rules_in_force
+from tailplane.flights.rulebook.narrowings import InForce, narrowings_in_force
 from tailplane.flights.running import handed_down, plan_running, refusal, running_caveats
 from tailplane.logs.redaction import pattern_marks
 from tailplane.rules.compose import compose
 from tailplane.rules.documents import Rules
+from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.rules.scopes import hides
-from tailplane.rules.shipped import shipped_rules
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store
 

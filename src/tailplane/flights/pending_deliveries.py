@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
-from tailplane.flights.deliveries import Delivery
+from tailplane.flights.requests.webhooks import Delivery
 from tailplane.store.home import Store
 from tailplane.store.schema import pending_deliveries as pending
 

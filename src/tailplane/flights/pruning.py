@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from sqlalchemy import select
 
-from tailplane.flights.uploads import KEPT_FOR, Upload
+from tailplane.flights.requests.uploads import KEPT_FOR, Upload
 from tailplane.forges.mirror_pruning import drop_mirror, mirrors_unused_since
 from tailplane.reports.wording import counted
 from tailplane.store.home import Store

@@ -25,7 +25,7 @@ def unreachable(envelope: Envelope, intent: Intent, repository: PinnedRepository
 
 
 def _homeless(intent: Intent, repository: PinnedRepository | None) -> str | None:
-    from tailplane.forges.sites import home_of
+    from tailplane.forges.git.sites import home_of
 
     try:
         home_of(intent, repository)

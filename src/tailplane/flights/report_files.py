@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import StoredReport
-from tailplane.flights.log_files import display_name
+from tailplane.flights.intents.files import display_name
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.wording import some_of
 

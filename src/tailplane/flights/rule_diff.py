@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 from tailplane.facts.errors import BadInput
 from tailplane.facts.people import Person
 from tailplane.flights.access import local_person
-from tailplane.flights.rule_files import load_folder
-from tailplane.flights.rule_gates import edits_between, gates_for
-from tailplane.flights.rulebook import rules_of
+from tailplane.flights.rulebook.folders import load_folder
+from tailplane.flights.rulebook.gates import edits_between, gates_for
+from tailplane.flights.rulebook.in_force import rules_of
 from tailplane.rules.compare import Comparison, compare_narrowings, compare_rules
 from tailplane.rules.compare.differences import summed
 from tailplane.rules.documents import NARROWINGS, Narrowing, Rules
-from tailplane.rules.parsing import parse_rules
-from tailplane.rules.shipped import commands_lost
+from tailplane.rules.loading.parsing import parse_rules
+from tailplane.rules.loading.shipped import commands_lost
 from tailplane.store.rule_versions import Snapshot
 
 Result = Literal["baseline", "applied", "gated", "refused"]

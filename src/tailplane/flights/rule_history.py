@@ -4,8 +4,8 @@ from difflib import unified_diff
 from itertools import groupby
 from typing import NamedTuple
 
-from tailplane.flights.rulebook import rule_history
-from tailplane.rules.parsing import file_of
+from tailplane.flights.rulebook.in_force import rule_history
+from tailplane.rules.loading.parsing import file_of
 from tailplane.store.home import Store
 from tailplane.store.rule_versions import Version
 

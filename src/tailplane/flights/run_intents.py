@@ -8,7 +8,7 @@ from tailplane.facts.ci import CiRun
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import Intent, PinnedRepository, RunSubject, run_key
 from tailplane.forges.addresses import RunAddress
-from tailplane.forges.connect import connect
+from tailplane.forges.registry import connect
 
 
 def resolve_run(

@@ -18,9 +18,9 @@ from tailplane.facts.lifecycle import (
 )
 from tailplane.facts.loop import Asked, LoopEnded
 from tailplane.facts.record import Fact, current_attempt, every, newest, opening_of
-from tailplane.flights.landers import LANDERS
+from tailplane.flights.destinations.table import LANDERS
 from tailplane.flights.preserving import holding
-from tailplane.flights.proposed_rules import compare_documents
+from tailplane.flights.rulebook.proposals import compare_documents
 from tailplane.rules.evaluate import evaluate
 from tailplane.store.records import LockedRecord
 

@@ -12,8 +12,8 @@ from tailplane.facts.people import Person
 from tailplane.facts.record import Fact, edits_on_resume, every, has_edits, newest, opening_of
 from tailplane.facts.standing import awaits_mending
 from tailplane.flights.continuing import continue_flight, left_edits
-from tailplane.flights.flight_landing import catch_up_narrowings
-from tailplane.flights.landers import LANDERS
+from tailplane.flights.destinations.flights import catch_up_narrowings
+from tailplane.flights.destinations.table import LANDERS
 from tailplane.flights.leases import release
 from tailplane.flights.opening import awaiting_report
 from tailplane.flights.settling import judge

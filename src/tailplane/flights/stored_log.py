@@ -10,9 +10,9 @@ import re2
 
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.errors import Pruned
-from tailplane.logs.cleaning import visible_block
 from tailplane.logs.lookup import read_lines
 from tailplane.logs.patterns import line_pattern, matching_lines
+from tailplane.logs.reading.cleaning import visible_block
 from tailplane.store.blobs import Blobs
 
 

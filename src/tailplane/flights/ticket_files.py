@@ -9,9 +9,9 @@ import webencodings
 
 from tailplane.code.checkout import find_checkout
 from tailplane.facts.errors import BadInput
-from tailplane.flights.log_files import STDIN, display_name
-from tailplane.forges.items import MAX_ITEM_BYTES, too_large
-from tailplane.logs.archives import is_binary
+from tailplane.flights.intents.files import STDIN, display_name
+from tailplane.forges.items.item import MAX_ITEM_BYTES, too_large
+from tailplane.logs.reading.archives import is_binary
 
 TICKET_SUFFIXES = (".md", ".markdown", ".rst", ".adoc", ".org")
 _FILE_SUFFIXES = (*TICKET_SUFFIXES, ".txt", ".text", ".log", ".out", ".gz", ".zip", ".html", ".pdf", ".docx", ".eml")

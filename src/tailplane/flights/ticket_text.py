@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from tailplane.facts.errors import BadInput
-from tailplane.forges.items import MAX_ITEM_BYTES, WorkItem, too_large
-from tailplane.logs.cleaning import clean
-from tailplane.logs.limits import BLOCK_BYTES
+from tailplane.forges.items.item import MAX_ITEM_BYTES, WorkItem, too_large
+from tailplane.logs.reading.cleaning import clean
+from tailplane.logs.reading.limits import BLOCK_BYTES
 from tailplane.logs.redaction import Redactor
 
 MAX_CHARS = 1_000_000

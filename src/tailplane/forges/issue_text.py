@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from tailplane.facts.errors import BadInput
 from tailplane.forges.item_writing import Fields, usual_name
-from tailplane.forges.items import OWN_MARK
+from tailplane.forges.items.item import OWN_MARK
 from tailplane.reports.escaping import markdown_text
 from tailplane.reports.prose import inert_markdown
 

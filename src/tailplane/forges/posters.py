@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from tailplane.facts.ci import CiRun
 from tailplane.facts.errors import ServiceError
-from tailplane.forges.connect import connect
 from tailplane.forges.github import instance as github
 from tailplane.forges.github.actions import GitHubActions
 from tailplane.forges.github.posting import GitHubPoster
 from tailplane.forges.gitlab import instance as gitlab
 from tailplane.forges.gitlab.posting import GitLabPoster
 from tailplane.forges.posting import Poster
+from tailplane.forges.registry import connect
 
 
 def poster_for(run: CiRun, before_write: Callable[[], None] = lambda: None) -> Poster:

@@ -1,11 +1,11 @@
 """From a repository on a forge to its pull requests."""
 
 from tailplane.facts.errors import ServiceError
+from tailplane.forges.git.sites import Hosted
 from tailplane.forges.gitea.proposals import GiteaProposals
 from tailplane.forges.github.proposals import GitHubProposals
 from tailplane.forges.gitlab.proposals import GitLabProposals
 from tailplane.forges.proposing import Proposals
-from tailplane.forges.sites import Hosted
 
 
 def proposals_at(hosted: Hosted) -> Proposals:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from tailplane.forges.sites import Hosted
+from tailplane.forges.git.sites import Hosted
 from tailplane.forges.write_access import Explain, write_refusals
 
 

@@ -8,7 +8,7 @@ from tailplane.forges.github import instance as github
 from tailplane.forges.github.issues import GitHubIssues
 from tailplane.forges.gitlab import instance as gitlab
 from tailplane.forges.gitlab.issues import GitLabIssues
-from tailplane.forges.items import Tracker
+from tailplane.forges.items.item import Tracker
 from tailplane.forges.jira import instance as jira
 from tailplane.forges.jira.tickets import JiraTickets
 

@@ -1,11 +1,11 @@
 """The step that a failure's own words imply. Where they imply none, there is no Fix."""
 
 from tailplane.facts.diagnosis import SURE_ENOUGH, Failure
+from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.logs.formats.gate import GATE
-from tailplane.logs.formats.page import compiled
-from tailplane.logs.formats.places import installed_path, is_library
-from tailplane.logs.formats.underlying import MERGE_CONFLICT, UNSET_VARIABLE
-from tailplane.logs.shell import Command, commands_in
+from tailplane.logs.sightings.page import compiled
+from tailplane.logs.sightings.places import installed_path, is_library
+from tailplane.logs.sightings.underlying import MERGE_CONFLICT, UNSET_VARIABLE
 
 # A name from the log enters a Fix only in these characters.
 _NAME = r"(?P<name>[\w@.][\w@./+-]{0,100})"

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tailplane.facts.diagnosis import Category
+from tailplane.logs.commands.shell import commands_in
 from tailplane.logs.formats.gate import GATE
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.sighting import Sighting
-from tailplane.logs.formats.wording import first_match, outside_cause, surroundings
-from tailplane.logs.shell import commands_in
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.sighting import Sighting
+from tailplane.logs.sightings.wording import first_match, outside_cause, surroundings
 
 if TYPE_CHECKING:
     from tailplane.logs.headline.region import Region

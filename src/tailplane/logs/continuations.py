@@ -7,7 +7,7 @@ own lines, each after an ellipsis, so that a quote stands at its number in the r
 import re
 from collections.abc import Iterable, Iterator
 
-from tailplane.logs.terminal import ELLIPSIS
+from tailplane.logs.reading.terminal import ELLIPSIS
 
 JOINT = b"\xfe"
 """Starts a continuation until it is joined. No UTF-8 text holds this byte."""

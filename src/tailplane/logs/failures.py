@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Citation, Failure, Instance, Line
 from tailplane.logs.categories import categorise
+from tailplane.logs.commands.logged import command_before, environment_of
+from tailplane.logs.commands.reproduce import reproduce
 from tailplane.logs.fingerprint import by_cause, context_of, fingerprint, identity
 from tailplane.logs.formats.gate import GATE
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.remedy import remedy
-from tailplane.logs.formats.reproduce import reproduce
-from tailplane.logs.formats.sighting import Sighting
-from tailplane.logs.formats.wording import is_boilerplate, is_furniture
 from tailplane.logs.grouping import other_rules
 from tailplane.logs.headline.candidates import STAGE, Candidate
 from tailplane.logs.headline.model import HeadlineModel, Scored
 from tailplane.logs.headline.region import Region
-from tailplane.logs.logged_command import command_before, environment_of
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.remedy import remedy
+from tailplane.logs.sightings.sighting import Sighting
+from tailplane.logs.sightings.wording import is_boilerplate, is_furniture
 
 SUMMARY_WIDTH = 240
 QUOTE_WIDTH = 400

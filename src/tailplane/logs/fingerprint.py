@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.sighting import Sighting
-from tailplane.logs.formats.wording import is_boilerplate, is_furniture
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.sighting import Sighting
+from tailplane.logs.sightings.wording import is_boilerplate, is_furniture
 
 # Well inside the page's width, so that where a long line was cut makes no difference.
 _COMPARED = 300

@@ -9,7 +9,6 @@ from tailplane.facts.diagnosis import SURE_ENOUGH, Diagnosis, Failure, Rival
 from tailplane.logs.advice import suggest_fix
 from tailplane.logs.failures import Reported, find_reported, joined, summary_of
 from tailplane.logs.formats.gate import GATE
-from tailplane.logs.formats.wording import is_furniture
 from tailplane.logs.headline.candidates import Candidate, candidates_in, reports_in
 from tailplane.logs.headline.model import HeadlineModel, Scored, agree
 from tailplane.logs.headline.region import Again, Region, region_of
@@ -19,6 +18,7 @@ from tailplane.logs.ranking.layout import Layout
 from tailplane.logs.ranking.outcome import Outcome
 from tailplane.logs.ranking.passages import choose_passages, cite, telling
 from tailplane.logs.ranking.series import Column
+from tailplane.logs.sightings.wording import is_furniture
 
 _LEAD_LINES = 2
 _NEAR = 3

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from tailplane.logs.fingerprint import by_cause, stable
-from tailplane.logs.formats.page import compiled
-from tailplane.logs.formats.sighting import Sighting
+from tailplane.logs.sightings.page import compiled
+from tailplane.logs.sightings.sighting import Sighting
 
 Group = list[Sighting]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from tailplane.facts.diagnosis import Line
-from tailplane.logs.cleaning import visible, visible_block
 from tailplane.logs.patterns import Pattern, line_pattern, matching_lines
+from tailplane.logs.reading.cleaning import visible, visible_block
 
 
 def read_lines(blocks: Iterable[bytes], first: int, last: int) -> list[Line]:

@@ -2,7 +2,7 @@
 
 import re
 
-from tailplane.logs.formats.wording import is_boilerplate, is_furniture, outside_cause, states_error
+from tailplane.logs.sightings.wording import is_boilerplate, is_furniture, outside_cause, states_error
 
 # What loggers, BuildKit and Compose put before a line.
 _LABELS = re.compile(r"(?:(?:##\[\w+\]|\[(?:INFO|gw\d+| *\d+%)\]|#\d+ \d+\.\d+|[\w.-]+ +\|) *)*")

@@ -64,8 +64,8 @@ class Scan:
     def _as_cut_off(self, found: "FirstPass") -> "FirstPass":
         from tailplane.logs.first_pass import no_failure
         from tailplane.logs.formats.endings import cut_off, only_passing_tests_erred
-        from tailplane.logs.formats.page import Page
         from tailplane.logs.formats.readers import read_all
+        from tailplane.logs.sightings.page import Page
 
         page = Page(self._layout.lines)
         has_verdict = self._cues["crash"].any() or any(each.firm for each in read_all(page))

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from tailplane.agent.toolbox import TOOLS
 from tailplane.agent.tools.base import Tool
 from tailplane.facts.envelope import Envelope
-from tailplane.mcp.requests import Diagnose, Locate, OpenInvestigation, RecordRound, Window
+from tailplane.mcp.tools import Diagnose, Locate, OpenInvestigation, RecordRound, Window
 from tailplane.rules.compose import compose
 from tailplane.rules.documents import Rules
 

@@ -9,15 +9,15 @@ from typing import Any, Protocol
 from mcp_types import CallToolResult, TextContent
 from pydantic import ValidationError
 
-from tailplane.agent.text import encodable, problems
+from tailplane.agent.prompting.text import encodable, problems
 from tailplane.agent.toolbox import TOOLS, Arguments
 from tailplane.facts.errors import BadInput, TailplaneError
-from tailplane.flights.build_intents import BuildRequest
+from tailplane.flights.intents.builds import BuildRequest
 from tailplane.flights.log_window import window_of
 from tailplane.flights.opening import envelope_of
 from tailplane.logs.redaction import Redactor
 from tailplane.mcp.catalogue import FOR_DIAGNOSING
-from tailplane.mcp.requests import Diagnose, Locate, OnFlight, OpenInvestigation, RecordRound, Window
+from tailplane.mcp.tools import Diagnose, Locate, OnFlight, OpenInvestigation, RecordRound, Window
 from tailplane.reports.view import FlightView
 from tailplane.rules.documents import Rules
 from tailplane.runner.hosting import Reply
@@ -96,7 +96,7 @@ class Dispatcher(ABC):
         return _as_text(reply) if reply.refused else _as_json({"flight": flight, "briefing": reply.text})
 
     def _locate(self, request: Locate) -> CallToolResult:
-        from tailplane.flights.locating import locate_item
+        from tailplane.flights.intents.previews import locate_item
 
         repo = Path(request.repo) if request.repo else None
         paths, hidden = request.paths or (), self.rules().root.context.hidden or ()

@@ -7,9 +7,9 @@ from tailplane.facts.diagnosis import Citation
 from tailplane.facts.findings import CitationNow, Consulted, Disputed, Finding, Provenance
 from tailplane.facts.landing import Landed
 from tailplane.facts.ledger import Ledger
-from tailplane.facts.ledger_reading import ledger_of
 from tailplane.facts.lifecycle import Ended
 from tailplane.facts.loop import Diagnosed, LandingProposed, ModelCalled
+from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import Entry, Fact, current_attempt, every, newest, opening_of
 from tailplane.reports.escaping import markdown_text, one_line
 from tailplane.reports.ledger import open_items

@@ -10,10 +10,10 @@ from tailplane.facts.base import Frozen
 from tailplane.facts.changes import Manifest, RulesProposed
 from tailplane.facts.envelope import Destination
 from tailplane.facts.ledger import Ledger
-from tailplane.facts.ledger_reading import ledger_of
 from tailplane.facts.lifecycle import Evaluated, Verdict
 from tailplane.facts.loop import Asked, LandingProposed, Outcome
 from tailplane.facts.proposals import DocumentProposed, FlightProposed, WorkItemProposed
+from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import (
     Entry,
     changed_paths,

@@ -13,7 +13,6 @@ from tailplane.facts.findings import Consulted, Disputed, FindingsConsulted, Pro
 from tailplane.facts.intent import RunSubject
 from tailplane.facts.landing import Landed, Preserved
 from tailplane.facts.ledger import Ledger
-from tailplane.facts.ledger_reading import ledger_of
 from tailplane.facts.lifecycle import (
     Checkpoint,
     Continued,
@@ -39,6 +38,7 @@ from tailplane.facts.loop import (
     PhaseChanged,
 )
 from tailplane.facts.proposals import DocumentProposed, FlightProposed, WorkItemProposed
+from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import (
     Entry,
     Fact,

@@ -8,7 +8,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.people import ADMIN
 from tailplane.rules.documents import ROOT, WORK_KINDS, Narrowing, Root, Rules
 from tailplane.rules.inheritance import Flattened, chain_of, flatten
-from tailplane.rules.problems import advice, quoted
+from tailplane.rules.loading.problems import advice, quoted
 from tailplane.rules.scopes import contains
 from tailplane.rules.sections import DestinationSection, LoopSection, ObligationSection
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.envelope import Product, SubjectType
-from tailplane.rules.problems import Fault
+from tailplane.rules.loading.problems import Fault
 from tailplane.rules.sections import (
     ContextSection,
     DestinationSection,

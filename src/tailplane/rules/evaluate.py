@@ -7,7 +7,7 @@ from tailplane.facts.envelope import Condition, Obligation, Product
 from tailplane.facts.lifecycle import GateAnswered, Verdict
 from tailplane.facts.loop import Asked, ToolCalled
 from tailplane.facts.record import Fact, every, newest
-from tailplane.rules.machine_checks import MACHINE_CHECKS
+from tailplane.rules.obligations import MACHINE_CHECKS
 from tailplane.rules.scopes import covers
 from tailplane.rules.work import NotProduced, Unrecorded, Work
 

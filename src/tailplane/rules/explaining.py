@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from tailplane.rules.problems import Path, advice, nearest, quoted
+from tailplane.rules.loading.problems import Path, advice, nearest, quoted
 
 Schema = dict[str, Any]
 

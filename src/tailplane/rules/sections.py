@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from tailplane.facts.base import Frozen
 from tailplane.facts.envelope import DestinationKind, Executor, Handoff, MachineRule, Move, Product, TrackerAction
 from tailplane.facts.ledger import MOST_EVIDENCE, MOST_HYPOTHESES, MOST_ROUNDS
-from tailplane.rules.problems import Fault
+from tailplane.rules.loading.problems import Fault
 from tailplane.rules.values import (
     Branch,
     Duration,

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from tailplane.facts.envelope import NO_SCOPE, Condition, ConditionTest, Move
-from tailplane.rules.problems import advice, quoted
+from tailplane.rules.loading.problems import advice, quoted
 from tailplane.rules.scopes import check_pattern
 
 NAME = re.compile(r"\w[\w.-]{0,99}")

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tailplane.agent.options import ModelOptions
+from tailplane.agent.model.options import ModelOptions
 from tailplane.code.checkout import Checkout
 from tailplane.logs.redaction import Redactor
 from tailplane.own_secrets import redactor_for
-from tailplane.runner.stock import Stock
+from tailplane.runner.checkouts import Stock
 from tailplane.settings import Settings, home
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.briefing import Shares, briefing
-from tailplane.agent.cancellation import Cancellation
-from tailplane.agent.guidance import guidance, handover
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import clip, fence, paragraphs, template
+from tailplane.agent.deadline import Cancellation
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.briefing import Shares, briefing
+from tailplane.agent.prompting.guidance import guidance, handover
+from tailplane.agent.prompting.text import clip, fence, paragraphs, template
 from tailplane.agent.toolbox import Arguments, Toolbox
 from tailplane.agent.verdict import beside_the_log
 from tailplane.agent.watching import OutOfTime, out_of_time, watch
@@ -17,11 +17,11 @@ from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, LandingProposed, LoopEnded, Notice, PhaseChanged
 from tailplane.facts.record import current_attempt
 from tailplane.ledger import Investigation
+from tailplane.runner.attempt import report
 from tailplane.runner.equipment import Equipment
 from tailplane.runner.journal import Journal
 from tailplane.runner.preparing import prepared
-from tailplane.runner.testing import run_final_tests
-from tailplane.runner.work import report
+from tailplane.runner.verifying.test_runs import run_final_tests
 
 _SHARES = Shares(log=3000, diff=450, failures=200)
 _STARTED = PhaseChanged(phase="investigate", state="started")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.ticket import ticket_lines
+from tailplane.agent.evidence.ticket import ticket_lines
 from tailplane.agent.watching import watch
 from tailplane.code.repository import Repository
 from tailplane.facts.claim import Claim
@@ -21,8 +21,8 @@ from tailplane.runner.consulting import with_findings
 from tailplane.runner.equipment import Equipment
 from tailplane.runner.hidden import HiddenFiles, with_files_hidden
 from tailplane.runner.journal import Journal
-from tailplane.runner.locating import locate_task
-from tailplane.runner.testing import sandboxed
+from tailplane.runner.survey import locate_task
+from tailplane.runner.verifying.test_runs import sandboxed
 from tailplane.runner.workspaces import workspace_of
 from tailplane.settings import home
 from tailplane.workspace import Workspace

@@ -1,9 +1,9 @@
 """The located places as a finding, for a flight that has no model."""
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.references import check_references
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import clip
+from tailplane.agent.evidence.references import check_references
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import clip
 from tailplane.facts.errors import BadInput
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, LandingProposed, LoopEnded
 from tailplane.facts.record import newest

@@ -7,8 +7,8 @@ from tailplane.facts.errors import DiskFull, LeaseLost
 from tailplane.facts.landing import LandingFailed, Preserved
 from tailplane.facts.loop import LoopEnded
 from tailplane.facts.standing import is_to_be_preserved
+from tailplane.runner.attempt import work
 from tailplane.runner.equipment import Equipment
-from tailplane.runner.work import work
 
 _log = logging.getLogger(__name__)
 

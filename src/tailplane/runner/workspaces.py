@@ -7,7 +7,7 @@ from tailplane.facts.changes import Manifest
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.envelope import Envelope
 from tailplane.facts.record import Fact, current_patch, touched_paths
-from tailplane.forges.remotes import fetched
+from tailplane.forges.git.remotes import fetched
 from tailplane.workspace import Workspace
 
 

@@ -7,9 +7,9 @@ from tailplane.facts.errors import BadInput, needing_extra, needing_room
 from tailplane.store.accounts import Accounts
 from tailplane.store.blobs import Blobs
 from tailplane.store.database import Database
+from tailplane.store.indexes.sightings import Sightings
 from tailplane.store.records import Records
 from tailplane.store.runners import Runners
-from tailplane.store.sightings import Sightings
 from tailplane.store.sqlite import FILE_NAME, SQLite
 
 

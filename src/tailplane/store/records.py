@@ -19,11 +19,11 @@ from tailplane.store import schema
 from tailplane.store.blob_uses import end_uses, index_uses
 from tailplane.store.columns import timestamp_text
 from tailplane.store.database import Database, hold
-from tailplane.store.listing import index_listing
+from tailplane.store.indexes.listing import index_listing
+from tailplane.store.indexes.sightings import index_sightings
+from tailplane.store.indexes.spend import index_spend
+from tailplane.store.indexes.waiting import close_gates, index_gates
 from tailplane.store.schema import flights
-from tailplane.store.sightings import index_sightings
-from tailplane.store.spend import index_spend
-from tailplane.store.waiting import close_gates, index_gates
 
 LARGEST_FLIGHT = 2**31 - 1
 _NEW_FLIGHTS = "new flights"

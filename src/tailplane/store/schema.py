@@ -4,8 +4,8 @@ import secrets
 
 from sqlalchemy import BigInteger, Boolean, Column, Float, ForeignKey, Index, LargeBinary, MetaData, Table
 
-from tailplane.store import sieve
 from tailplane.store.columns import AnyText, Plain, Timestamp, Whole
+from tailplane.store.indexes import trigram_filter
 
 REVISION = "0001"
 
@@ -51,7 +51,7 @@ listing = Table(
     Column("state", AnyText, nullable=False),
     Column("kind", AnyText),
     Column("repository", AnyText),
-    *(Column(name, BigInteger, nullable=False) for name in sieve.COLUMNS),
+    *(Column(name, BigInteger, nullable=False) for name in trigram_filter.COLUMNS),
     Column("words", AnyText, nullable=False),
 )
 

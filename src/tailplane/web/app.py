@@ -27,7 +27,7 @@ PAGES: list[str] = [
     "pages.trends",
     "pages.rules",
     "pages.start",
-    "pages.viewer",
+    "viewer.routes",
     "pages.export",
 ]
 API: list[str] = [

@@ -13,9 +13,9 @@ from tailplane.facts.errors import TailplaneError
 from tailplane.facts.record import Fact
 from tailplane.logs.redaction import Redactor
 from tailplane.store.home import Store
-from tailplane.web.cited_text import source_of
 from tailplane.web.pages.flight_parts import flight_values
 from tailplane.web.rendering import templates
+from tailplane.web.viewer.cited_text import source_of
 
 _STYLES = ("base.css", "flight.css", "ledger.css", "viewer.css")
 _SCRIPTS = ("replay.js", "viewer.js")

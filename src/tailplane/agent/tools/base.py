@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from tailplane.agent.sources import Sources
+from tailplane.agent.evidence.sources import Sources
 from tailplane.facts.envelope import Move, Product
 from tailplane.facts.errors import BadInput
 from tailplane.facts.record import RunnerFact

@@ -3,8 +3,8 @@
 import posixpath
 from functools import cache
 
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import numbered
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import numbered
 from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, counted, line_range, matches
 from tailplane.code.repository import Match, PartialMatches
 from tailplane.facts.diagnosis import Line

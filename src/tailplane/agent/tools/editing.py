@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from tailplane.agent.screening import allowed_path, screened_changes
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import numbered
+from tailplane.agent.edit_checks import allowed_path, screened_changes
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import numbered
 from tailplane.agent.tools.base import Output, Tool, counted
 from tailplane.logs.redaction import MARKER
 from tailplane.workspace.paths import OffLimits

@@ -1,7 +1,7 @@
 """Tools that read how the repository came to be as it is."""
 
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import numbered
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import numbered
 from tailplane.agent.tools.base import Output, Tool, counted, line_range
 from tailplane.agent.tools.code import excerpt
 from tailplane.code.diffs import render

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ConfigDict
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import clip
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import clip
 from tailplane.agent.tools.base import Output, Tool, ToolSpec, counted
 from tailplane.facts.claim import RecordPort
 from tailplane.facts.errors import ServiceError
@@ -19,7 +19,7 @@ from tailplane.facts.loop import Notice
 if TYPE_CHECKING:
     from mcp_types import Tool as Offer
 
-    from tailplane.agent.mcp_client import Connection
+    from tailplane.agent.tools.mcp_client import Connection
 
 MOST_TOOLS = 64
 """Of each server."""
@@ -37,7 +37,7 @@ def outside_tools(assignment: Assignment) -> Iterator[Connect]:
     if not envelope.loop.mcp:
         yield lambda _: []
         return
-    from tailplane.agent.mcp_client import Connection, background
+    from tailplane.agent.tools.mcp_client import Connection, background
 
     wanted: dict[str, set[str]] = {}
     for entry in envelope.loop.mcp:

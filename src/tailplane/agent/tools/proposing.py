@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import clip
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import clip
 from tailplane.agent.tools.base import Output, Refusal, Tool, ToolSpec
 from tailplane.agent.tools.recording import whole
 from tailplane.facts.errors import BadInput
@@ -11,7 +11,7 @@ from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import DESCRIPTION_CHARS
 from tailplane.facts.proposals import DocumentProposed, FlightProposed
 from tailplane.facts.record import newest
-from tailplane.rules.parsing import check_document
+from tailplane.rules.loading.parsing import check_document
 from tailplane.rules.proposing import NO_APPROVER, flights_refusal, registration_of, rule_approvers
 
 _DOCUMENT_CHARS = 65_536

@@ -1,7 +1,7 @@
 """Tools that put something on the record for a person to read."""
 
-from tailplane.agent.references import check_references
-from tailplane.agent.sources import Sources
+from tailplane.agent.evidence.references import check_references
+from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.tools.base import Output, Refusal, Tool, counted
 from tailplane.agent.verdict import beside_the_log
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Asked, LandingProposed

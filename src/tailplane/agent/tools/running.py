@@ -2,8 +2,8 @@
 
 import re
 
+from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.running import run_script
-from tailplane.agent.sources import Sources
 from tailplane.agent.tools.base import Output, Refusal, Tool, counted
 from tailplane.facts.errors import BadInput
 

@@ -1,7 +1,7 @@
 """Tools that read the whole ticket, beyond the part in the briefing."""
 
-from tailplane.agent.sources import Sources
-from tailplane.agent.text import numbered
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import numbered
 from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, line_range, matches
 from tailplane.logs import lookup
 

@@ -1,6 +1,6 @@
 """The tool that asks for a change in a tracker."""
 
-from tailplane.agent.sources import Sources
+from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.tools.base import Output, Refusal, Tool, ToolSpec
 from tailplane.agent.tools.recording import whole
 from tailplane.facts.envelope import TrackerAction
@@ -32,7 +32,7 @@ class ProposeWorkItem(Tool):
         return spec._replace(description=f"{spec.description} Allowed here: {allowed or 'nothing'}.")
 
     def run(self, sources: Sources) -> Output:
-        from tailplane.forges.item_writers import check_values
+        from tailplane.forges.items.writers import check_values
 
         destination, item = sources.assignment.claim.envelope.destination, sources.assignment.claim.intent.item
         spelling = {name.casefold(): name for name in writable(destination, self.action)}

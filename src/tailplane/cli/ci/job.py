@@ -9,11 +9,11 @@ from tailplane.facts.ci import CiJob, CiRun, Result
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.lifecycle import Admitted
 from tailplane.flights.access import local_person
-from tailplane.flights.build_intents import BuildRequest, resolve_build
+from tailplane.flights.intents.builds import BuildRequest, resolve_build
 from tailplane.flights.opening import Choices, open_flight, plan_flight
 from tailplane.forges.addresses import parse_run_address
-from tailplane.forges.connect import connect
 from tailplane.forges.posters import poster_for
+from tailplane.forges.registry import connect
 from tailplane.reports.escaping import markdown_text
 from tailplane.reports.markdown import flight_as_markdown
 from tailplane.reports.view import FlightView, view_flight

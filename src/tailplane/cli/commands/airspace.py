@@ -2,9 +2,9 @@
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import Json
 from tailplane.cli.output import print_json
-from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
 

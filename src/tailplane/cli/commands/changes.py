@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import FlightNumber, Json
 from tailplane.cli.output import complain, print_json
-from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
 Attempt = Annotated[
@@ -49,7 +49,7 @@ def apply(
     """Put a flight's change in a checkout's files, whole or not at all. Nothing is staged or committed."""
     from tailplane.cli.render.console import say, terminal
     from tailplane.cli.render.work import print_changed
-    from tailplane.flights.changes import apply_change
+    from tailplane.flights.queries.changes import apply_change
 
     change = control_plane().change(flight, attempt)
     root, paths = apply_change(change, repo or Path.cwd())

@@ -2,8 +2,8 @@
 
 import typer
 
+from tailplane.cli.backends import require_local
 from tailplane.cli.options import Model, Redact
-from tailplane.cli.planes import require_local
 from tailplane.facts.errors import TailplaneError
 from tailplane.reports.escaping import code_block, markdown_text
 
@@ -16,7 +16,7 @@ def ci(model: Model = None, redact: Redact = None) -> None:
     import traceback
 
     from tailplane.cli.ci.job import do_job
-    from tailplane.cli.ci.telling import add_to_summary, log
+    from tailplane.cli.ci.job_output import add_to_summary, log
     from tailplane.own_secrets import redactor_for
     from tailplane.settings import Settings, load_settings
 

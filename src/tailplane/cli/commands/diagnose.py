@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import Baseline, Environment, Json, Markdown, Model, Redact, Repo
 from tailplane.cli.output import complain, print_json
-from tailplane.cli.planes import control_plane
 from tailplane.reports.escaping import printable
 
 app = typer.Typer()
@@ -48,10 +48,10 @@ def diagnose(
     as_markdown: Markdown = False,
 ) -> None:
     """Say what failed in a build, why, and what to do."""
+    from tailplane.cli.backends.protocol import Flags
     from tailplane.cli.flying import opening, see_through
-    from tailplane.cli.planes.protocol import Flags
     from tailplane.facts.errors import BadInput
-    from tailplane.flights.build_intents import BuildRequest
+    from tailplane.flights.intents.builds import BuildRequest
 
     if deep and kind:
         raise BadInput("--deep flies the work kind diagnose-deep, and --kind names one too: give one of them.")

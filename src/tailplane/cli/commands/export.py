@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane, require_local
 from tailplane.cli.options import FlightNumber, Json
 from tailplane.cli.output import print_json
-from tailplane.cli.planes import control_plane, require_local
 from tailplane.facts.errors import BadInput, needing_room
 
 app = typer.Typer()

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import Json
 from tailplane.cli.output import print_json
-from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
 _MOST_LISTED = 10_000

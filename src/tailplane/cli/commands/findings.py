@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import FlightNumber, Json, Repo
 from tailplane.cli.output import DONE, FAILED, print_json
-from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
 
@@ -16,7 +16,7 @@ def verify(flight: FlightNumber, repo: Repo = None, as_json: Json = False) -> No
     """Check a flight's record, and whether the lines that it cites still stand."""
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.verification import print_verification
-    from tailplane.flights.verifying import check_files
+    from tailplane.flights.queries.verifying import check_files
 
     plane = control_plane()
     result = check_files(plane.check_record(flight), repo, plane.redactor.redact)

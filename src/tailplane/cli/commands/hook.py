@@ -6,8 +6,8 @@ from pathlib import Path
 
 import typer
 
+from tailplane.cli.backends import require_local
 from tailplane.cli.output import complain, print_json
-from tailplane.cli.planes import require_local
 
 app = typer.Typer()
 hook = typer.Typer(no_args_is_help=True, help="Commands for an agent's hooks to run.")
@@ -33,7 +33,7 @@ def _objection(folder: Path) -> str:
 
     if not home().exists() or not (checkout := find_checkout(folder)):
         return ""
-    from tailplane.flights.hosted import hosted_flights
+    from tailplane.flights.queries.hosted import hosted_flights
     from tailplane.store.home import Store
 
     store = Store(home())

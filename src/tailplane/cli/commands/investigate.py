@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import Detach, Environment, Json, Markdown, Model, Paths, Redact, Repo
-from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
 
@@ -26,8 +26,8 @@ def investigate(
     as_markdown: Markdown = False,
 ) -> None:
     """Work out the change that a ticket needs, or answer a question, citing what was read."""
+    from tailplane.cli.backends.protocol import Flags
     from tailplane.cli.flying import opening, see_through
-    from tailplane.cli.planes.protocol import Flags
 
     plane = control_plane(redact)
     with opening():

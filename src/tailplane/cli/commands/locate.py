@@ -22,7 +22,7 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Rank the files and functions that a ticket is about, with no model."""
-    from tailplane.flights.locating import locate_item
+    from tailplane.flights.intents.previews import locate_item
     from tailplane.own_secrets import redactor_for
     from tailplane.settings import load_settings
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tailplane.cli.backends import server_url
 from tailplane.cli.options import Redact
 from tailplane.cli.output import STOPPED
-from tailplane.cli.planes import server_url
 
 if TYPE_CHECKING:
     from tailplane.mcp.dispatch import Dispatcher
@@ -46,11 +46,11 @@ def mcp(
 
 def _desk(minimal: bool, redact: list[str] | None) -> "Dispatcher":
     if server_url():
-        from tailplane.cli.planes.remote import RemotePlane
-        from tailplane.cli.planes.remote_desk import RemoteDesk
+        from tailplane.cli.backends.remote import RemotePlane
+        from tailplane.cli.backends.remote_mcp import RemoteDesk
 
         return RemoteDesk(RemotePlane(redact), minimal)
-    from tailplane.mcp.desk import Desk
+    from tailplane.mcp.local_backend import Desk
     from tailplane.settings import home, load_settings
     from tailplane.store.home import Store
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import Json
 from tailplane.cli.output import DONE, WAITING, complain, print_json
-from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
 
@@ -22,7 +22,7 @@ def diff(
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.rule_changes import print_comparison
     from tailplane.flights.rule_diff import compare_folders
-    from tailplane.flights.rule_files import read_folder
+    from tailplane.flights.rulebook.folders import read_folder
     from tailplane.rules.documents import NARROWINGS
 
     if new:
@@ -47,7 +47,7 @@ def apply(
     """Put rules in force. A change waits at a gate if it loosens them, or if you are no admin or approver."""
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.rule_changes import print_application
-    from tailplane.flights.rule_files import read_folder
+    from tailplane.flights.rulebook.folders import read_folder
     from tailplane.rules.documents import NARROWINGS
 
     texts, plane = read_folder(folder), control_plane()

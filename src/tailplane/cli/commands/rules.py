@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.commands import rule_changes
 from tailplane.cli.options import Json
 from tailplane.cli.output import print_json
-from tailplane.cli.planes import control_plane
 from tailplane.reports.escaping import one_line
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of rule do
 @rules.command()
 def init(folder: Folder, as_json: Json = False) -> None:
     """Write the built-in rules, with comments, for editing. No file is overwritten."""
-    from tailplane.flights.rule_files import write_folder
-    from tailplane.rules.shipped import shipped_texts
+    from tailplane.flights.rulebook.folders import write_folder
+    from tailplane.rules.loading.shipped import shipped_texts
 
     written = write_folder(folder, shipped_texts())
     if as_json:
@@ -40,8 +40,8 @@ def init(folder: Folder, as_json: Json = False) -> None:
 @rules.command()
 def check(folder: Folder, as_json: Json = False) -> None:
     """List every fault in a folder of rules, or in a repository's narrowings."""
-    from tailplane.flights.rule_files import check_folder
-    from tailplane.rules.problems import Problems
+    from tailplane.flights.rulebook.folders import check_folder
+    from tailplane.rules.loading.problems import Problems
 
     documents, problems = check_folder(folder, _in_force)
     if as_json:
@@ -63,7 +63,7 @@ def show(
     """Print a work kind's composed envelope, and which document set each value."""
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.rules import envelope_json, print_envelope, print_kinds, rules_json
-    from tailplane.flights.rule_files import load_folder
+    from tailplane.flights.rulebook.folders import load_folder
 
     chosen, narrowings = load_folder(folder, _in_force) if folder else (_in_force(), {})
     if kind == "root" and kind not in chosen.work_kinds:
@@ -82,7 +82,7 @@ def schema(
     as_json: Json = False,
 ) -> None:
     """Print the JSON Schema of one type of document, for an editor."""
-    from tailplane.rules.schema import schema_of
+    from tailplane.rules.loading.schema import schema_of
 
     print_json(schema_of(document))
 

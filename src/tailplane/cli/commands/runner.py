@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import Json
 from tailplane.cli.output import print_json
-from tailplane.cli.planes import control_plane
 from tailplane.facts.errors import BadInput, needing_extra
 
 app = typer.Typer()
@@ -46,11 +46,11 @@ def run(
     import platform
     from importlib.metadata import version
 
-    from tailplane.cli.planes.client import credentials
+    from tailplane.cli.backends.client import credentials
     from tailplane.cli.service_log import keep_log
     from tailplane.drivers.fleet.client import RunnerClient
     from tailplane.facts.fleet import Advert, checked_environments
-    from tailplane.flights.request_repositories import offered_checkouts, offering
+    from tailplane.flights.requests.repositories import offered_checkouts, offering
     from tailplane.runner.equipment import equip_for_a_fleet
     from tailplane.settings import load_settings
 

@@ -32,7 +32,7 @@ def serve(
     from tailplane.drivers.carrier import Carrier
     from tailplane.drivers.pool import Pool
     from tailplane.drivers.retention import pruning_regularly, retention_notice
-    from tailplane.flights.request_repositories import offering
+    from tailplane.flights.requests.repositories import offering
     from tailplane.runner.equipment import equip
     from tailplane.settings import home, load_settings
     from tailplane.store.home import Store

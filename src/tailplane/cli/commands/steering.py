@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from tailplane.cli.backends import control_plane
 from tailplane.cli.options import (
     Detach,
     Environment,
@@ -16,7 +17,6 @@ from tailplane.cli.options import (
     Tests,
     Unsandboxed,
 )
-from tailplane.cli.planes import control_plane
 
 app = typer.Typer()
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.", show_default=False)]
@@ -41,8 +41,8 @@ def fly(
     as_json: Json = False,
 ) -> None:
     """Open a flight of any kind, and run it until it ends or waits."""
+    from tailplane.cli.backends.protocol import Flags
     from tailplane.cli.flying import opening, see_through
-    from tailplane.cli.planes.protocol import Flags
     from tailplane.facts.errors import BadInput
     from tailplane.facts.testing import Running
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tailplane.cli.backends import server_url
 from tailplane.cli.options import Json
 from tailplane.cli.output import print_json
-from tailplane.cli.planes import server_url
 
 if TYPE_CHECKING:
-    from tailplane.cli.planes.remote_accounts import RemoteAccounts
+    from tailplane.cli.backends.remote_accounts import RemoteAccounts
     from tailplane.store.accounts import Accounts, Kind
 
 app = typer.Typer()
@@ -97,7 +97,7 @@ _add_shared_commands(runners, "runner")
 
 def _accounts() -> "Accounts | RemoteAccounts":
     if server_url():
-        from tailplane.cli.planes.remote_accounts import RemoteAccounts
+        from tailplane.cli.backends.remote_accounts import RemoteAccounts
 
         return RemoteAccounts()
     from tailplane.settings import home

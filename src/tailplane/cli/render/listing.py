@@ -11,7 +11,7 @@ from tailplane.facts.record import Entry
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import caveats
 from tailplane.reports.wording import VERDICTS, counted, shortened
-from tailplane.store.sightings import Recurring
+from tailplane.store.indexes.sightings import Recurring
 
 if TYPE_CHECKING:
     from tailplane.reports.view import FlightView

@@ -14,7 +14,7 @@ from tailplane.reports.view import FlightView
 from tailplane.reports.wording import shortened
 
 if TYPE_CHECKING:
-    from tailplane.store.airspace import Registered
+    from tailplane.store.indexes.airspace import Registered
 
 
 def print_flights_proposed(

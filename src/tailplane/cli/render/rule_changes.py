@@ -6,8 +6,8 @@ from rich.console import Console
 
 from tailplane.cli.render.console import say, say_whole
 from tailplane.cli.render.work import print_rule_changes
-from tailplane.flights.rule_changes import Application
 from tailplane.flights.rule_diff import Forecast
+from tailplane.flights.rulebook.applying import Application
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import counted, some_of
 from tailplane.store.rule_versions import Version

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from rich.console import Console
 
-from tailplane.cli.planes import server_url
+from tailplane.cli.backends import server_url
 from tailplane.cli.render.console import say, say_whole
 from tailplane.cli.render.work import print_quoted
 from tailplane.facts.lifecycle import ObligationState, Verdict

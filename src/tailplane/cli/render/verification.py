@@ -4,7 +4,7 @@ from rich.console import Console
 
 from tailplane.cli.render.console import say
 from tailplane.cli.render.findings import print_disputes
-from tailplane.flights.verifying import Verification
+from tailplane.flights.queries.verifying import Verification
 from tailplane.reports.escaping import one_line
 from tailplane.reports.findings import citation_status
 from tailplane.reports.wording import counted

@@ -1,6 +1,6 @@
 """Whether a runner is set up for its server's fleet. One that is not would get no flight, or fail every one."""
 
-from tailplane.agent.models import load_model
+from tailplane.agent.model.providers import load_model
 from tailplane.drivers.fleet.wire import Welcome
 from tailplane.facts.errors import BadInput
 from tailplane.settings import NO_MODEL, Settings

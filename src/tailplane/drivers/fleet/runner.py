@@ -20,7 +20,7 @@ from tailplane.drivers.fleet.client import RunnerClient, TokenRefused, Unreachab
 from tailplane.drivers.fleet.connection import CARRY, Temporal, environment_queue, has_no_server
 from tailplane.drivers.fleet.disk import Disk
 from tailplane.drivers.fleet.meters import Meters
-from tailplane.drivers.fleet.shift import Shift
+from tailplane.drivers.fleet.one_flight import Shift
 from tailplane.drivers.fleet.wire import Turn, Welcome
 from tailplane.drivers.monitoring import CHECK_SECONDS
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, TailplaneError

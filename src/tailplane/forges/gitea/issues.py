@@ -6,7 +6,7 @@ from tailplane.forges.gitea.instance import Instance, open_api
 from tailplane.forges.github.issues import Issue, IssueComment
 from tailplane.forges.github.repository import repository_path
 from tailplane.forges.http import segment
-from tailplane.forges.items import WorkItem, by_people
+from tailplane.forges.items.item import WorkItem, by_people
 
 
 class GiteaIssues:

@@ -12,7 +12,7 @@ from tailplane.forges.github.refusals import explain_issue
 from tailplane.forges.github.replies import Reply
 from tailplane.forges.github.repository import repository_path
 from tailplane.forges.http import Api, segment
-from tailplane.forges.items import Comment, WorkItem, by_people
+from tailplane.forges.items.item import Comment, WorkItem, by_people
 
 _PER_PAGE = 100
 

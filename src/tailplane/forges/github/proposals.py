@@ -5,6 +5,7 @@ from functools import partial
 
 from pydantic import AliasPath, Field
 
+from tailplane.forges.git.sites import Hosted
 from tailplane.forges.github.instance import configured_instance
 from tailplane.forges.github.posting import _HEADERS
 from tailplane.forges.github.refusals import explain
@@ -13,7 +14,6 @@ from tailplane.forges.github.repository import repository_path
 from tailplane.forges.http import Api, Query
 from tailplane.forges.posting import every_page
 from tailplane.forges.proposing import Proposal, Proposed, naming_the_token
-from tailplane.forges.sites import Hosted
 
 
 class Pull(Reply):

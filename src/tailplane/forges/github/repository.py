@@ -7,10 +7,10 @@ from threading import Lock
 
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
 from tailplane.facts.errors import BadInput
+from tailplane.forges.git.snapshot import MAX_FILE_BYTES, Snapshot, as_text
 from tailplane.forges.github import objects, replies
 from tailplane.forges.http import Api, Missing, Query, segment
 from tailplane.forges.names import clean_path, pin_revision, split_range, within
-from tailplane.forges.snapshot import MAX_FILE_BYTES, Snapshot, as_text
 
 _PER_PAGE = 100
 _COMMIT_PAGES = 30

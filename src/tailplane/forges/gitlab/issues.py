@@ -9,7 +9,7 @@ from tailplane.forges.github.replies import Reply
 from tailplane.forges.gitlab.instance import Instance, open_api, project_path
 from tailplane.forges.gitlab.paging import PER_PAGE
 from tailplane.forges.http import Query, segment
-from tailplane.forges.items import Comment, WorkItem, by_people
+from tailplane.forges.items.item import Comment, WorkItem, by_people
 
 
 class Author(Reply):

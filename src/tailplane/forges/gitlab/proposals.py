@@ -3,13 +3,13 @@
 from datetime import datetime
 from functools import partial
 
+from tailplane.forges.git.sites import Hosted
 from tailplane.forges.github.replies import Reply
 from tailplane.forges.gitlab.instance import configured_instance, project_path
 from tailplane.forges.gitlab.refusals import explain
 from tailplane.forges.http import Api
 from tailplane.forges.posting import every_page
 from tailplane.forges.proposing import Proposal, Proposed, naming_the_token
-from tailplane.forges.sites import Hosted
 
 
 class _MergeRequest(Reply):

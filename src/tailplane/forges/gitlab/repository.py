@@ -6,13 +6,13 @@ from threading import Lock
 
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
 from tailplane.facts.errors import BadInput
+from tailplane.forges.git.snapshot import MAX_FILE_BYTES, Snapshot, as_text
 from tailplane.forges.gitlab import objects
 from tailplane.forges.gitlab.instance import project_path
 from tailplane.forges.gitlab.paging import PER_PAGE, every
 from tailplane.forges.gitlab.replies import Project
 from tailplane.forges.http import Api, Missing, Query, segment
 from tailplane.forges.names import clean_path, pin_revision, split_range, within
-from tailplane.forges.snapshot import MAX_FILE_BYTES, Snapshot, as_text
 
 
 class GitLabRepository:

@@ -8,7 +8,7 @@ from tailplane.facts.credential import Credential
 from tailplane.facts.intent import ItemAddress
 from tailplane.forges.github.replies import Reply
 from tailplane.forges.http import Query, segment
-from tailplane.forges.items import Comment, WorkItem, by_people
+from tailplane.forges.items.item import Comment, WorkItem, by_people
 from tailplane.forges.jira.documents import Node, as_text
 from tailplane.forges.jira.instance import Instance, open_api
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.sighting import Rule, Sighting, apply_rules, message_at, paragraph
-from tailplane.logs.formats.thin import with_detail
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.sighting import Rule, Sighting, apply_rules, message_at, paragraph
+from tailplane.logs.sightings.thin import with_detail
 
 _RULES = (
     Rule(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.sighting import Sighting
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.sighting import Sighting
 
 _LOGGED = r"(?:updater \| )?(?:\S+ \S+ )?(INFO|WARN|ERROR) <job_\d+> (.+)"
 _ERROR_TYPE = r"[a-z]+(?:_[a-z]+)+"

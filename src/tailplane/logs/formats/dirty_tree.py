@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.remedy import is_advice
-from tailplane.logs.formats.sighting import Sighting
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.remedy import is_advice
+from tailplane.logs.sightings.sighting import Sighting
 
 DIRTY_TREE = "diff"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
-from tailplane.logs.formats.thin import with_detail, with_test_name
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
+from tailplane.logs.sightings.thin import with_detail, with_test_name
 
 _ERROR = r"(?P<path>[^(]+?)(?:\((?P<line>\d+)[\d,]*\))? ?: error "
 _REST = r": .+?)(?: \[[^\]]+(?:proj|sln)[^\]]*\])?$"

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import places
-from tailplane.logs.formats.running import Running, named_in_stack, running_test, went_on
-from tailplane.logs.formats.sighting import Sighting
-from tailplane.logs.formats.wording import states_error
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import places
+from tailplane.logs.sightings.running import Running, named_in_stack, running_test, went_on
+from tailplane.logs.sightings.sighting import Sighting
+from tailplane.logs.sightings.wording import states_error
 
 ENDING = "ending"
 

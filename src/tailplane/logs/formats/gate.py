@@ -1,7 +1,7 @@
 """A job whose only work is to fail when another job has."""
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.sighting import Sighting
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.sighting import Sighting
 
 GATE = "This job only reports that another job did not pass"
 

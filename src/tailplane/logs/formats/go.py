@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import PATH, is_library, places
-from tailplane.logs.formats.reproduce import as_pattern
-from tailplane.logs.formats.sighting import (
+from tailplane.logs.commands.reproduce import as_pattern
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import PATH, is_library, places
+from tailplane.logs.sightings.sighting import (
     Rerun,
     Rule,
     Sighting,
@@ -15,8 +15,8 @@ from tailplane.logs.formats.sighting import (
     paragraph,
     with_values,
 )
-from tailplane.logs.formats.thin import with_detail, with_test_name
-from tailplane.logs.formats.wording import states_error
+from tailplane.logs.sightings.thin import with_detail, with_test_name
+from tailplane.logs.sightings.wording import states_error
 
 _AT = rf"(?P<path>{PATH}\.go):(?P<line>\d+)"
 _RULES = (

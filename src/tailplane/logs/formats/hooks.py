@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from tailplane.logs.formats.dirty_tree import some_of
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.places import PATH
-from tailplane.logs.formats.sighting import Rerun, Sighting, message_at
-from tailplane.logs.formats.underlying import innermost
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.places import PATH
+from tailplane.logs.sightings.sighting import Rerun, Sighting, message_at
+from tailplane.logs.sightings.underlying import innermost
 
 _NEXT = r".*\.{3}(?:Passed|Failed|Skipped|\(no files)|pre-commit hook|(?:Error: )?Process completed"
 _OWN = r"- (?:hook id|exit code|duration|files were modified)"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import places
-from tailplane.logs.formats.sighting import Sighting
-from tailplane.logs.formats.underlying import innermost, unwrapped
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import places
+from tailplane.logs.sightings.sighting import Sighting
+from tailplane.logs.sightings.underlying import innermost, unwrapped
 
 _NPM = r"npm (?:ERR!|error)"
 _PACKAGE = r".*node_modules[/\\]((?:@[\w.-]+[/\\])?[\w.-]+)"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import PATH, places
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at
-from tailplane.logs.formats.thin import told_apart, with_detail, with_test_name
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import PATH, places
+from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at
+from tailplane.logs.sightings.thin import told_apart, with_detail, with_test_name
 
 _AT = rf"(?P<path>{PATH}\.(?:java|kts?|scala|groovy)):"
 _RULES = (

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import places
-from tailplane.logs.formats.reproduce import as_pattern
-from tailplane.logs.formats.sighting import Rerun, Sighting, failed_test, message_at, with_values
+from tailplane.logs.commands.reproduce import as_pattern
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import places
+from tailplane.logs.sightings.sighting import Rerun, Sighting, failed_test, message_at, with_values
 
 _ARROW = "\u203a"
 _TEXT = r"\S"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.places import PATH
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules
-from tailplane.logs.formats.wording import outside_cause
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.places import PATH
+from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules
+from tailplane.logs.sightings.wording import outside_cause
 
 _NPM = r"npm (?:ERR!|error)"
 _RULES = (

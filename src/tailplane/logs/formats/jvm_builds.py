@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.categories import category_of
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import places
-from tailplane.logs.formats.sighting import Sighting, message_at, paragraph
-from tailplane.logs.formats.thin import told_apart, with_detail
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import places
+from tailplane.logs.sightings.sighting import Sighting, message_at, paragraph
+from tailplane.logs.sightings.thin import told_apart, with_detail
 
 _LEVEL = r"(?:\[(?:ERROR|WARN(?:ING)?|INFO)\] *)?"
 _GOAL = r"\[ERROR\] Failed to execute goal (?:(\S+) (?:\(\S+\) )?)??on project \S+ (.+?)(?: -> \[Help 1\])?$"

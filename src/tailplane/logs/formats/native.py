@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import PATH, is_library
-from tailplane.logs.formats.reproduce import as_pattern
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, paragraph
-from tailplane.logs.formats.thin import with_detail, with_test_name
-from tailplane.logs.formats.wording import states_error
+from tailplane.logs.commands.reproduce import as_pattern
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import PATH, is_library
+from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, paragraph
+from tailplane.logs.sightings.thin import with_detail, with_test_name
+from tailplane.logs.sightings.wording import states_error
 
 _AT = rf"(?P<path>{PATH}):(?P<line>\d+)(?::\d+)?"
 # The word for "error" in GCC's translations.

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.sighting import Rule, Sighting, apply_rules
-from tailplane.logs.formats.thin import with_detail
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.sighting import Rule, Sighting, apply_rules
+from tailplane.logs.sightings.thin import with_detail
 
 _RULES = (
     Rule("git", "config", "CONFLICT (", r"CONFLICT \([\w/ -]+\): (?:Merge conflict in (?P<path>.+)|.+)", firm=False),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, paragraph, with_values
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, paragraph, with_values
 
 _RULES = (
     Rule(

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.places import PATH
-from tailplane.logs.formats.reproduce import as_pattern
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test
+from tailplane.logs.commands.reproduce import as_pattern
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.places import PATH
+from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test
 
 _WHERE = r" in (?P<path>\S+?)(?: on line |:)(?P<line>\d+)$"
 _RULES = (

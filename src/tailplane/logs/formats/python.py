@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import PATH, places
-from tailplane.logs.formats.sighting import Rerun, Sighting, message_at, paragraph
-from tailplane.logs.formats.wording import outside_cause
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import PATH, places
+from tailplane.logs.sightings.sighting import Rerun, Sighting, message_at, paragraph
+from tailplane.logs.sightings.wording import outside_cause
 
 _TRACEBACK = r"(?:[+|] )?(?:Exception Group )?Traceback \(most recent call last\):"
 _CHAINED = r"During handling of the above|The above exception was"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.places import PATH
-from tailplane.logs.formats.sighting import Rule, Sighting, apply_rules, paragraph
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.places import PATH
+from tailplane.logs.sightings.sighting import Rule, Sighting, apply_rules, paragraph
 
 _AT = rf"(?P<path>{PATH}\.(?:pyi?|ipynb)):(?P<line>\d+)(?::\d+)?"
 _ROOM = 240

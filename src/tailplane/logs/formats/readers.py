@@ -24,8 +24,8 @@ from tailplane.logs.formats import (
     system,
 )
 from tailplane.logs.formats.endings import with_ending
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.sighting import Sighting
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.sighting import Sighting
 
 # Where two readers claim one line, the earlier has it, so the loosest patterns come last.
 _READERS = (

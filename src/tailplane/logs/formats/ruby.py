@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.formats.page import Page
-from tailplane.logs.formats.places import PATH, places
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.places import PATH, places
+from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
 
 _OFFENCE = rf"(?P<path>{PATH}):(?P<line>\d+):\d+: \w: (?:\[Correctable\] )?(?P<message>(?P<rule>\w+/[\w/]+)?.+)"
 _RULES = (

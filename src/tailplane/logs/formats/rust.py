@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from tailplane.facts.diagnosis import Category
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import PATH, places
-from tailplane.logs.formats.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, with_values
-from tailplane.logs.formats.thin import is_thin, told_apart, with_detail, with_test_name
-from tailplane.logs.formats.wording import outside_cause
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import PATH, places
+from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, with_values
+from tailplane.logs.sightings.thin import is_thin, told_apart, with_detail, with_test_name
+from tailplane.logs.sightings.wording import outside_cause
 
 _RULES = (
     Rule(

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import PATH
-from tailplane.logs.formats.sighting import Rule, Sighting, apply_rules
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import PATH
+from tailplane.logs.sightings.sighting import Rule, Sighting, apply_rules
 
 _SCRIPT = r"(?:(?P<path>\S+): (?:line )?(?P<line>\d+): |\S*sh: )"
 _COULD_NOT_RUN = (

@@ -8,16 +8,16 @@ from itertools import islice
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.fingerprint import stable
 from tailplane.logs.formats.gate import find_gate
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import places
 from tailplane.logs.formats.readers import read_all
-from tailplane.logs.formats.sighting import Sighting, message_at
-from tailplane.logs.formats.underlying import underlying
-from tailplane.logs.formats.wording import is_boilerplate, is_furniture, is_harmless, states_error
-from tailplane.logs.formats.workspaces import in_workspace
 from tailplane.logs.grouping import grouped
 from tailplane.logs.headline.region import Region
 from tailplane.logs.headline.sentences import sentence_at
+from tailplane.logs.sightings.npm_workspaces import in_workspace
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import places
+from tailplane.logs.sightings.sighting import Sighting, message_at
+from tailplane.logs.sightings.underlying import underlying
+from tailplane.logs.sightings.wording import is_boilerplate, is_furniture, is_harmless, states_error
 
 _LIKELIEST_LINES = 40
 _LAST_LINES = 6

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from tailplane.facts.diagnosis import Line
-from tailplane.logs.formats.page import Page
-from tailplane.logs.logged_command import command_of
+from tailplane.logs.commands.logged import command_of
 from tailplane.logs.ranking.layout import Layout, lay_out
 from tailplane.logs.ranking.pages import PAGE_LINES, read_excerpt
 from tailplane.logs.ranking.series import Column
+from tailplane.logs.sightings.page import Page
 
 MOST_STEP_LINES = 256_000
 _TO_THE_END = 1 << 62

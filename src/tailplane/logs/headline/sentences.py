@@ -1,8 +1,8 @@
 """A line as a headline: without its logger's prefix, and with the rest of its message."""
 
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.remedy import is_advice
-from tailplane.logs.formats.wording import outside_cause, states_error
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.remedy import is_advice
+from tailplane.logs.sightings.wording import outside_cause, states_error
 
 _LABELS = (
     r"(?:[\u2500-\u259f|\u2570\u25b6\u27a4\u00d7>]+\s*|[\w.-]+ +\| (?=\d{4}|\[)"

@@ -5,12 +5,12 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
-from tailplane.logs.formats.page import compiled
-from tailplane.logs.formats.wording import outside_cause, states_error
 from tailplane.logs.headline.candidates import STAGE, Candidate
 from tailplane.logs.headline.region import Region
 from tailplane.logs.ranking.cues import find_cues
 from tailplane.logs.ranking.features import template
+from tailplane.logs.sightings.page import compiled
+from tailplane.logs.sightings.wording import outside_cause, states_error
 
 Signs = dict[str, float]
 

@@ -2,12 +2,12 @@
 
 from tailplane.facts.diagnosis import Line
 from tailplane.logs.formats import go, java, javascript, python, rust
-from tailplane.logs.formats.page import Page, compiled
-from tailplane.logs.formats.places import places
-from tailplane.logs.formats.sighting import Sighting
 from tailplane.logs.junit.reading import Case
+from tailplane.logs.reading.terminal import strip_controls
 from tailplane.logs.redaction import Redactor
-from tailplane.logs.terminal import strip_controls
+from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import places
+from tailplane.logs.sightings.sighting import Sighting
 
 _KEPT_LINES = 200
 _PYTEST_TEXT = r"(?m)^E {3}|^\S+\.py:\d+: "

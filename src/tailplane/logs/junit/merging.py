@@ -7,16 +7,16 @@ from typing import NamedTuple
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import REPORT_CONFIDENCE, Diagnosis, Failure, Instance
 from tailplane.logs.advice import suggest_fix
+from tailplane.logs.commands.reproduce import reproduce
 from tailplane.logs.failures import SUMMARY_WIDTH
 from tailplane.logs.fingerprint import fingerprint, stable
-from tailplane.logs.formats.page import WIDTH, compiled
-from tailplane.logs.formats.reproduce import reproduce
-from tailplane.logs.formats.sighting import Sighting
-from tailplane.logs.formats.wording import is_boilerplate, states_error, surroundings
 from tailplane.logs.grouping import grouped
 from tailplane.logs.junit.cases import sighting_of
 from tailplane.logs.junit.reading import Case, Report
 from tailplane.logs.redaction import Redactor
+from tailplane.logs.sightings.page import WIDTH, compiled
+from tailplane.logs.sightings.sighting import Sighting
+from tailplane.logs.sightings.wording import is_boilerplate, states_error, surroundings
 
 # No log's reader sees more of a name.
 _NAME_CHARS = WIDTH

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tailplane.facts.diagnosis import Line
-from tailplane.logs.cleaning import visible
 from tailplane.logs.ranking import runners
 from tailplane.logs.ranking.blame import Blame, ForgeWord, Step, is_aftercare, lay_blame
 from tailplane.logs.ranking.cues import Flags
 from tailplane.logs.ranking.pages import Excerpt
 from tailplane.logs.ranking.scenery import Marks, find_scenery, latest
+from tailplane.logs.reading.cleaning import visible
 
 _CLOSING_LINES = 50
 _OPENING_LINES = 10

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from tailplane.facts.diagnosis import Failure, Line
-from tailplane.logs.formats.page import compiled
+from tailplane.logs.sightings.page import compiled
 from tailplane.logs.versions.changes import VersionChange
 from tailplane.logs.versions.packages import package_bears
 from tailplane.logs.versions.toolchains import checker_bears, runtime_bears

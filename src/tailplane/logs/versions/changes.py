@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import get_args
 
-from tailplane.logs.formats.page import compiled
+from tailplane.logs.sightings.page import compiled
 from tailplane.logs.versions.banners import Kind
 from tailplane.logs.versions.reading import MOST_VERSIONS, Component, Versions
 

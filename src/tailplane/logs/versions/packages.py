@@ -3,7 +3,7 @@
 import re
 
 from tailplane.facts.diagnosis import Failure
-from tailplane.logs.formats.page import compiled
+from tailplane.logs.sightings.page import compiled
 from tailplane.logs.versions.changes import VersionChange
 
 _IMPORTED_AS = {

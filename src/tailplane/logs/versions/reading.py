@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from tailplane.logs.formats.page import compiled
+from tailplane.logs.sightings.page import compiled
 from tailplane.logs.versions.banners import BANNERS, BUILT, FETCHED, Banner, Kind
 
 _MOST_NAMES = 20_000

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Category, Failure
-from tailplane.logs.formats.page import compiled
+from tailplane.logs.sightings.page import compiled
 from tailplane.logs.versions.changes import VersionChange, numbers
 from tailplane.logs.versions.trace import report_text
 

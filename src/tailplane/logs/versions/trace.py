@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tailplane.facts.diagnosis import Failure, Line
-from tailplane.logs.formats.page import compiled
+from tailplane.logs.sightings.page import compiled
 
 _REACH = 8
 _PYTHON_FRAME = r'File "[^"]+", line \d+'

@@ -11,11 +11,11 @@ from tailplane.facts.intent import LogSubject, RunSubject, StoredReport
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.wording import counted, some_of
 from tailplane.runner.builds.changes import read_changes
+from tailplane.runner.builds.explaining import with_real_paths, with_source_quoted
 from tailplane.runner.builds.grouping import combine
 from tailplane.runner.builds.junit import add_reports
 from tailplane.runner.builds.naming import prefixed, prefixed_log
 from tailplane.runner.builds.origins import Build, FileOrigin, Origin
-from tailplane.runner.builds.source import with_real_paths, with_source_quoted
 from tailplane.runner.builds.team import add_team_knowledge
 from tailplane.runner.hidden import with_files_hidden
 from tailplane.runner.journal import Journal

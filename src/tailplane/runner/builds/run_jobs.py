@@ -10,7 +10,7 @@ from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.protocols import CiForge
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.runner.builds.comparing import History
 from tailplane.runner.builds.grouping import notes_on

@@ -9,7 +9,7 @@ from tailplane.facts.claim import Claim
 from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.rules.known_failures import KNOWN_FAILURES, KnownFailures
-from tailplane.rules.reading import read_document
+from tailplane.rules.loading.reading import read_document
 from tailplane.runner.journal import Journal
 
 Read = TypeVar("Read")

@@ -11,7 +11,7 @@ from tailplane.facts.context import JobsLocated
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import RunSubject
-from tailplane.forges.connect import connect
+from tailplane.forges.registry import connect
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.wording import counted, some_of
 from tailplane.runner.builds.comparing import History

@@ -9,11 +9,11 @@ from tailplane.facts.claim import Claim
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.landing import Landed
-from tailplane.forges.connect import connect
+from tailplane.forges.git.sites import home_of
 from tailplane.forges.http import Forbidden
 from tailplane.forges.posters import poster_for
 from tailplane.forges.posting import Annotation, Check, Posted, Poster, Target
-from tailplane.forges.sites import home_of
+from tailplane.forges.registry import connect
 from tailplane.forges.statuses import post_result
 from tailplane.logs.redaction import for_a_forge
 from tailplane.reports.comment import Section, failed_section, passed_section

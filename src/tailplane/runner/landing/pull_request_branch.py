@@ -12,7 +12,7 @@ from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import PinnedRepository, RunSubject
 from tailplane.facts.record import current_attempt, newest
-from tailplane.forges.remotes import HEADS, Origin, fetched
+from tailplane.forges.git.remotes import HEADS, Origin, fetched
 from tailplane.runner.journal import Journal
 from tailplane.workspace import Workspace
 

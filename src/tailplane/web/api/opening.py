@@ -8,12 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.errors import ServiceError, needing_room
-from tailplane.flights.intents import is_a_ticket
+from tailplane.flights.intents.resolving import is_a_ticket
 from tailplane.flights.opening import envelope_of
-from tailplane.flights.request_repositories import Line
-from tailplane.flights.requests import FlightRequest, open_requested
-from tailplane.flights.rulebook import rules_in_force
-from tailplane.flights.uploads import Holds, keep_upload
+from tailplane.flights.requests.opening import FlightRequest, open_requested
+from tailplane.flights.requests.repositories import Line
+from tailplane.flights.requests.uploads import Holds, keep_upload
+from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.reports.view import FlightView, view_flight
 from tailplane.web.access import Signed
 from tailplane.web.bodies import bounded

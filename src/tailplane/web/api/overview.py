@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from tailplane.facts.fleet import Staffing
-from tailplane.flights.staffing import staffing
-from tailplane.store.airspace import registered
+from tailplane.flights.queries.runner_coverage import staffing
+from tailplane.store.indexes.airspace import registered
 from tailplane.web.access import Signed
 from tailplane.web.api.routing import api_router
 from tailplane.web.api.shapes import MORE_HEADER, Identity, RecurringFailure, RegisteredName, Text

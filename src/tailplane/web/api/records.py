@@ -8,9 +8,9 @@ from fastapi.concurrency import run_in_threadpool
 
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.testing import TestsRan
-from tailplane.flights.changes import change_of
-from tailplane.flights.listing import find_flights
-from tailplane.flights.verifying import RecordCheck, check_record
+from tailplane.flights.queries.changes import change_of
+from tailplane.flights.queries.listing import find_flights
+from tailplane.flights.queries.verifying import RecordCheck, check_record
 from tailplane.reports.view import FlightView
 from tailplane.store.blob_uses import blobs_named
 from tailplane.store.records import LARGEST_FLIGHT

@@ -1,11 +1,11 @@
 """Reading and changing the rules."""
 
 from tailplane.facts.envelope import Envelope
-from tailplane.flights import rule_changes
 from tailplane.flights.rule_diff import compare_with_in_force
-from tailplane.flights.rulebook import applied_documents, one_version, rule_history, rules_in_force
+from tailplane.flights.rulebook import applying
+from tailplane.flights.rulebook.in_force import applied_documents, one_version, rule_history, rules_in_force
 from tailplane.rules.compose import compose
-from tailplane.rules.shipped import shipped_texts
+from tailplane.rules.loading.shipped import shipped_texts
 from tailplane.web.access import Signed
 from tailplane.web.api.routing import api_router
 from tailplane.web.api.shapes import Documents, RuleForecast, RulesInForce, RuleVersion, Text
@@ -34,9 +34,9 @@ def diff_rules(site: Here, person: Signed, body: Documents) -> RuleForecast:
 
 
 @router.post("/rules/apply")
-def apply_rules(site: Here, person: Signed, body: Documents) -> rule_changes.Application:
+def apply_rules(site: Here, person: Signed, body: Documents) -> applying.Application:
     """A change waits at a gate of `flight` if it loosens the rules, or is not an admin's or their approver's."""
-    return rule_changes.apply_rules(site.store, body.documents, person)
+    return applying.apply_rules(site.store, body.documents, person)
 
 
 @router.get("/rules/history")

@@ -6,10 +6,10 @@ from datetime import UTC, date, datetime
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from tailplane.facts.fleet import EnvironmentLoad
-from tailplane.flights.staffing import staffing
+from tailplane.flights.queries.runner_coverage import staffing
 from tailplane.store.home import Store
-from tailplane.store.spend import spent_by
-from tailplane.store.traffic import endings, waits
+from tailplane.store.indexes.spend import spent_by
+from tailplane.store.indexes.traffic import endings, waits
 
 MOST_ENVIRONMENTS = 50
 """Whoever opens a flight may make an environment up."""

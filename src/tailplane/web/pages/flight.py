@@ -13,7 +13,7 @@ from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.testing import TestsRan
 from tailplane.flights import findings, steering
-from tailplane.flights.changes import change_of
+from tailplane.flights.queries.changes import change_of
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.web.access import Signed
 from tailplane.web.access.door import sender_of

@@ -8,9 +8,9 @@ from fastapi.responses import HTMLResponse
 
 from tailplane.facts.errors import BadInput
 from tailplane.flights.browsing import flight_numbered, page_of_flights
-from tailplane.store.listing import Wanted, values_of
+from tailplane.store.indexes.listing import Wanted, values_of
+from tailplane.store.indexes.waiting import ON_A_PERSON
 from tailplane.store.records import LARGEST_FLIGHT
-from tailplane.store.waiting import ON_A_PERSON
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 

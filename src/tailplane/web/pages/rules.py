@@ -9,9 +9,9 @@ from fastapi.responses import HTMLResponse
 
 from tailplane.facts.errors import BadInput
 from tailplane.flights.rule_history import rule_edits
-from tailplane.flights.rulebook import rules_of
+from tailplane.flights.rulebook.in_force import rules_of
+from tailplane.rules.loading.parsing import parse_narrowings
 from tailplane.rules.origins import settings_of, spelt
-from tailplane.rules.parsing import parse_narrowings
 from tailplane.store.rule_versions import RuleVersions, narrowed_repositories
 from tailplane.web.rendering import page
 from tailplane.web.site import Here

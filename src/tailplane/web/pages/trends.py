@@ -8,8 +8,8 @@ from fastapi.responses import HTMLResponse
 
 from tailplane.reports.charts import bars, ceiling, days_until
 from tailplane.reports.wording import VERDICTS
+from tailplane.store.indexes.spend import spent_by
 from tailplane.store.recurrences import recurrences
-from tailplane.store.spend import spent_by
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs
 from fastapi import HTTPException
 from pydantic import BaseModel
 
-from tailplane.flights.deliveries import Delivery
+from tailplane.flights.requests.webhooks import Delivery
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.github.instance import configured_instance
 from tailplane.web.webhooks.payloads import Number, ProjectName, event_in, matches, parsed, secret_in

@@ -13,7 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from tailplane.facts.base import Frozen
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.flights import pending_deliveries
-from tailplane.flights.deliveries import Delivery, open_delivered
+from tailplane.flights.requests.webhooks import Delivery, open_delivered
 from tailplane.web.bodies import bounded
 from tailplane.web.site import Here, Site
 from tailplane.web.webhooks import github, gitlab

@@ -6,7 +6,7 @@ from functools import partial
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
 from tailplane.forges.protocols import CiForge
-from tailplane.logs.cleaning import clean
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 from tailplane.logs.versions import Versions, read_versions

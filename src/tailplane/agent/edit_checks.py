@@ -1,0 +1,62 @@
+"""What no call may leave in the workspace, whichever tool it was made with."""
+
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+
+from tailplane.agent.evidence.sources import Sources
+from tailplane.code.git import MAX_FILE_BYTES
+from tailplane.logs.redaction import MARKER
+from tailplane.workspace.paths import SUBMODULE, OffLimits, tree_path
+from tailplane.workspace.text_files import TextFile
+
+MOST_FILES = 500
+
+
+def allowed_path(sources: Sources, path: str) -> str:
+    path = tree_path(path)
+    if sources.is_hidden(path):
+        raise OffLimits("The path is hidden by the rules (`context.hidden`), so it cannot be changed.")
+    if sources.assignment.is_secret(path):
+        raise OffLimits("The path is hidden, as it has or had the name of a secret file, so it cannot be changed.")
+    if sources.redact(path) != path:
+        raise OffLimits("The path holds what looks like a secret: choose another name.")
+    return path
+
+
+def screened_changes(sources: Sources, before: str) -> tuple[str, ...]:
+    """The paths that differ from the tree `before`. Raises `BadInput` if one of them may not."""
+    workspace = sources.workspace
+    entries = workspace.differences(before, workspace.tree)
+    if len(entries) > MOST_FILES:
+        raise OffLimits(f"One call may change at most {MOST_FILES} files: have git ignore those that are generated.")
+    earlier = workspace.entries(before)
+    for entry in entries:
+        allowed_path(sources, entry.path)
+        old = earlier.get(entry.path)
+        if SUBMODULE in (entry.mode, old and old.mode):
+            raise OffLimits("A submodule is another repository, so it cannot be changed.")
+        if not entry.is_gone:
+            if workspace.size(entry.blob) > MAX_FILE_BYTES:
+                raise OffLimits(f"A changed file may hold at most {MAX_FILE_BYTES // 10**6} MB.")
+            _check_content(workspace.blob(old.blob) if old else b"", workspace.blob(entry.blob), sources.redact)
+    return tuple(entry.path for entry in entries)
+
+
+def _check_content(old_data: bytes, new_data: bytes, redact: Callable[[str], str]) -> None:
+    old, new = (TextFile.of(data).text.encode(errors="replace").decode() for data in (old_data, new_data))
+    if new.count(MARKER) > old.count(MARKER):
+        raise OffLimits(f"`{MARKER}` stands for a secret that you were not shown: edit around it instead.")
+    if any(secret not in old for secret in _secrets(new, redact)):
+        raise OffLimits("The change would add what looks like a secret: read it from the environment instead.")
+
+
+def _secrets(text: str, redact: Callable[[str], str]) -> Iterator[str]:
+    """Of each line, the stretch that redaction removes."""
+    for line, shown in zip(text.split("\n"), redact(text).split("\n"), strict=False):
+        if line != shown:
+            rest = line[_shared_start(line, shown) :]
+            yield rest[: len(rest) - _shared_start(rest[::-1], shown[::-1])] or line
+
+
+def _shared_start(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))

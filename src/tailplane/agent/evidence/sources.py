@@ -1,0 +1,107 @@
+"""The logs, the diff and the repository, as the model sees them. Tools and citation checks both read through this."""
+
+from collections.abc import Sequence
+
+from tailplane.agent.assignment import Assignment
+from tailplane.agent.progress import Progress
+from tailplane.agent.prompting.text import split_lines
+from tailplane.code.repository import Repository
+from tailplane.code.staleness import shows
+from tailplane.facts.context import LogRead
+from tailplane.facts.diagnosis import Citation, Line
+from tailplane.facts.errors import BadInput
+from tailplane.facts.proposals import FlightProposed
+from tailplane.ledger import Investigation
+from tailplane.logs import lookup
+from tailplane.workspace import Workspace
+
+
+class Sources:
+    def __init__(self, assignment: Assignment, progress: Progress | None = None) -> None:
+        self._assignment = assignment
+        self.logs = assignment.context.logs
+        self.has_ticket = bool(assignment.ticket)
+        self.redact = assignment.redactor.redact
+        self._progress = progress
+        self.checkout = assignment.claim.repository.path if assignment.claim.repository else None
+        self.hidden = assignment.claim.envelope.hidden
+        self.is_hidden = assignment.is_hidden
+        self.takes_reports = assignment.claim.envelope.loop.executor == "host"
+        """A host's agent has tools of its own, so it can see what tailplane cannot."""
+
+    @property
+    def assignment(self) -> Assignment:
+        return self._assignment
+
+    @property
+    def ledger(self) -> Investigation:
+        if self._progress is None or self._progress.ledger is None:
+            raise BadInput("This flight keeps no ledger.")
+        return self._progress.ledger
+
+    @property
+    def work_items_proposed(self) -> int:
+        return self._progress.work_items if self._progress else 0
+
+    @property
+    def flights_proposed(self) -> Sequence[FlightProposed]:
+        return self._progress.flights if self._progress else ()
+
+    def blob_text(self, digest: str) -> str:
+        return b"".join(self._assignment.port.read_blob(digest)).decode()
+
+    @property
+    def repository(self) -> Repository:
+        if self._assignment.repository is None:
+            raise BadInput("This flight has no repository to read.")
+        return self._assignment.repository
+
+    @property
+    def workspace(self) -> Workspace:
+        if self._assignment.workspace is None:
+            raise BadInput("This flight has no workspace to change or run code in.")
+        return self._assignment.workspace
+
+    @property
+    def change_under_test(self) -> str | None:
+        diff = self._assignment.context.diff
+        return f"{diff.base}..{diff.head}" if diff else None
+
+    def paths(self) -> Sequence[str]:
+        return self._assignment.repository.paths() if self._assignment.repository else ()
+
+    def log(self, job: str | None) -> LogRead:
+        for log in self.logs:
+            if job in (None, log.job) or len(self.logs) == 1:
+                return log
+        raise BadInput(f"No log has that job's name; use one of: {', '.join(str(log.job) for log in self.logs)}.")
+
+    def log_lines(self, log: LogRead, first: int, last: int) -> list[Line]:
+        return lookup.read_lines(self._assignment.port.read_blob(log.blob), first, last)
+
+    def search_log(self, log: LogRead, pattern: str, limit: int) -> list[Line]:
+        return lookup.search(self._assignment.port.read_blob(log.blob), pattern, limit)
+
+    def ticket_lines(self) -> Sequence[Line]:
+        if not self.has_ticket:
+            raise BadInput("This flight has no ticket.")
+        return self._assignment.ticket
+
+    def diff_lines(self) -> list[Line]:
+        diff = self._assignment.context.diff
+        return split_lines(self.redact(diff.summary)) if diff else []
+
+    def file_lines(self, path: str, rev: str | None = None) -> list[Line]:
+        """Redacted whole, because a few lines from the middle of a private key do not look like one."""
+        return split_lines(self.redact(self.repository.read(path, rev)))
+
+    def marked(self, cited: Citation) -> Citation:
+        """Says so if the lines are the flight's own work, which nobody will find at its commit."""
+        workspace = self._assignment.workspace
+        if not (cited.is_of_a_file and workspace and workspace.tree != workspace.pinned_tree):
+            return cited
+        try:
+            before = self.file_lines(cited.source, workspace.commit)[cited.first - 1 : cited.last]
+        except BadInput:
+            before = []
+        return cited.model_copy(update={"edited": not shows(cited.quote, [line.text for line in before])})

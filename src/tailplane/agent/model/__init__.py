@@ -1,0 +1,1 @@
+"""Asking a model: providers, requests, failures and what they cost."""

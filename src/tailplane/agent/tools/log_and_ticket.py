@@ -1,0 +1,46 @@
+"""Tools that read the whole log, beyond the window."""
+
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import numbered
+from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, ToolSpec, line_range, matches
+
+
+class LogTool(Tool):
+    needs = "log"
+
+    job: str | None = None
+
+    @classmethod
+    def spec(cls, sources: Sources) -> ToolSpec:
+        spec = super().spec(sources)
+        if len(sources.logs) == 1:
+            del spec.parameters["properties"]["job"]
+        return spec
+
+
+class ReadLog(LogTool):
+    """Read lines of the full log."""
+
+    name = "read_log"
+    move = "read"
+
+    first: int
+    last: int
+
+    def run(self, sources: Sources) -> Output:
+        log = sources.log(self.job)
+        first, last = line_range(self.first, self.last, log.line_count)
+        return Output(f"lines {first}-{last} of {log.line_count}", numbered(sources.log_lines(log, first, last)))
+
+
+class SearchLog(LogTool):
+    """Find lines of the full log by regular expression."""
+
+    name = "search_log"
+    move = "search"
+
+    pattern: str
+
+    def run(self, sources: Sources) -> Output:
+        found = sources.search_log(sources.log(self.job), self.pattern, MOST_MATCHES + 1)
+        return matches([numbered([line]) for line in found])

@@ -1,0 +1,50 @@
+"""What stands against putting a failure down to the base branch, or to a flake that was seen there."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+from tailplane.attribution.edits import Edit
+from tailplane.attribution.evidence import Evidence
+from tailplane.attribution.links import felt_by, link_between, places, quoted_names
+from tailplane.attribution.reach import could_reach
+from tailplane.facts.diagnosis import Failure
+from tailplane.logs.sightings.places import is_library
+
+OUTSIDE = ("network", "permission", "resource")
+_TIMING = re.compile(r"(?i)time[d ]*out")
+
+
+def is_often_outside(failure: Failure) -> bool:
+    return failure.category in OUTSIDE or bool(_TIMING.search(failure.summary))
+
+
+def against_base(failure: Failure, twin: Failure, edits: Sequence[Edit]) -> str | None:
+    """A change can mend the base's fault and make another that reads the same."""
+    link = link_between(edits, failure)
+    if link and link.by in ("line", "name"):
+        return f"But the change may have made it anew. {link.reason}"
+    failing = {path for path, _ in places(failure)}
+    for edit in (edit for edit in edits if edit.is_unread):
+        if edit.path in failing or (edit.sort == "source" and quoted_names(failure)):
+            return f"But {edit.path} changed too, and its part of the diff could not be read."
+    path, n = next(iter(places(failure)), ("", None))
+    if n is None or is_library(path):
+        return None
+    edit = next((edit for edit in edits if edit.is_at(path)), Edit(path))
+    before = (PureWindowsPath(edit.old_path or path).name, edit.line_before(n))
+    if before not in {(PureWindowsPath(there).name, line) for there, line in places(twin)}:
+        return f"But here it fails at another place, {path}:{n}."
+    return None
+
+
+def against_flake(failure: Failure, evidence: Evidence) -> str | None:
+    """The base's retry shows that this can fail by chance, not that it did so here."""
+    if evidence.edits is None:
+        return "With no diff, the change cannot be ruled out."
+    if doubt := could_reach(evidence.edits, failure, evidence):
+        return doubt
+    source = next((edit for edit in felt_by(failure, evidence.edits) if edit.sort == "source"), None)
+    if source and not is_often_outside(failure):
+        return f"But {source.path} changed too, and a real fault would read the same."
+    return None

@@ -1,0 +1,153 @@
+"""A server's flights, through its API."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from tailplane.cli.backends.client import Client
+from tailplane.cli.backends.protocol import Flags, Plane
+from tailplane.cli.backends.remote_trace import show_trace
+from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.facts.fleet import Staffing
+from tailplane.facts.record import Entry
+from tailplane.flights.intents.builds import BuildRequest
+from tailplane.flights.queries.changes import Change
+from tailplane.flights.queries.listing import intent_keys
+from tailplane.flights.queries.verifying import RecordCheck
+from tailplane.flights.rule_diff import Forecast
+from tailplane.flights.rulebook.applying import Application
+from tailplane.reports.gates import Gate
+from tailplane.reports.view import FlightView
+from tailplane.rules.compare import Comparison
+from tailplane.rules.documents import Rules
+from tailplane.rules.loading.parsing import parse_rules
+from tailplane.store.indexes.airspace import Registered
+from tailplane.store.indexes.sightings import Recurring
+from tailplane.store.rule_versions import Version
+from tailplane.web.api import shapes
+
+# Stands in where no gate is open, so that the server says why.
+_NO_WORK = "0" * 64
+
+
+class RemotePlane(Plane):
+    _seen = 0
+    """The last fact from before this command, where its trace starts."""
+
+    @cached_property
+    def client(self) -> Client:
+        return Client()
+
+    def open(self, intent: str, repo: Path | None, paths: list[str], flags: Flags) -> int:
+        from tailplane.cli.backends.remote_opening import Opener
+
+        return Opener(self.client, self.redactor, flags).open(intent, repo, paths, self.rules)
+
+    def open_build(self, build: BuildRequest, flags: Flags) -> int:
+        from tailplane.cli.backends.remote_opening import Opener
+
+        return Opener(self.client, self.redactor, flags).open_build(build)
+
+    def prompt_for(self, build: BuildRequest, flags: Flags) -> str | None:
+        raise BadInput("`--show-prompt` works only on this machine's own store: unset TAILPLANE_URL to use it.")
+
+    def follow(self, flight: int) -> None:
+        try:
+            show_trace(self.client, flight, self._seen)
+        except KeyboardInterrupt:
+            # Work that is done is not thrown away: the server goes on to land it.
+            if self.view(flight).stage == "evaluated":
+                raise
+            # The flight may have ended just before the key was pressed.
+            with suppress(BadInput):
+                self.stop(flight, "")
+        except ServiceError as error:
+            raise ServiceError(f"{error} Flight {flight} was not stopped: see `tailplane show {flight}`.") from None
+
+    def stop(self, flight: int, reason: str) -> None:
+        self._act(flight, "stop", reason=reason)
+
+    def withdraw(self, flight: int, reason: str) -> None:
+        self._act(flight, "withdraw", reason=reason)
+
+    def resume(self, flight: int, note: str, *, fresh: bool = False) -> int:
+        seen = self.entries(flight)[-1].seq
+        carrying = self.client.post(FlightView, f"/flights/{flight}/resume", note=note, fresh=fresh).flight
+        self._seen = seen if carrying == flight else 0
+        return carrying
+
+    def answer(self, flight: int, text: str, changed: list[str] | None) -> None:
+        self._carry_on(flight, "answer", text=text, changed=changed)
+
+    def decide(self, flight: int, obligation: str, reason: str, shown: str | None, *, approved: bool) -> None:
+        if shown is None:
+            shown = next((gate.shown for gate in self.gates(flight)), _NO_WORK)
+        self._carry_on(flight, "approve" if approved else "reject", obligation=obligation, reason=reason, shown=shown)
+
+    def dispute(self, flight: int, reason: str) -> None:
+        self._act(flight, "dispute", reason=reason)
+
+    def _carry_on(self, flight: int, action: str, **body: object) -> None:
+        self._seen = self.entries(flight)[-1].seq
+        self._act(flight, action, **body)
+
+    def _act(self, flight: int, action: str, **body: object) -> None:
+        self.client.post(FlightView, f"/flights/{flight}/{action}", **body)
+
+    def flights(self, intent: str | None, limit: int | None) -> list[FlightView]:
+        query = {"key": list(intent_keys(intent)), "intent": self.redacted(intent)} if intent else {}
+        found: list[FlightView] = []
+        while size := shapes.LARGEST_PAGE if limit is None else min(limit - len(found), shapes.LARGEST_PAGE):
+            before = found[-1].flight if found else None
+            found += (page := self.client.get(list[FlightView], "/flights", **query, before=before, limit=size))
+            if len(page) < size:
+                break
+        return found
+
+    def view(self, flight: int) -> FlightView:
+        return self.client.get(FlightView, f"/flights/{flight}")
+
+    def entries(self, flight: int) -> list[Entry]:
+        return [Entry(**dict(one)) for one in self.client.get(shapes.Facts, f"/flights/{flight}/facts").entries]
+
+    def output(self, flight: int, blob: str) -> Iterator[bytes]:
+        yield self.client.send("GET", f"/flights/{flight}/outputs/{blob}")
+
+    def change(self, flight: int, attempt: int | None = None) -> Change:
+        return Change(**dict(self.client.get(shapes.FlightChange, f"/flights/{flight}/change", attempt=attempt)))
+
+    def export(self, flight: int) -> bytes:
+        return self.client.send("GET", f"/flights/{flight}/export")
+
+    def check_record(self, flight: int) -> RecordCheck:
+        return self.client.get(RecordCheck, f"/flights/{flight}/verify")
+
+    def gates(self, flight: int | None) -> list[Gate]:
+        return self.client.get(list[Gate], "/gates" if flight is None else f"/flights/{flight}/gates")
+
+    def failures(self, repository: str | None, at_least: int, limit: int) -> list[Recurring]:
+        return self.client.get(list[Recurring], "/failures", repository=repository, at_least=at_least, limit=limit)
+
+    def staffing(self) -> Staffing:
+        return self.client.get(Staffing, "/runners")
+
+    def airspace(self) -> list[Registered]:
+        return self.client.get(list[Registered], "/airspace")
+
+    def rules(self) -> Rules:
+        in_force = self.client.get(shapes.RulesInForce, "/rules")
+        return parse_rules(in_force.documents, in_force.versions)
+
+    def compare_rules(self, texts: Mapping[str, str]) -> Forecast:
+        told = self.client.post(shapes.RuleForecast, "/rules/diff", documents=texts)
+        return Forecast(Comparison(told.direction, told.changes), told.result, told.commands_lost)
+
+    def apply_rules(self, texts: Mapping[str, str]) -> Application:
+        return self.client.post(Application, "/rules/apply", documents=texts)
+
+    def rule_history(self, document: str | None, repository: str | None) -> list[Version]:
+        return self.client.get(list[Version], "/rules/history", document=document, repository=repository)
+
+    def rule_version(self, document: str, version: int, repository: str | None) -> Version:
+        return self.client.get(Version, "/rules/version", document=document, version=version, repository=repository)

@@ -1,0 +1,95 @@
+"""What was typed, as a request to a server: files become uploads, and the checkout a name and a commit."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from tailplane.cli.backends.client import Client, Refused
+from tailplane.cli.backends.protocol import Flags
+from tailplane.cli.backends.remote_uploads import Uploader
+from tailplane.cli.output import complain
+from tailplane.code.checkout import Checkout
+from tailplane.code.folders import from_root
+from tailplane.facts.errors import BadInput
+from tailplane.facts.testing import Running
+from tailplane.flights.intents.builds import BuildRequest, base_commit, checkout_at, pin_head, run_asked_for
+from tailplane.flights.intents.resolving import check_written, is_a_ticket, means_a_file, refuse_for_a_build
+from tailplane.flights.opening import envelope_of
+from tailplane.flights.ticket_files import file_key
+from tailplane.logs.redaction import Redactor
+from tailplane.reports.view import FlightView
+from tailplane.rules.documents import Rules
+
+
+class Opener:
+    def __init__(self, client: Client, redactor: Redactor, flags: Flags, goal: str = "") -> None:
+        if flags.running not in (None, Running()):
+            raise BadInput("A server takes no --tests or --unsandboxed: leave it out, and name the tests in the rules.")
+        self._client, self._redactor, self._flags = client, redactor, flags
+        self._goal = goal
+        self._upload = Uploader(client, redactor)
+
+    def open(self, written: str, repo: Path | None, paths: list[str], rules: Callable[[], Rules]) -> int:
+        check_written(written)
+        accepts, checkout = envelope_of(rules(), self._flags.kind).accepts, checkout_at(repo)
+        request: dict[str, object]
+        if not means_a_file(written, accepts):
+            request = {"intent": self._redacted(written)}
+        elif is_a_ticket(os.path.realpath(written), accepts):
+            key = self._redacted(file_key(written)) if Path(written).is_file() else None
+            request = {"ticket": self._upload.ticket(written), "ticket_key": key}
+        else:
+            refuse_for_a_build(paths)
+            return self.open_build(BuildRequest(written, repo))
+        request["paths"] = from_root(checkout.root, paths) if checkout else paths
+        flight = self._post(request, _repository(checkout))
+        if checkout and (notice := checkout.uncommitted_notice()):
+            complain(notice)
+        return flight
+
+    def open_build(self, build: BuildRequest) -> int:
+        checkout = checkout_at(build.repo)
+        run = run_asked_for(build, checkout)
+        request: dict[str, object] = {"build": True, "wait": build.wait, "goal": self._goal}
+        if build.source is not None and not run:
+            request |= {"base": base_commit(build.base, checkout, pin_head(checkout))}
+            request |= {"logs": [self._upload.log(build.source, *build.more_logs)]}
+        else:
+            base = checkout.resolve(build.base) if checkout and build.base else None
+            request |= {"base": base or build.base, "intent": build.source or ""}
+        request |= {
+            "baseline": self._upload.log(build.baseline) if build.baseline else None,
+            "base_logs": list(map(self._upload.log, build.base_logs)),
+            "reports": self._upload.reports(build.junit),
+        }
+        if run:
+            latest = {"name": run.repository, "host": run.host, "branch": run.branch}
+            return self._post(request, None if build.source else latest)
+        repository = _repository(checkout)
+        if repository is None or build.repo or build.base:
+            return self._post(request, repository)
+        return self._post_even_without_source(request, repository)
+
+    def _post_even_without_source(self, request: dict[str, object], repository: dict[str, str | None]) -> int:
+        """Nobody asked for the checkout that the command happened to run in, and a log can be read without it."""
+        try:
+            return self._post(request, repository)
+        except Refused as refusal:
+            flight = self._post(request, None)
+            complain(f"The log is read without this checkout's source. {refusal}")
+            return flight
+
+    def _post(self, request: dict[str, object], repository: dict[str, str | None] | None) -> int:
+        chosen = {"kind": self._flags.kind, "model": self._flags.model, "environment": self._flags.environment}
+        return self._client.post(FlightView, "/flights", **request, **chosen, repository=repository).flight
+
+    def _redacted(self, typed: str) -> str:
+        return self._redactor.redact(typed.encode(errors="replace").decode())
+
+
+def _repository(checkout: Checkout | None) -> dict[str, str | None] | None:
+    """The server says whether it can get the commit: a remote-tracking branch here may be out of date."""
+    if not (checkout and (pinned := pin_head(checkout))):
+        return None
+    host = checkout.origin.host if checkout.origin else None
+    return {"name": pinned.name, "host": host, "commit": pinned.commit, "branch": pinned.branch}

@@ -1,0 +1,140 @@
+"""What the user named as a failed build, resolved to an intent and a pinned repository."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from tailplane.code.checkout import Checkout, find_checkout
+from tailplane.code.origins import followed_branch, origin_url
+from tailplane.facts.errors import BadInput
+from tailplane.facts.intent import Intent, LogSubject, PinnedRepository, StoredLog, log_key
+from tailplane.flights.intents.files import STDIN, display_name, opened_logs
+from tailplane.flights.report_files import store_reports
+from tailplane.forges.addresses import RunAddress, parse_run_address
+from tailplane.logs.reading.archives import RawLog
+from tailplane.logs.reading.cleaning import clean
+from tailplane.logs.redaction import Redactor
+from tailplane.store.blobs import Blobs
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    source: str | None
+    repo: Path | None = None
+    base: str | None = None
+    baseline: str | None = None
+    base_logs: tuple[str, ...] = ()
+    junit: tuple[str, ...] = ()
+    wait: bool = False
+    more_logs: tuple[str, ...] = ()
+    """Logs of the same build's other jobs."""
+
+
+def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tuple[Intent, PinnedRepository | None]:
+    checkout = checkout_at(request.repo)
+    repository: PinnedRepository | None
+    if run := run_asked_for(request, checkout):
+        from tailplane.flights.run_intents import resolve_run
+
+        intent, repository, checkout = resolve_run(run, checkout, request.wait)
+    else:
+        assert request.source is not None
+        intent, repository = _log_intent((request.source, *request.more_logs), blobs, redactor), pin_head(checkout)
+    reports, left_out = store_reports(request.junit, blobs, redactor)
+    base = base_commit(request.base, checkout, repository)
+    # An empty diff would pass for proof that both logs are of the same code.
+    is_unchanged = not run and request.baseline and repository and base == repository.commit
+    uncommitted = checkout.uncommitted_notice() if checkout and is_unchanged else None
+    additions = {
+        "base": base,
+        "baseline": _store(request.baseline, blobs, redactor) if request.baseline else (),
+        "base_logs": tuple(log for source in request.base_logs for log in _store(source, blobs, redactor)),
+        "reports": reports,
+        "caveats": tuple(map(redactor.redact, (*intent.caveats, *left_out, *filter(None, [uncommitted])))),
+    }
+    return intent.model_copy(update=additions), repository
+
+
+def run_asked_for(request: BuildRequest, checkout: Checkout | None) -> RunAddress | None:
+    """None where the source is a log."""
+    if [request.source, *request.more_logs, request.baseline, *request.base_logs].count(STDIN) > 1:
+        raise BadInput("Standard input can be read only once: give `-` for one log, and files for the others.")
+    if request.more_logs and not all(each and _names_a_file(each) for each in (request.source, *request.more_logs)):
+        raise BadInput("Only logs can be diagnosed together: give one run's URL, or files that exist.")
+    if request.source is None or not _names_a_file(request.source):
+        return _address(request.source, checkout)
+    if request.wait:
+        raise BadInput("A log file has no jobs to wait for: leave out --wait, or give the run's URL.")
+    return None
+
+
+def checkout_at(repo: Path | None) -> Checkout | None:
+    checkout = find_checkout(repo or Path.cwd()) if repo is None or repo.is_dir() else None
+    if repo and not checkout:
+        raise BadInput(f"{repo} is not a git checkout: point --repo at one, or leave it out.")
+    return checkout
+
+
+def pin_head(checkout: Checkout | None) -> PinnedRepository | None:
+    if checkout and (commit := checkout.resolve("HEAD")):
+        origin, branch = origin_url(checkout), followed_branch(checkout)
+        return PinnedRepository(
+            name=checkout.name, commit=commit, path=str(checkout.root), origin=origin, branch=branch
+        )
+    return None
+
+
+def _names_a_file(source: str) -> bool:
+    if source == STDIN or os.path.lexists(source):
+        return True
+    if "://" in source:
+        return False
+    # `logs/build` has the shape of `owner/repo`, and a mistyped path must not become a request to a forge.
+    return parse_run_address(source) is None or (source.count("/") == 1 and Path(source).parent.is_dir())
+
+
+def _store(source: str, blobs: Blobs, redactor: Redactor) -> tuple[StoredLog, ...]:
+    with opened_logs(source) as logs:
+        return store_logs(logs, blobs, redactor)
+
+
+def store_logs(logs: list[RawLog], blobs: Blobs, redactor: Redactor) -> tuple[StoredLog, ...]:
+    return tuple(
+        StoredLog(blob=blobs.put(clean(log.chunks, redactor)), job=log.job and redactor.redact(log.job)) for log in logs
+    )
+
+
+def _log_intent(sources: tuple[str, ...], blobs: Blobs, redactor: Redactor) -> Intent:
+    with opened_logs(*sources) as opened:
+        logs = store_logs(opened, blobs, redactor)
+    key = log_key([log.blob for log in logs])
+    return Intent(text=redactor.redact(display_name(*sources)), key=key, subject=LogSubject(logs=logs))
+
+
+def _address(source: str | None, checkout: Checkout | None) -> RunAddress:
+    if source is not None:
+        if address := parse_run_address(source):
+            return address
+        raise BadInput(
+            "That link is not a CI run: give the URL of a run or a job, or download the log and name the file."
+        )
+    if not checkout or not checkout.origin:
+        raise BadInput(
+            "Name a log file or a run's URL: this folder has no `origin` remote whose runs could be looked up."
+        )
+    branch = checkout.branch()
+    if not branch:
+        raise BadInput("No branch is checked out, so there is no latest run: name a log file or a run's URL.")
+    return RunAddress(checkout.origin.host, checkout.origin.repository, branch=branch)
+
+
+def base_commit(base: str | None, checkout: Checkout | None, repository: PinnedRepository | None) -> str | None:
+    if base is None:
+        return None
+    if repository is None:
+        raise BadInput("--base needs a repository with commits: run this in the checkout, or add --repo.")
+    if checkout and (commit := checkout.resolve(base)):
+        return commit
+    if checkout is None or repository.path is None:
+        return base
+    raise BadInput(f"--base {base} is not a commit in {checkout.root}: check its name, or fetch it.")

@@ -1,0 +1,109 @@
+"""Logs that the user hands over: files, folders, or standard input."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import BinaryIO
+
+from tailplane.facts.errors import BadInput
+from tailplane.logs.reading import limits
+from tailplane.logs.reading.archives import MAX_LOG_BYTES, MOST_FILES, RawLog, logs_among, open_logs, too_many_files
+from tailplane.logs.reading.members import PACKED_SUFFIXES, Member
+
+STDIN = "-"
+_LOG_ENDINGS = tuple(kind + packed for kind in (".log", ".txt", ".out") for packed in ("", *PACKED_SUFFIXES))
+
+
+def display_name(*sources: str) -> str:
+    return ", ".join("standard input" if each == STDIN else each.encode(errors="replace").decode() for each in sources)
+
+
+@contextmanager
+def opened_logs(*sources: str) -> Iterator[list[RawLog]]:
+    """Of several sources, each log is a job that is named after its source."""
+    distinct = list(dict.fromkeys(sources))
+    with ExitStack() as stack:
+        opened = {display_name(source): stack.enter_context(_opened(source)) for source in distinct}
+        yield [
+            log._replace(job=f"{name}: {log.job}" if log.job else name) if len(distinct) > 1 else log
+            for name, logs in opened.items()
+            for log in logs
+        ]
+
+
+@contextmanager
+def _opened(source: str) -> Iterator[list[RawLog]]:
+    name = display_name(source)
+    if source != STDIN and os.path.isdir(source):  # noqa: PTH112
+        yield _within_limit(logs_among(_logs_under(Path(source), name), name), name)
+        return
+    with _open(source, name) as stream:
+        if stream.seekable():
+            yield open_logs(stream, name)
+            return
+        # A zip is read from its end, so a pipe is copied first.
+        with TemporaryFile() as copy:
+            while copy.tell() <= MAX_LOG_BYTES and (chunk := stream.read(1 << 20)):
+                copy.write(chunk)
+            copy.seek(0)
+            yield open_logs(copy, name)
+
+
+def _logs_under(folder: Path, name: str) -> list[Member]:
+    """Other files, hidden ones and links are left alone, since what is read is stored and may go to a model."""
+
+    def refuse(error: OSError) -> None:
+        raise BadInput(f"Cannot read {display_name(error.filename)} ({error.strerror}): check its permissions.")
+
+    members, seen = [], 0
+    for parent, folders, files in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(each for each in folders if not each.startswith("."))
+        if (seen := seen + len(folders) + len(files)) > MOST_FILES:
+            raise too_many_files(name)
+        for path in (Path(parent, each) for each in sorted(files) if not each.startswith(".")):
+            if path.name.lower().endswith(_LOG_ENDINGS) and path.is_file() and not path.is_symlink():
+                inside = display_name(path.relative_to(folder).as_posix())
+                members.append(Member(inside, path.stat().st_size, partial(_chunks_of, path)))
+    if not members:
+        raise BadInput(f"{name} is a folder with no .log, .txt or .out file: name the log itself.")
+    return members
+
+
+def _chunks_of(path: Path, chunk_bytes: int) -> Iterator[bytes]:
+    name = display_name(str(path))
+    with _open(str(path), name) as stream:
+        if path.suffix.lower() in PACKED_SUFFIXES:
+            for log in open_logs(stream, name):
+                yield from log.chunks
+        else:
+            yield from iter(lambda: stream.read(chunk_bytes), b"")
+
+
+def _within_limit(logs: list[RawLog], name: str) -> list[RawLog]:
+    """The limit is on a folder's logs together, and the size of a compressed one shows only as it is read."""
+    total = 0
+
+    def counted(chunks: Iterator[bytes]) -> Iterator[bytes]:
+        nonlocal total
+        for chunk in chunks:
+            if (total := total + len(chunk)) > limits.MAX_LOG_BYTES:
+                raise limits.too_large(name)
+            yield chunk
+
+    return [log._replace(chunks=counted(log.chunks)) for log in logs]
+
+
+def _open(source: str, name: str) -> BinaryIO:
+    if source == STDIN:
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    path = Path(source)
+    try:
+        return path.open("rb")
+    except FileNotFoundError:
+        raise BadInput(f"There is no file {name}: check the path.") from None
+    except OSError as error:
+        raise BadInput(f"Cannot read {name} ({error.strerror}): check the path and its permissions.") from error

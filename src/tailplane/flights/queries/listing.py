@@ -1,0 +1,73 @@
+"""Finding flights by what they were opened for, however it is spelt."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tailplane.code.checkout import find_checkout
+from tailplane.facts.errors import BadInput
+from tailplane.facts.intent import log_key, run_key
+from tailplane.facts.standing import Standing
+from tailplane.flights.intents.files import STDIN, opened_logs
+from tailplane.flights.intents.tickets import address_of, name_in
+from tailplane.flights.ticket_files import file_key, names_a_file
+from tailplane.forges.addresses import parse_run_address
+from tailplane.forges.items.names import Link, item_key
+from tailplane.logs.reading.cleaning import clean
+from tailplane.own_secrets import redactor_for
+from tailplane.settings import load_settings
+from tailplane.store.home import Store
+
+
+def list_flights(store: Store, intent: str | None, limit: int | None) -> list[Standing]:
+    return find_flights(store, list(intent_keys(intent)) if intent else [], intent, limit)
+
+
+def find_flights(
+    store: Store, keys: Sequence[str], text: str | None, limit: int | None, before: int | None = None
+) -> list[Standing]:
+    """By key, and else by the intent's text. No file is read, so a server may pass on what it was sent."""
+    known = {key for key in keys if store.records.recent(1, intent_key=key)}
+    if not known:
+        return [] if keys and text is None else store.records.recent(limit, intent=text, before=before)
+    found = [standing for key in known for standing in store.records.recent(limit, intent_key=key, before=before)]
+    return sorted(found, key=lambda standing: -standing.flight)[:limit]
+
+
+def intent_keys(intent: str) -> Iterator[str]:
+    """Each key that it can have, since that depends on the work kind. No request is made."""
+    name = name_in(intent)
+    if name and (address := address_of(name, find_checkout(Path.cwd()))):
+        yield item_key(address)
+        return
+    if isinstance(name, Link):
+        yield name.key
+    if key := _run_key(intent):
+        yield key
+    elif not name and intent != STDIN and names_a_file(intent):
+        yield from _file_keys(intent)
+
+
+def _file_keys(source: str) -> Iterator[str]:
+    redactor, digests = redactor_for(load_settings()), []
+    yield redactor.redact(file_key(source))
+    # A ticket is still found when its file has been emptied or deleted.
+    with suppress(BadInput), opened_logs(source) as logs:
+        for log in logs:
+            hasher = hashlib.sha256()
+            for block in clean(log.chunks, redactor):
+                hasher.update(block)
+            digests.append(hasher.hexdigest())
+        yield log_key(digests)
+
+
+def _run_key(intent: str) -> str | None:
+    address = parse_run_address(intent)
+    if address and address.host and address.run_id:
+        from tailplane.forges.gitlab.instance import configured_instance
+
+        gitlab = configured_instance()
+        repository = gitlab.project_in(address.repository) if address.host == gitlab.host else address.repository
+        return run_key(address.host, repository, address.run_id)
+    return None

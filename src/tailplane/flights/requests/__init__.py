@@ -1,0 +1,1 @@
+"""A server's inputs, none of which is a local path."""

@@ -1,0 +1,115 @@
+"""A forge's word that a run failed, turned into one diagnosis, within the day's spending cap."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from tailplane.agent.model.options import ModelOptions
+from tailplane.agent.model.providers import check_price
+from tailplane.facts.errors import BadInput
+from tailplane.facts.intent import RunSubject, run_key
+from tailplane.facts.lifecycle import Opened
+from tailplane.facts.people import Person
+from tailplane.flights.opening import Choices, awaiting_report, plan_flight
+from tailplane.flights.run_intents import resolve_run
+from tailplane.flights.webhook_spend import committed_today
+from tailplane.forges.addresses import RunAddress
+from tailplane.own_secrets import redactor_for
+from tailplane.settings import NO_MODEL, Settings
+from tailplane.store.home import Store
+from tailplane.store.records import new_record
+from tailplane.store.schema import deliveries
+
+
+class Delivery(NamedTuple):
+    forge: str
+    id: str | None
+    run: RunAddress
+    """Its host is from the configuration, never from the payload."""
+    attempt: int
+    """Differs each time that the run is tried."""
+
+    @property
+    def attempt_key(self) -> str:
+        return f"{run_key(self.run.host or '', self.run.repository, self.run.run_id or 0)}/{self.attempt}"
+
+    @property
+    def key(self) -> str | None:
+        return f"{self.forge}:{self.id}" if self.id else None
+
+
+class Receipt(NamedTuple):
+    flight: int
+    opened: bool
+    """False where an earlier delivery opened it."""
+
+
+def open_delivered(store: Store, settings: Settings, delivery: Delivery) -> Receipt | None:
+    """None for a run that was cancelled on purpose.
+
+    A delivery is recorded only together with its flight, so one that fails can be sent again.
+    """
+    with store.database.reading() as connection:
+        if earlier := _earlier(connection, delivery):
+            return earlier
+    intent, repository, _ = resolve_run(delivery.run, None, wait=False)
+    if isinstance(intent.subject, RunSubject) and intent.subject.run.result == "cancelled":
+        return None
+    intent = intent.model_copy(update={"caveats": tuple(map(redactor_for(settings).redact, intent.caveats))})
+    sender = Person(f"{delivery.forge} webhook", frozenset())
+    choices = Choices.of(sender, settings, settings.webhook_kind).on_a_server(settings)
+    planned = plan_flight(store, choices, intent, repository)
+    if planned.envelope.destination.opens:
+        raise BadInput(f"{choices.kind} opens other flights, which no cap would cover: set another webhook-kind.")
+    if planned.model:
+        planned = _capped(planned, min(settings.webhook_flight_cap, settings.webhook_daily_cap))
+        try:
+            check_price(planned.model or "", choices.prices or ModelOptions())
+        except BadInput as error:
+            why = f"No model was used, because webhooks have a spending cap. {error}"
+        else:
+            if receipt := _record(store, delivery, planned, settings.webhook_daily_cap):
+                return receipt
+            why = (
+                f"No model was used, because today's webhook cap of ${settings.webhook_daily_cap:g} is spent, or held "
+                "by open flights: diagnose the run by hand, or raise webhook-daily-cap."
+            )
+        intent = intent.model_copy(update={"caveats": (*intent.caveats, why)})
+        try:
+            planned = plan_flight(store, replace(choices, model=NO_MODEL), intent, repository)
+        except BadInput as error:
+            raise BadInput(f"{why} No first pass could fly instead. {error}") from error
+    receipt = _record(store, delivery, planned, settings.webhook_daily_cap)
+    assert receipt
+    return receipt
+
+
+def _capped(planned: Opened, most: float) -> Opened:
+    envelope, loop = planned.envelope, planned.envelope.loop
+    cost = most if loop.budget.cost is None else min(most, loop.budget.cost)
+    loop = loop.model_copy(update={"budget": loop.budget.model_copy(update={"cost": cost})})
+    return planned.model_copy(update={"envelope": envelope.model_copy(update={"loop": loop})})
+
+
+def _record(store: Store, delivery: Delivery, planned: Opened, daily_cap: float) -> Receipt | None:
+    """None if the cap has no room for it. One transaction, so that neither rivals nor a burst can slip past."""
+    charge = (planned.envelope.loop.budget.cost or 0) if planned.model else 0
+    with store.database.writing("webhooks") as connection:
+        if earlier := _earlier(connection, delivery):
+            return earlier
+        committed = committed_today(connection)
+        if planned.model and (not charge or round(committed + charge, 9) > daily_cap):
+            return None
+        flight = new_record(connection, planned, *awaiting_report(planned.envelope)).standing.flight
+        row = {"attempt": delivery.attempt_key, "delivery": delivery.key, "flight": flight, "charge": charge}
+        connection.execute(deliveries.insert(), row)
+    return Receipt(flight, opened=True)
+
+
+def _earlier(connection: Connection, delivery: Delivery) -> Receipt | None:
+    same = deliveries.c.attempt == delivery.attempt_key
+    if delivery.key:
+        same |= deliveries.c.delivery == delivery.key
+    flight = connection.scalar(select(deliveries.c.flight).where(same))
+    return Receipt(flight, opened=False) if flight else None

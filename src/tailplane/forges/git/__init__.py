@@ -1,0 +1,1 @@
+"""A forge's repositories, reached with git or as archives."""

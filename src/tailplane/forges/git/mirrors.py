@@ -1,0 +1,75 @@
+"""A server's or a runner's own copy of a repository on a forge: all its history, and no files checked out."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+
+from tailplane.code.checkout import Checkout
+from tailplane.code.program import git_output
+from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.files import make_private_folder
+from tailplane.forges.git.remotes import Origin
+
+
+@dataclass(frozen=True)
+class CheckoutAt(Checkout):
+    """Reads as if `head` were checked out, so that requests for several commits can share one folder."""
+
+    head: str
+    head_branch: str | None
+
+    def branch(self) -> str | None:
+        return self.head_branch
+
+    def resolve(self, rev: str) -> str | None:
+        return super().resolve(re.sub(r"^HEAD(?=$|[~^])", self.head, rev))
+
+    def is_dirty(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Mirror(CheckoutAt):
+    url: str
+
+    @classmethod
+    def of(cls, url: str, shelf: Path, commit: str | None, branch: str | None) -> Self:
+        """Brought up to date, as the rules are read from its default branch. With no commit, at the branch's tip."""
+        root = shelf / sha256(url.lower().encode()).hexdigest()[:32]
+        origin = Origin(url, root)
+        make_private_folder(shelf)
+        tips, default = Origin(url, shelf).branches()
+        if not tips or default is None:
+            raise BadInput(f"{url} has no default branch with commits: push one first.")
+        if not commit and branch and branch not in tips:
+            raise BadInput(f"{url} has no branch {branch}: push it, or name another.")
+        with FileLock(root.with_suffix(".lock")):
+            root.mkdir(exist_ok=True)
+            os.utime(root)  # Pruning goes by this.
+            hashed_with = "sha256" if len(tips[default]) == 64 else "sha1"
+            git_output(root, "init", "--quiet", "--template=", f"--object-format={hashed_with}")
+            git_output(root, "config", "remote.origin.url", url)
+            origin.fetch_branches()
+            git_output(root, "symbolic-ref", "refs/remotes/origin/HEAD", f"refs/remotes/origin/{default}")
+        branch = branch or (None if commit else default)
+        mirror = cls(root, commit or f"refs/heads/{branch}", branch if branch in tips else None, url)
+        if commit:
+            mirror.obtain(commit)
+        if not (head := mirror.resolve("HEAD")):
+            raise BadInput(f"{url} has no commit {commit or branch}: push it first.")
+        return replace(mirror, head=head)
+
+    def obtain(self, commit: str, ref: str | None = None) -> None:
+        """For a commit on no branch, such as a fork's."""
+        if self.resolve(commit):
+            return
+        try:
+            with FileLock(self.root.with_suffix(".lock")):
+                Origin(self.url, self.root).fetch(ref or commit)
+        except ServiceError as error:
+            raise BadInput(f"Commit {commit[:12]} could not be fetched, so check that it is pushed. {error}") from error

@@ -1,0 +1,1 @@
+"""Work items: their names, and reading and writing them."""

@@ -1,0 +1,1 @@
+"""From a saved log to clean, numbered lines."""

@@ -1,0 +1,90 @@
+"""Where a fleet's runner gets code. A claim's path is the server's, and its remote is only the server's word."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tailplane.code.checkout import Checkout, _parse_remote
+from tailplane.code.origins import origin_url
+from tailplane.facts.claim import Claim
+from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.facts.intent import PinnedRepository, RunSubject
+from tailplane.forges.git.mirrors import Mirror
+from tailplane.runner.workspaces import needs_a_workspace
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+@dataclass(frozen=True)
+class Stock:
+    checkouts: Sequence[Checkout]
+    """Those that the runner's operator offered. They are only read."""
+    shelf: Path
+    """The folder of its mirrors."""
+
+    def supplied(self, claim: Claim) -> Claim:
+        """The claim, with this machine's own copy of its repository and this machine's own remote for it."""
+        if (pinned := claim.repository) is None:
+            return claim
+        commit, offered = pinned.commit, self.offered(pinned)
+        if not commit or (claim.task == "land" and claim.envelope.destination.kind != "pull-request"):
+            return _from(claim, pinned, None, pinned.origin)
+        if not _COMMIT.fullmatch(commit):
+            raise BadInput(f"The commit that is pinned for {pinned.name} is not a commit's id: open the flight again.")
+        remote = (origin_url(offered) if offered else None) or _on_a_configured_forge(pinned)
+        bases = [base] if (base := claim.intent.base) and _COMMIT.fullmatch(base) else []
+        if offered and offered.resolve(commit) and (not remote or all(map(offered.resolve, bases))):
+            return _from(claim, pinned, offered.root, remote)
+        if _forge_serves_the_source(claim):
+            return _from(claim, pinned, None, remote)
+        if not remote:
+            raise BadInput(f"This runner cannot get {pinned.name} at {commit[:12]}: {_advice(pinned, offered)}.")
+        try:
+            mirror = Mirror.of(remote, self.shelf, commit, None)
+        except (BadInput, ServiceError) as error:
+            raise BadInput(f"This runner cannot get {pinned.name} at {commit[:12]}. {error}") from error
+        for base in bases:
+            # Whatever needs the base says that it is missing, and a diagnosis can do without it.
+            with suppress(BadInput):
+                mirror.obtain(base)
+        return _from(claim, pinned, mirror.root, remote)
+
+    def offered(self, pinned: PinnedRepository) -> Checkout | None:
+        wanted = _parse_remote(pinned.origin or "")
+        names = {pinned.name.lower(), wanted.repository.lower() if wanted else None}
+        for checkout in self.checkouts:
+            # The same name on another forge is someone else's project. An ssh remote does not name the web port.
+            hosts = {re.sub(r":\d+$", "", remote.host) for remote in (wanted, checkout.origin) if remote}
+            if checkout.name.lower() in names and len(hosts) < 2 and (checkout.root / ".git").exists():
+                return checkout
+        return None
+
+
+def _from(claim: Claim, pinned: PinnedRepository, folder: Path | None, remote: str | None) -> Claim:
+    own = pinned.model_copy(update={"path": str(folder) if folder else None, "origin": remote})
+    return claim.model_copy(update={"repository": own})
+
+
+def _on_a_configured_forge(pinned: PinnedRepository) -> str | None:
+    from tailplane.forges.git.sites import hosted_at
+
+    hosted = hosted_at(pinned.origin or "")
+    return hosted.url if hosted else None
+
+
+def _forge_serves_the_source(claim: Claim) -> bool:
+    is_a_run = isinstance(claim.intent.subject, RunSubject)
+    return is_a_run and claim.task == "work" and not needs_a_workspace(claim.envelope)
+
+
+def _advice(pinned: PinnedRepository, offered: Checkout | None) -> str:
+    if offered:
+        return f"its checkout, {offered.root}, lacks that commit and has no `origin` remote, so add one"
+    if remote := _parse_remote(pinned.origin or ""):
+        return (
+            f"{remote.host} is not a forge that it is configured for, so set GITHUB_SERVER_URL, GITLAB_URL or "
+            "GITEA_URL on it, with a token, or start it with --repo and a checkout"
+        )
+    return f"it is on no forge, so start the runner with --repo and a checkout in a folder named {pinned.name}"

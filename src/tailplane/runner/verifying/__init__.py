@@ -1,0 +1,1 @@
+"""The runner's own check that a change works."""

@@ -1,0 +1,255 @@
+"""Whether two runs of the tests, before and after a change, show that it works, and what a green run hides."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tailplane.agent.running import Ran
+from tailplane.attribution.sameness import is_generic, twin_among
+from tailplane.facts.context import FirstPass
+from tailplane.facts.diagnosis import Failure
+from tailplane.facts.testing import Concern, Item
+from tailplane.logs.fingerprint import stable
+from tailplane.logs.outcomes import Names, Results
+from tailplane.reports.wording import counted, some_of
+from tailplane.runner.verifying.edited_tests import (
+    Edit,
+    changed_setup,
+    dropped_tests,
+    edited_tests,
+    rewritten_test_files,
+    silenced_checks,
+    touches_tests,
+)
+
+_MOST_ITEMS = 2000
+_MOST_LINES = 40
+_ASSERTIONS = "Changed assertions in tests that failed"
+_OTHER_CHANGES = "Other changes to tests that failed"
+_OTHER_WAYS = "Give a test command that shows the failure, or fly the work as a sentence or a ticket."
+
+
+class Run(NamedTuple):
+    ran: Ran
+    results: Results
+    failures: Sequence[Failure]
+    """The first pass of its output."""
+
+
+class Judged(NamedTuple):
+    holds: bool
+    why: str
+    concerns: tuple[Concern, ...]
+
+
+@dataclass
+class _Red:
+    """How much of a build's failure the pinned commit shows."""
+
+    tests: list[str] = field(default_factory=list)
+    """The logged tests that failed there, as the run names them."""
+    errors: list[Failure] = field(default_factory=list)
+    """The logged failures that it has too, apart from those tests."""
+    presumed: list[str] = field(default_factory=list)
+    """The other tests that failed there, where the build may have failed them too."""
+    not_failing: list[str] = field(default_factory=list)
+    """The logged tests that it ran and did not fail."""
+    missing: list[str] = field(default_factory=list)
+    """The logged tests and errors that it does not show."""
+    otherwise: list[str] = field(default_factory=list)
+    """The logged tests that failed there with another error."""
+
+
+def compare(before: Run, after: Run, build: FirstPass | None, edits: Sequence[Edit], command: str) -> Judged:
+    """`build` is the first pass of the failed build, where the flight is on one."""
+    red = _reproduced(build, before) if build and build.failures else None
+    unseen = _not_reproduced(red, before) if red else None
+    if not after.ran.passed:
+        return Judged(False, unseen or "", ())
+    concerns = tuple(_concerns(before.results, after.results, red, edits, command))
+    objection = unseen or _hollow(before.results, after.results)
+    if red and not objection:
+        objection = _not_mended(red, before.results, after.results, edits, command)
+    if objection:
+        return Judged(False, objection, concerns)
+    why = _shown(red, before, after.results)
+    if any(concern.heading in (_ASSERTIONS, _OTHER_CHANGES) for concern in concerns):
+        why += " A test that failed was itself changed."
+    return Judged(True, why, concerns)
+
+
+def _reproduced(build: FirstPass, before: Run) -> _Red:
+    red, outcomes = _Red(), before.results.tests
+    names, output = Names(outcomes), {stable(line) for line in before.ran.output.decode().splitlines()}
+    for failure in build.failures:
+        said = stable(failure.summary).removesuffix("…")
+        recurs = not before.ran.passed and (
+            twin_among(before.failures, failure) is not None
+            or any(stable(other.summary) == stable(failure.summary) for other in before.failures)
+            or any(said in line for line in output)
+        )
+        matches = {test: names.same_as(test) for test in failure.tests}
+        if not any(matches.values()):
+            if _recurs_unnamed(failure, before, recurs):
+                red.errors.append(failure)
+            else:
+                red.missing += failure.tests or [failure.summary]
+            continue
+        for test, same in matches.items():
+            if failed := [name for name in same if outcomes[name] == "failed"]:
+                red.tests += failed
+                red.otherwise += [] if recurs else failed
+            else:
+                red.missing.append(test)
+                red.not_failing += [name for name in same if outcomes[name] == "passed"]
+    cut = build.left_out or build.gap or any(0 < len(one.tests) < one.count for one in build.failures)
+    if (red.tests and cut) or any(map(is_generic, red.errors)):
+        # The record does not name every test that the build failed, so any that fails here may be one.
+        red.presumed = sorted({*_having(before.results, "failed")} - {*red.tests})
+    red.tests = list(dict.fromkeys(red.tests))
+    return red
+
+
+def _recurs_unnamed(failure: Failure, before: Run, recurs: bool) -> bool:
+    """For a compiler's or linter's error, and for a test whose runner is not in the table."""
+    if failure.tests:
+        seen = Names(test for other in before.failures for test in other.tests)
+        return any(map(seen.same_as, failure.tests))
+    hung = failure.category == "resource" and before.ran.stopped
+    return recurs or hung or (is_generic(failure) and not before.ran.passed)
+
+
+def _not_reproduced(red: _Red, before: Run) -> str | None:
+    if red.tests or red.errors:
+        return None
+    if before.ran.passed:
+        return f"It already passed on the pinned commit, so it says nothing of the logged failure. {_OTHER_WAYS}"
+    return f"On the pinned commit it failed, but without the logged failure ({some_of(red.missing, 1)}). {_OTHER_WAYS}"
+
+
+def _hollow(before: Results, after: Results) -> str | None:
+    """Why an exit status of 0 is not to be believed."""
+    if failed := after.counts["failed"]:
+        named = some_of(_having(after, "failed"))
+        return f"It reported {counted(failed, 'failed test')}{f': {named}' if named else ''}."
+    if before.runners and not after.runners:
+        return "It reported tests on the pinned commit, and none now."
+    if before.finished and not after.finished:
+        return "It stopped before the test runner's closing count."
+    if (before.counts["passed"] or before.counts["failed"]) and not after.counts["passed"]:
+        return "No test passed."
+    return None
+
+
+def _not_mended(red: _Red, before: Results, after: Results, edits: Sequence[Edit], command: str) -> str | None:
+    if not after.names_all and (failed := [*red.tests, *red.presumed]):
+        # With counts alone, a failed test could have been swapped for another, unless no test was touched.
+        adds_up = after.counts["passed"] >= before.counts["passed"] + before.counts["failed"]
+        if adds_up and not touches_tests(edits, failed, command):
+            return None
+        return (
+            f"It does not name the tests that pass, and its counts do not show that {some_of(failed)} did. "
+            "Give a test command that names each test, as with `-v`."
+        )
+    if not after.names_all:
+        return None
+    names, unmended = Names(after.tests), []
+    for test in (*red.tests, *red.presumed, *red.not_failing):
+        outcomes = {after.tests[name] for name in _successors(test, before, after, names)}
+        if "passed" not in outcomes:
+            unmended.append(f"{test} {'is skipped or expected to fail' if outcomes else 'did not run'}")
+    return f"What failed in the build must be seen to pass: {some_of(unmended, 5, '; ')}." if unmended else None
+
+
+def _successors(test: str, before: Results, after: Results, names: Names) -> list[str]:
+    """The test itself, or the tests in it if it is a file or class that could not be loaded."""
+    if test in after.tests:
+        return [test]
+    if before.tests.get(test) != "failed":
+        return []
+    owner, _, step = test.rpartition(".")
+    return names.inside(owner if step.startswith(("setUp", "tearDown")) else test)
+
+
+def _shown(red: _Red | None, before: Run, after: Results) -> str:
+    sentences = []
+    if red and red.tests:
+        tests = f"{counted(len(red.tests), 'test')} that failed in the build failed on the pinned commit too"
+        passes = "passes" if len(red.tests) == 1 else "pass"
+        how = "" if after.names_all else ", to judge by the counts, since it does not name the tests that pass"
+        sentences.append(f"{tests}, and {passes} now{how}.")
+    if red and red.errors:
+        if all(map(is_generic, red.errors)):
+            sentences.append("It failed on the pinned commit, but the log says too little to match that failure.")
+        else:
+            sentences.append("It failed on the pinned commit with the logged error.")
+    if red and red.missing:
+        sentences.append("It covers only part of what failed in the build.")
+    if not red:
+        sentences.append(f"On the pinned commit it {'passed too' if before.ran.passed else 'failed'}.")
+    if not after.runners:
+        sentences.append("It reported no tests, so only its exit status is known.")
+    elif not after.counts["passed"]:
+        sentences.append("No test passed or failed, so only its exit status is known.")
+    elif not after.names_all and not (red and red.tests):
+        sentences.append("It counts the tests that pass, and does not name them.")
+    return " ".join(sentences)
+
+
+def _concerns(
+    before: Results, after: Results, red: _Red | None, edits: Sequence[Edit], command: str
+) -> Iterable[Concern]:
+    names = Names(after.tests)
+    by_name = bool(before.tests and after.runners) and before.names_all and after.names_all
+    gone = [test for test in before.tests if by_name and not _successors(test, before, after, names)]
+    skipped = [test for test in _having(after, "skipped") if before.tests and before.tests.get(test) != "skipped"]
+    failed = [*_having(before, "failed"), *(test for error in (red.errors if red else ()) for test in error.tests)]
+    # A test that is gone or skipped is listed as that.
+    listed = {*gone, *skipped}
+    edited = edited_tests((test for test in (*failed, *(red.not_failing if red else ())) if test not in listed), edits)
+    # A run that stopped at a failure, as with `-x` or a file that does not compile, does not name every test.
+    partial = not by_name or bool(failed) or not before.counts["passed"]
+    dropped = dropped_tests(edits, gone, [*edited.assertions, *edited.others], skips=not by_name) if partial else []
+    places = {place.partition(":")[0] for error in (red.errors if red else ()) for place in error.locations}
+    deleted = [edit.path for edit in edits if edit.deleted and any(f"/{at}".endswith(f"/{edit.path}") for at in places)]
+
+    def marked(tests: list[str]) -> list[Item]:
+        notes = {"failed": " (failed before)", None: " (not in the run before)"}
+        return [Item(name=test + notes.get(before.tests.get(test), "")) for test in tests]
+
+    sections = {
+        "Tests that no longer run": marked(gone),
+        "Tests newly skipped or expected to fail": marked(skipped),
+        _ASSERTIONS: edited.assertions,
+        _OTHER_CHANGES: edited.others,
+        "Lines that seem to remove or skip a test": dropped,
+        "Other lines changed in test files": rewritten_test_files(
+            edits, [*edited.assertions, *edited.others, *dropped]
+        ),
+        "Changed files that can decide how the tests run": changed_setup(edits, command),
+        "Checks newly silenced": silenced_checks(edits),
+        "Deleted files that the logged error was in": _items(deleted),
+        "Failed in the build but not on the pinned commit, so not shown to be mended": _items(
+            red.missing if red else ()
+        ),
+        "Failed on the pinned commit with another error than in the build": _items(red.otherwise if red else ()),
+    }
+    for heading, items in sections.items():
+        if items:
+            kept = tuple(map(_within_limit, items[:_MOST_ITEMS]))
+            yield Concern(heading=heading, items=kept, more=len(items) - len(kept))
+
+
+def _within_limit(item: Item) -> Item:
+    if len(item.lines) <= _MOST_LINES:
+        return item
+    rest = f"… and {counted(len(item.lines) - _MOST_LINES, 'more line')}, in the diff"
+    return Item(name=item.name, lines=(*item.lines[:_MOST_LINES], rest))
+
+
+def _items(names: Iterable[str]) -> list[Item]:
+    return [Item(name=name) for name in dict.fromkeys(names)]
+
+
+def _having(results: Results, outcome: str) -> list[str]:
+    return [name for name, its in results.tests.items() if its == outcome]

@@ -1,0 +1,164 @@
+"""The runner's own runs of the tests, on the pinned commit and the final tree. They alone decide `tests-pass`."""
+
+import json
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tailplane.agent.assignment import Assignment
+from tailplane.agent.prompting.text import clip
+from tailplane.agent.running import Ran, run_script
+from tailplane.facts.claim import Claim
+from tailplane.facts.diagnosis import Failure
+from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.facts.loop import LoopEnded, Notice
+from tailplane.facts.testing import Comparison, Counts, RunBefore, Running, TestsRan
+from tailplane.logs.scan import scan
+from tailplane.runner.journal import Journal
+from tailplane.runner.workspaces import is_tested
+from tailplane.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tailplane.runner.verifying.edited_tests import Edit
+    from tailplane.runner.verifying.red_green import Run
+
+# Room for a line or two on each of a hundred thousand tests.
+_KEPT_BYTES = 32 << 20
+_REPORT_BYTES = 200 << 20
+
+
+def sandboxed(claim: Claim) -> Claim:
+    """For a fleet's runner. `--unsandboxed` speaks for the opener's machine, and the server checked no sandbox."""
+    from tailplane.sandbox.bubblewrap import NoSandbox, check_sandbox
+
+    if claim.running.tests and (is_tested(claim.envelope) or claim.envelope.loop.allows("run-tests")):
+        try:
+            check_sandbox()
+        except NoSandbox as lack:
+            raise BadInput(
+                f"This runner has no sandbox to run the tests in, because {lack.why}: "
+                "install bubblewrap 0.8 or later on it, and allow it user namespaces."
+            ) from None
+    return claim.model_copy(update={"running": Running(tests=claim.running.tests)})
+
+
+def run_final_tests(assignment: Assignment, journal: Journal, ended: LoopEnded) -> None:
+    """Where they cannot be run, no result is recorded, and so the flight halts."""
+    claim, workspace, redact = assignment.claim, assignment.workspace, assignment.redactor.redact
+    command = claim.running.tests
+    if not (command and is_tested(claim.envelope) and workspace and ended.outcome == "completed"):
+        return
+    from tailplane.runner.verifying.red_green import compare
+
+    try:
+        after = before = _run(assignment, workspace, command, workspace.tree, "the final tree")
+        if workspace.tree != workspace.pinned_tree:
+            before = _run(assignment, workspace, command, workspace.pinned_tree, "the pinned commit")
+    except (BadInput, ServiceError) as error:
+        journal.notice(f"The tests could not be run. {redact(str(error))}")
+        return
+    holds, why, concerns = compare(before, after, assignment.context.first_pass, _edits(assignment, workspace), command)
+    earlier = RunBefore(
+        passed=before.ran.passed,
+        summary=_summary(before),
+        blob=journal.put_blob([before.ran.output]),
+        counts=_counts(before),
+    )
+    result = TestsRan(
+        command=redact(command),
+        passed=after.ran.passed,
+        summary=_summary(after),
+        blob=journal.put_blob([after.ran.output]),
+        tree=workspace.tree,
+        sandboxed=not claim.running.unsandboxed,
+        counts=_counts(after),
+        comparison=Comparison(before=earlier, holds=holds, why=why, concerns=concerns),
+    )
+    journal.send(result)
+
+
+def _run(assignment: Assignment, workspace: Workspace, command: str, tree: str, called: str) -> "Run":
+    from tailplane.logs.outcomes import NAMING_VARIABLES, naming_tests, read_results
+    from tailplane.runner.verifying.red_green import Run
+
+    redact, final = assignment.redactor.redact, workspace.tree
+    command = naming_tests(command, _package_scripts(workspace, tree))
+    assignment.port.send(Notice(text=f"Running the tests on {called}: {redact(command)}"))
+    variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in NAMING_VARIABLES.items())
+    workspace.tree = tree
+    try:
+        ran = run_script(assignment, f"export {variables}; {command}", kept=_KEPT_BYTES)
+    finally:
+        workspace.tree = final
+    reports = _reports(assignment, ran.folder, set(workspace.entries(tree))) if ran.folder else {}
+    results = read_results(ran.output.decode(), reports)
+    if reports:
+        results = replace(results, tests={redact(name): outcome for name, outcome in results.tests.items()})
+    return Run(ran, results, _failures(ran))
+
+
+def _package_scripts(workspace: Workspace, tree: str) -> dict[str, str]:
+    try:
+        scripts = json.loads(workspace.blob(workspace.entries(tree)["package.json"].blob))["scripts"]
+        return {name: str(script) for name, script in scripts.items()}
+    except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
+        return {}
+
+
+def _reports(assignment: Assignment, folder: Path, tracked: set[str]) -> dict[str, bytes]:
+    """Those that the run wrote. One that the tree already held says nothing of this run."""
+    from tailplane.logs.outcomes import REPORT_FILES
+    from tailplane.sandbox.secret_values import masked, values_in
+
+    reports, room = {}, _REPORT_BYTES
+    for parent, _, files in os.walk(folder):
+        for file in (Path(parent, name) for name in files if name.endswith(".xml")):
+            path = file.relative_to(folder).as_posix()
+            if not REPORT_FILES.search(path) or path in tracked or file.is_symlink() or not os.access(file, os.R_OK):
+                continue
+            if file.is_file():
+                if (room := room - file.stat().st_size) < 0:
+                    raise BadInput("Their reports pass 200 MiB: have them written without the tests' output.")
+                reports[path] = file.read_bytes()
+    secrets = values_in(folder, assignment.is_secret) if reports else None
+    return {path: masked(data, secrets) for path, data in reports.items()} if secrets else reports
+
+
+def _edits(assignment: Assignment, workspace: Workspace) -> "list[Edit]":
+    from tailplane.runner.verifying.edited_tests import Edit
+
+    old, new = workspace.entries(workspace.pinned_tree), workspace.entries(workspace.tree)
+
+    def lines(path: str, blob: str | None) -> list[str]:
+        data = workspace.blob(blob) if blob and not (assignment.is_secret(path) or assignment.is_hidden(path)) else b""
+        return [] if b"\0" in data else assignment.redactor.redact(data.decode(errors="replace")).splitlines()
+
+    return [
+        Edit(
+            assignment.redactor.redact(path),
+            lines(path, old[path].blob if path in old else None),
+            lines(path, new[path].blob if path in new else None),
+            deleted=path not in new,
+        )
+        for path in (entry.path for entry in workspace.differences(workspace.pinned_tree, workspace.tree))
+    ]
+
+
+def _failures(ran: Ran) -> tuple[Failure, ...]:
+    return () if ran.passed or not ran.output.strip() else scan([ran.output]).first_pass().failures
+
+
+def _counts(run: "Run") -> Counts | None:
+    counts = run.results.counts
+    if not run.results.runners:
+        return None
+    return Counts(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])
+
+
+def _summary(run: "Run") -> str:
+    if not run.failures:
+        return run.ran.summary
+    first = run.failures[0]
+    return clip("; ".join([run.ran.summary, ": ".join([*first.tests[:1], first.summary])]), 300)

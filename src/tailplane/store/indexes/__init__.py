@@ -1,0 +1,1 @@
+"""Tables that follow the facts, so that a question need not read them all."""

@@ -1,0 +1,87 @@
+"""The list of flights: one narrow row for each, so that a search which matches nothing still reads little."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from tailplane.facts.standing import Standing
+from tailplane.store.indexes.trigram_filter import sieve
+from tailplane.store.schema import flights, listing
+
+SEARCHED_CHARS = 500
+"""Of a flight's intent."""
+
+
+class Wanted(NamedTuple):
+    words: Sequence[str] = ()
+    states: Sequence[str] = ()
+    """Each an ending, whom a flight waits on, or `running`."""
+    kind: str = ""
+    repository: str = ""
+
+
+def index_listing(connection: Connection, before: Standing, after: Standing) -> None:
+    if before.stage == "created":
+        connection.execute(listing.insert(), listing_row(after))
+    elif _described(after) != _described(before):
+        connection.execute(listing.update().where(listing.c.flight == after.flight), listing_row(after))
+
+
+def listing_row(standing: Standing) -> dict[str, object]:
+    row = _described(standing)
+    return row | sieve(str(row["words"]))
+
+
+def _described(standing: Standing) -> dict[str, object]:
+    texts = (standing.intent[:SEARCHED_CHARS], standing.title, standing.repository, standing.kind, standing.opened_by)
+    return {
+        "flight": standing.flight,
+        "state": standing.ending or standing.waiting or "running",
+        "kind": standing.kind,
+        "repository": standing.repository.lower() if standing.repository else None,
+        "words": _folded(" ".join(filter(None, texts))),
+    }
+
+
+def _folded(text: str) -> str:
+    """Here and not in SQL, since databases differ on the case of letters outside ASCII."""
+    return text.casefold().replace("\0", " ")
+
+
+def matching(
+    connection: Connection, wanted: Wanted, limit: int, *, before: int | None = None, after: int | None = None
+) -> list[int]:
+    """The nearest to the bound first. With none, the newest."""
+    query = select(listing.c.flight).where(*_conditions(wanted)).limit(limit)
+    if after is not None:
+        return list(connection.scalars(query.where(listing.c.flight > after).order_by(listing.c.flight)))
+    if before is not None:
+        query = query.where(listing.c.flight < before)
+    return list(connection.scalars(query.order_by(listing.c.flight.desc())))
+
+
+def _conditions(wanted: Wanted) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = []
+    if wanted.states:
+        conditions.append(listing.c.state.in_(wanted.states))
+    if wanted.kind:
+        conditions.append(listing.c.kind == wanted.kind)
+    if wanted.repository:
+        conditions.append(listing.c.repository == wanted.repository.lower())
+    # The longest word is the likeliest to rule a row out.
+    words = sorted(set(map(_folded, wanted.words)), key=len, reverse=True)
+    for name, bits in sieve(" ".join(words)).items():
+        if bits:
+            conditions.append(listing.c[name].bitwise_and(bits) == bits)
+    return conditions + [listing.c.words.contains(word, autoescape=True) for word in words]
+
+
+def values_of(connection: Connection, field: str, limit: int) -> list[str]:
+    """The kinds or the repositories that have flights, found by hopping along their index."""
+    column = flights.c[field]
+    first = select(column).order_by(column).limit(1)
+    hops = select(first.where(column.is_not(None)).scalar_subquery().label("value")).cte(recursive=True)
+    following = first.where(column > hops.c.value).correlate(hops).scalar_subquery()
+    hops = hops.union_all(select(following).where(hops.c.value.is_not(None)))
+    return list(connection.scalars(select(hops.c.value).where(hops.c.value.is_not(None)).limit(limit)))

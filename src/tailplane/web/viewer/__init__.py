@@ -1,0 +1,1 @@
+"""The source viewer: the whole text behind a citation."""
