@@ -20,9 +20,8 @@ from benchmarks.labelled_logs import Case, labelled_rows, load, score
 from tailplane.logs import ranking
 from tailplane.logs.ranking.cues import find_cues
 from tailplane.logs.ranking.features import Features, describe, describe_again
-from tailplane.logs.ranking.forest import Forest
 from tailplane.logs.ranking.layout import Layout, lay_out
-from tailplane.logs.ranking.model import Model
+from tailplane.logs.ranking.model import Forest, Model
 from tailplane.logs.ranking.pages import Excerpt, read_excerpt
 from tailplane.logs.scan import Scan
 

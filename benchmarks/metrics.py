@@ -17,7 +17,7 @@ import psycopg
 from benchmarks.pages import AT_GATES, FLIGHTS, GATED, copy_gated_record, record_examples, standings
 from tailplane.store.home import Store
 from tailplane.store.schema import flights
-from tailplane.web.monitoring.store_metrics import read_metrics
+from tailplane.web.monitoring import read_metrics
 from tests.support.postgresql import PostgreSQL
 
 SCRAPES, ENVIRONMENTS, TARGET_MS = 50, 7, 250

@@ -5,8 +5,7 @@ from contextlib import suppress
 from tailplane.code.checkout import Remote
 from tailplane.facts.errors import BadInput
 from tailplane.flights.intents.resolving import check_written, means_a_file, run_linked
-from tailplane.flights.ticket_files import decode_ticket
-from tailplane.flights.ticket_text import from_text
+from tailplane.flights.intents.tickets import decode_ticket, from_text
 from tailplane.forges.addresses import parse_run_address
 from tailplane.forges.items.addresses import find_address
 from tailplane.forges.items.names import Link, item_key, parse_name

@@ -6,10 +6,10 @@ import sys
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tailplane.agent.model.conversation import ProseStream
 from tailplane.agent.model.turns import Turn
 from tailplane.agent.prompting.prompt import Abilities, diagnosis_request, investigation_request, show_prompt
 from tailplane.agent.prompting.text import estimate_tokens
-from tailplane.agent.prose import ProseStream
 from tailplane.agent.toolbox import Toolbox
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Citation, Diagnosis, Failure

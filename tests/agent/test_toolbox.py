@@ -1,8 +1,8 @@
 import pytest
 
 from tailplane.agent.prompting.text import estimate_tokens
-from tailplane.agent.results import RESULT_TOKENS
 from tailplane.agent.toolbox import Toolbox
+from tailplane.agent.tools.base import RESULT_TOKENS
 from tailplane.code.git import GitRepository
 from tailplane.facts.loop import ToolCalled
 from tests.agent.support import CHANGED, ERROR, LOG, assign

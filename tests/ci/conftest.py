@@ -2,7 +2,7 @@ import pytest
 from tenacity import wait_none
 
 from tailplane.forges import http
-from tailplane.runner.landing import comment
+from tailplane.runner.landing import check_run
 from tests.support.ci_job import GitHubRunner
 from tests.support.cli import shop_in, use
 from tests.support.github_posting import GitHubPostingServer
@@ -11,7 +11,7 @@ from tests.support.github_posting import GitHubPostingServer
 @pytest.fixture(autouse=True)
 def _no_waiting(monkeypatch, outside_any_checkout):
     monkeypatch.setattr(http, "BACKOFF", wait_none())
-    monkeypatch.setattr(comment, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(check_run, "SETTLE_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

@@ -4,12 +4,11 @@ import pytest
 
 from tailplane.forges.addresses import parse_run_address
 from tailplane.forges.posters import poster_for
-from tailplane.forges.posting import Annotation, Check
+from tailplane.forges.protocols import Annotation, Check
 from tailplane.forges.registry import connect
 from tailplane.reports.comment import MARKER, Section, failed_section, read_sections, write_comment
-from tailplane.reports.escaping import code_block
-from tailplane.reports.fitting import fit_markdown
-from tailplane.runner.landing.comment import put_section
+from tailplane.reports.escaping import code_block, fit_markdown
+from tailplane.runner.landing.check_run import put_section
 from tests.forges.test_openapi import DESCRIPTION, Description
 from tests.support.ci_job import OTHER_RED, PULL, acts_on_nothing
 from tests.support.github_http import Reply

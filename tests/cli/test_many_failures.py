@@ -4,7 +4,7 @@ import pytest
 
 from tailplane.logs.headline import region
 from tailplane.reports.wording import VERDICTS
-from tailplane.runner.landing import comment
+from tailplane.runner.landing import check_run
 from tests.support.ci_job import GitHubRunner
 from tests.support.cli import tailplane, use
 from tests.support.git_folder import GitFolder
@@ -271,7 +271,7 @@ def test_a_pull_requests_failed_run_is_found_behind_a_hundred_newer_ones(monkeyp
 
 
 def test_the_comment_check_run_and_summary_name_the_new_failure(tmp_path, monkeypatch, outside_any_checkout):
-    monkeypatch.setattr(comment, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(check_run, "SETTLE_SECONDS", 0)
     with GitHubPostingServer() as github:
         use(monkeypatch, github.env())
         runner = GitHubRunner(github, monkeypatch, tmp_path)

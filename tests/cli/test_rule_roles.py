@@ -5,7 +5,7 @@ from shutil import rmtree
 import pytest
 
 from tailplane.flights.access import acting_person
-from tailplane.flights.browsing import inbox_of
+from tailplane.flights.queries.listing import inbox_of
 from tailplane.settings import home
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane

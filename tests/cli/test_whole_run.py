@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from tailplane.runner.builds import waiting
+from tailplane.runner.builds import run_jobs
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane, use
 from tests.support.github import GitHubServer
 
@@ -20,7 +20,7 @@ REPORT = """<testsuite name="pytest"><testcase classname="tests.test_rates" name
 
 @pytest.fixture
 def github(monkeypatch):
-    monkeypatch.setattr(waiting, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(run_jobs, "FIRST_PAUSE", 0.001)
     with GitHubServer() as server:
         use(monkeypatch, server.env())
         yield server
@@ -143,7 +143,7 @@ class Clock:
 
 @pytest.fixture
 def endless_run(github, monkeypatch):
-    monkeypatch.setattr(waiting, "time", Clock())
+    monkeypatch.setattr(run_jobs, "time", Clock())
     run = github.add_run()
     run.add_job("test", LOG)
     run.add_job("e2e", conclusion=None)

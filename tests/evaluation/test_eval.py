@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from tailplane.evaluation.cases import SHIPPED, load_cases
-from tailplane.evaluation.trial import fly
+from tailplane.evaluation.comparison import fly
 from tailplane.runner.equipment import equip
 from tailplane.settings import home, load_settings
 from tests.support.cli import SHOP_LOG, as_json, refusal, shop_in, tailplane, use

@@ -10,8 +10,7 @@ from tailplane.facts.fleet import Advert
 from tailplane.facts.intent import Intent
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import LoopEnded, Notice
-from tailplane.flights.leases import StorePort
-from tailplane.flights.takeover import MOST_RUNNERS_LOST, claim_in_turn
+from tailplane.flights.leases import MOST_RUNNERS_LOST, StorePort, claim_in_turn
 from tailplane.rules.compose import compose
 from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.settings import home

@@ -8,11 +8,10 @@ from threading import Event
 import pytest
 
 from tailplane.code.program import git_output
-from tailplane.drivers.fleet.agreeing import check_agreement, check_unmoved
-from tailplane.drivers.fleet.client import RunnerClient, Unreachable
+from tailplane.drivers.fleet.client import HttpPort, RunnerClient, Unreachable
 from tailplane.drivers.fleet.connection import Temporal, has_no_server
 from tailplane.drivers.fleet.disk import Disk
-from tailplane.drivers.fleet.port import HttpPort
+from tailplane.drivers.fleet.runner import check_agreement, check_unmoved
 from tailplane.drivers.fleet.wire import Welcome
 from tailplane.drivers.pool import Pool
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tailplane.facts.intent import Intent
 from tailplane.facts.lifecycle import Ended, Leased, Opened, Released
 from tailplane.store.accounts import new_secret
-from tailplane.web.monitoring.store_metrics import MOST_ENVIRONMENTS
+from tailplane.web.monitoring import MOST_ENVIRONMENTS
 from tests.lifecycle.scripted import envelope
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane, use
 from tests.support.fleet import Fleet

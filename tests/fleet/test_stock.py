@@ -7,7 +7,7 @@ from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.testing import Running
-from tailplane.flights.run_intents import resolve_run
+from tailplane.flights.intents.builds import resolve_run
 from tailplane.forges.addresses import parse_run_address
 from tailplane.rules.compose import compose
 from tailplane.rules.loading.shipped import shipped_rules

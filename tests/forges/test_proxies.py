@@ -10,9 +10,9 @@ from tailplane.agent.model.options import ModelOptions
 from tailplane.agent.model.providers import ping_model
 from tailplane.agent.tools.mcp_client import Connection, background
 from tailplane.drivers.fleet.client import RunnerClient
-from tailplane.facts.credential import Credential
 from tailplane.facts.envelope import McpServer
 from tailplane.facts.errors import ServiceError, TailplaneError
+from tailplane.facts.people import Credential
 from tailplane.forges.git.remotes import Origin
 from tailplane.forges.http import Api
 from tailplane.forges.proxies import is_direct

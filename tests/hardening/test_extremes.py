@@ -8,7 +8,7 @@ import pytest
 from tailplane.facts.errors import BadInput
 from tailplane.flights.intents.tickets import name_in
 from tailplane.forges.addresses import parse_run_address
-from tailplane.forges.github.workflow import parse_workflow
+from tailplane.forges.github.actions import parse_workflow
 from tailplane.forges.items.addresses import find_address
 from tailplane.forges.items.names import parse_name
 from tailplane.logs.junit import read_report

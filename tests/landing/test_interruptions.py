@@ -8,11 +8,10 @@ import pytest
 from tailplane.facts.fleet import Advert
 from tailplane.flights.access import local_person
 from tailplane.flights.gates import answer_gate
-from tailplane.flights.leases import StorePort, claim
-from tailplane.flights.takeover import MOST_RUNNERS_LOST, claim_in_turn
+from tailplane.flights.leases import MOST_RUNNERS_LOST, StorePort, claim, claim_in_turn
 from tailplane.forges.git.remotes import Origin
+from tailplane.runner.attempt import work_unattended
 from tailplane.runner.equipment import equip
-from tailplane.runner.unattended import work_unattended
 from tailplane.settings import load_settings
 from tests.landing.pulling import shop  # noqa: F401
 from tests.support.cli import as_json, start, tailplane, use

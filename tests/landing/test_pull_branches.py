@@ -2,9 +2,8 @@
 
 import pytest
 
-from tailplane.facts.changes import Manifest
+from tailplane.facts.changes import Landed, Manifest
 from tailplane.facts.errors import BadInput, LeaseLost
-from tailplane.facts.landing import Landed
 from tailplane.facts.loop import LoopEnded
 from tailplane.flights.access import local_person
 from tailplane.flights.gates import answer_gate

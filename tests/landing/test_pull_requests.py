@@ -8,7 +8,7 @@ from tenacity import wait_none
 from tailplane.facts.claim import Claim
 from tailplane.facts.intent import Intent, ItemAddress, ItemSubject
 from tailplane.facts.loop import LandingProposed
-from tailplane.flights.run_intents import resolve_run
+from tailplane.flights.intents.builds import resolve_run
 from tailplane.forges import http
 from tailplane.forges.addresses import parse_run_address
 from tailplane.forges.git.sites import hosted_at

@@ -8,7 +8,7 @@ from tenacity import wait_none
 from tailplane.facts.errors import BadInput
 from tailplane.flights.leases import StorePort, claim, release
 from tailplane.forges import http
-from tailplane.forges.issue_text import description_with
+from tailplane.forges.items.issue_writer import description_with
 from tailplane.forges.jira import writer
 from tailplane.forges.jira.markup import rich_text
 from tailplane.reports.prose import inert_markdown

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tailplane.drivers import embedded
-from tailplane.runner.landing import comment
+from tailplane.runner.landing import check_run
 from tests.support.cli import SHOP_LOG, as_json, refusal, start, tailplane, use
 from tests.support.github_posting import GitHubPostingServer
 from tests.support.models import ScriptedModel, call, hang, say
@@ -37,7 +37,7 @@ def locks(store):
 def test_a_flight_killed_at_every_stage_lands_once(tmp_path, monkeypatch, store):
     produces = ["landing.proposal", "loop.diagnosis", "loop.outcome"]
     apply_rules(tmp_path, post=kind(loop(executor="none"), {"review": human()}, to="check-run", produces=produces))
-    monkeypatch.setattr(comment, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(check_run, "SETTLE_SECONDS", 0)
     with GitHubPostingServer() as github:
         use(monkeypatch, github.env())
         run = github.add_run(pull=github.add_pull_request(number=7, commit="a" * 40))

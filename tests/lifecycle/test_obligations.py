@@ -5,7 +5,7 @@ from tailplane.facts.diagnosis import Citation, Diagnosis, RejectedCitation
 from tailplane.facts.intent import Intent
 from tailplane.facts.lifecycle import Opened, Rerun
 from tailplane.facts.loop import Diagnosed, Digest, Prose, ToolCalled
-from tailplane.rules.evaluate import evaluate
+from tailplane.rules.obligations import evaluate
 from tests.lifecycle.scripted import (
     BLOCKED,
     CITED,

@@ -1,7 +1,7 @@
 import pytest
 
+from tailplane.facts.changes import Landed, LandingFailed
 from tailplane.facts.errors import BadInput, LeaseLost
-from tailplane.facts.landing import Landed, LandingFailed
 from tailplane.facts.loop import Digest
 from tailplane.flights import steering
 from tailplane.flights.leases import claim

@@ -5,11 +5,11 @@ from threading import Event
 
 import pytest
 
-from tailplane.agent import watching
+from tailplane.agent import deadline
 from tailplane.agent.tools.code import ReadFile
 from tailplane.drivers import embedded
-from tailplane.facts.clock import seconds_worked
 from tailplane.facts.loop import ToolCalled
+from tailplane.facts.reading import seconds_worked
 from tailplane.flights import leases
 from tailplane.settings import home
 from tailplane.store.home import Store
@@ -37,8 +37,8 @@ def time_passes(monkeypatch):
         clock.now += 3600
         return hang()
 
-    monkeypatch.setattr(watching, "time", clock := Clock())
-    monkeypatch.setattr(watching, "_TICK", 0.01)
+    monkeypatch.setattr(deadline, "time", clock := Clock())
+    monkeypatch.setattr(deadline, "_TICK", 0.01)
     return time_passes
 
 

@@ -19,13 +19,13 @@ from tailplane.facts.loop import ToolCalled
 from tailplane.flights.access import local_person
 from tailplane.flights.pruning import prune
 from tailplane.flights.requests.uploads import keep_upload
-from tailplane.flights.stored_log import SeekableLog
 from tailplane.forges.git.mirrors import Mirror
 from tailplane.logs.redaction import Redactor
 from tailplane.settings import home
 from tailplane.store import pruning
 from tailplane.store.home import Store
 from tailplane.store.schema import blob_parts, blob_uses, blobs, sessions, uploads
+from tailplane.web.viewer.source_text import SeekableLog
 from tests.support.cited_flights import scripted
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane, use
 from tests.support.git_folder import GitFolder

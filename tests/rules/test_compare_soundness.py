@@ -13,7 +13,7 @@ from tailplane.facts.loop import Asked, LandingProposed, LoopEnded, ToolCalled
 from tailplane.rules.compare import compare_narrowings, compare_rules
 from tailplane.rules.compose import compose
 from tailplane.rules.documents import Narrowing, Rules
-from tailplane.rules.evaluate import evaluate
+from tailplane.rules.obligations import evaluate
 
 PATHS = ["README.md", "src/a.py", "src/db/b.sql", "db/c.sql"]
 MOVES = ["read", "edit", "write", "anything"]

@@ -12,9 +12,9 @@ from tailplane.facts.record import every
 from tailplane.flights.gates import answer_gate
 from tailplane.flights.leases import claim
 from tailplane.store.indexes.airspace import Registered, register
+from tailplane.store.indexes.sightings import recurrences
 from tailplane.store.indexes.spend import spent_by
 from tailplane.store.integrity import audit
-from tailplane.store.recurrences import recurrences
 from tailplane.store.rule_versions import RuleVersions, history
 from tests.lifecycle.scripted import COMPLETED, ScriptedFlight, envelope, human
 from tests.store.support import opening, race

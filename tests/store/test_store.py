@@ -7,10 +7,10 @@ from alembic.migration import MigrationContext
 from pydantic import ValidationError
 from sqlalchemy import inspect
 
-from tailplane.facts.credential import Credential
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.lifecycle import Ended, Leased
 from tailplane.facts.loop import LandingProposed, Notice, ToolCalled
+from tailplane.facts.people import Credential
 from tailplane.store.home import Store
 from tailplane.store.indexes.findings import landed_among
 from tailplane.store.indexes.listing import Wanted, matching, values_of

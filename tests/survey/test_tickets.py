@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from tailplane.agent.evidence.ticket import excerpt, ticket_lines
-from tailplane.facts.places import Located
+from tailplane.facts.context import Located
 from tailplane.mcp.local_backend import Desk
 from tailplane.settings import home, load_settings
 from tailplane.store.home import Store

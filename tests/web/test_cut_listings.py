@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tailplane.cli.commands import failures
+from tailplane.cli.commands import records
 from tailplane.web.pages import flights_list
 from tests.support.cli import tailplane
 from tests.support.listed import failing, recorded
@@ -36,7 +36,7 @@ def test_a_json_listing_notes_a_cut_on_stderr(client, command):
 
 
 def test_failures_says_when_its_highest_limit_is_reached(client, monkeypatch):
-    monkeypatch.setattr(failures, "_MOST_LISTED", 2)
+    monkeypatch.setattr(records, "_MOST_LISTED", 2)
 
     assert "The list stops at 2" in tailplane("failures", "--at-least", 1, "--limit", 2).err
 

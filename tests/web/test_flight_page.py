@@ -6,7 +6,7 @@ import re
 import httpx
 import pytest
 
-from tailplane.web.live import stream
+from tailplane.web import live
 from tests.support.cli import SHOP_LOG, as_json
 from tests.support.landing_flights import fly
 from tests.support.models import call
@@ -38,7 +38,7 @@ def test_events_resume_after_the_later_of_the_query_and_the_header():
 
 
 def test_a_stream_ends_when_its_token_is_revoked(monkeypatch):
-    monkeypatch.setattr(stream, "RECHECK_SECONDS", 0.02)
+    monkeypatch.setattr(live, "RECHECK_SECONDS", 0.02)
     site = make_site(Idle)
     token = add_user(site, "ann")
     client = client_for(site, token)

@@ -3,7 +3,7 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from tailplane.web.headers import SECURITY_HEADERS
+from tailplane.web.errors import SECURITY_HEADERS
 from tests.support.server import BASE_URL, KEY, Idle, client_for, make_site, stranger_for
 
 PUBLIC = "https://tailplane.invalid"

@@ -13,7 +13,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from tailplane.cli.backends import remote_trace
+from tailplane.cli.backends import remote
 from tailplane.cli.backends.remote import RemotePlane
 from tailplane.cli.backends.remote_mcp import RemoteDesk
 from tailplane.web.server import Server
@@ -175,7 +175,7 @@ def test_the_trace_streams_and_ctrl_c_stops_the_flight(connect, monkeypatch):
         if "Thinking" in getattr(fact, "text", ""):
             signal.default_int_handler(signal.SIGINT, None)
 
-    monkeypatch.setattr(remote_trace.Trace, "show", interrupt_at_the_prose)
+    monkeypatch.setattr(remote.Trace, "show", interrupt_at_the_prose)
     with ScriptedModel("openai", hang("Thinking\n")) as model:
         use(monkeypatch, model.env() | {"TAILPLANE_MODEL": model.name})
         connect()
@@ -185,7 +185,7 @@ def test_the_trace_streams_and_ctrl_c_stops_the_flight(connect, monkeypatch):
 
 def test_a_flight_that_no_runner_takes_is_left_waiting(connect, monkeypatch, tmp_path):
     apply_rules(tmp_path, root(environments=["dev", "gpu"]), run=kind())
-    monkeypatch.setattr(remote_trace, "PATIENCE_FOR_AN_ENVIRONMENT", 0.05)
+    monkeypatch.setattr(remote, "PATIENCE_FOR_AN_ENVIRONMENT", 0.05)
     with ScriptedModel("openai", say("Unused.")) as model:
         use(monkeypatch, model.env() | {"TAILPLANE_MODEL": model.name, "TAILPLANE_ENVIRONMENT": "dev"})
         connect()

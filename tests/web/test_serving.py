@@ -121,7 +121,7 @@ def test_stop_aborts_a_request_that_hangs(monkeypatch):
 
 
 def test_a_fault_fails_its_flight_once(monkeypatch):
-    monkeypatch.setattr("tailplane.runner.unattended.work", lambda *_: 1 / 0)
+    monkeypatch.setattr("tailplane.runner.attempt.work", lambda *_: 1 / 0)
     flight = detach()
 
     with carrying() as site:

@@ -10,8 +10,8 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.errors import BadInput
 from tailplane.facts.record import newest
-from tailplane.flights.stored_log import SeekableLog
 from tailplane.web.viewer.cited_text import source_of
+from tailplane.web.viewer.source_text import SeekableLog
 from tests.support.cited_flights import FAILURE, TOKEN, diagnose, scripted, shop, write_log
 from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.landing_flights import apply_kind

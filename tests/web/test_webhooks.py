@@ -10,8 +10,8 @@ import pytest
 
 from tailplane.drivers.embedded import carry
 from tailplane.facts.errors import ServiceError
-from tailplane.flights import pending_deliveries, webhook_spend
 from tailplane.flights.leases import claim, hand_back
+from tailplane.flights.requests import webhooks
 from tailplane.reports.view import view_flight
 from tailplane.web.webhooks import routes
 from tests.support.github import GitHubServer
@@ -166,7 +166,7 @@ def test_a_delivery_that_opened_nothing_can_be_sent_again(github, caplog):
     github.fail("/actions/runs/", 404, times=1)
 
     first = from_github(client, payload, delivery="same").json()
-    assert pending_deliveries.kept(client.site.store) == []
+    assert webhooks.kept(client.site.store) == []
     second = from_github(client, payload, delivery="same").json()
 
     assert first["result"] == "refused"
@@ -196,14 +196,14 @@ def test_a_delivery_accepted_by_a_server_that_dies_is_opened_by_the_next(github,
         assert from_github(stranger_for(site), payload).status_code == 202
 
     with stranger_for(site):
-        until(lambda: not pending_deliveries.kept(site.store))
+        until(lambda: not webhooks.kept(site.store))
 
     assert site.carrier.attended == [1]
 
 
 @pytest.mark.parametrize(("hours", "opened"), [(6, [1]), (0, [])])
 def test_a_delivery_that_the_forge_failed_on_is_tried_again_for_a_time(github, monkeypatch, hours, opened):
-    monkeypatch.setattr(pending_deliveries, "TRIED_FOR", timedelta(hours=hours))
+    monkeypatch.setattr(webhooks, "TRIED_FOR", timedelta(hours=hours))
     monkeypatch.setattr(routes, "RETRY_SECONDS", 0.01)
     site, payload = make_site(Idle), workflow_run(failed_run(github))
     with monkeypatch.context() as outage:
@@ -211,7 +211,7 @@ def test_a_delivery_that_the_forge_failed_on_is_tried_again_for_a_time(github, m
         assert from_github(stranger_for(site), payload).status_code == 503
 
     with stranger_for(site):
-        until(lambda: not pending_deliveries.kept(site.store))
+        until(lambda: not webhooks.kept(site.store))
 
     assert site.carrier.attended == opened
 
@@ -262,7 +262,7 @@ def test_a_flight_stops_at_its_share_and_what_it_spent_counts_until_midnight(git
         use(capped(model, "0.05", "0.05"))
         client = stranger_for()
         first, second = (from_github(client, workflow_run(failed_run(github))) for _ in range(2))
-        monkeypatch.setattr(webhook_spend, "datetime", Tomorrow)
+        monkeypatch.setattr(webhooks, "datetime", Tomorrow)
         waiting = stranger_for(make_site(Idle))
         assert opening(waiting, from_github(waiting, workflow_run(failed_run(github)))).model == model.name
 

@@ -1,10 +1,13 @@
-"""What no call may leave in the workspace, whichever tool it was made with."""
+"""What no tool call may leave in the workspace. A call's change is kept whole or not at all."""
 
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import paragraphs
+from tailplane.agent.tools.base import Output, Tool
 from tailplane.code.git import MAX_FILE_BYTES
+from tailplane.facts.errors import BadInput
 from tailplane.logs.redaction import MARKER
 from tailplane.workspace.paths import SUBMODULE, OffLimits, tree_path
 from tailplane.workspace.text_files import TextFile
@@ -60,3 +63,23 @@ def _secrets(text: str, redact: Callable[[str], str]) -> Iterator[str]:
 
 def _shared_start(one: str, other: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))
+
+
+def run_in_workspace(call: Tool, sources: Sources) -> Output:
+    """What changed is read from the tree, so no tool can leave a change off the record."""
+    workspace = sources.workspace
+    before = workspace.tree
+    try:
+        output = call.run(sources)
+        if workspace.tree == before:
+            return output
+        try:
+            return output._replace(changed=screened_changes(sources, before))
+        except BadInput as fault:
+            # A command has run by now, and what it printed is still evidence.
+            workspace.tree = before
+            text = paragraphs(f"None of its changes were kept. {fault}", output.text)
+            return output._replace(summary=f"{output.summary}; its changes were refused", text=text, changed=())
+    except BaseException:
+        workspace.tree = before
+        raise

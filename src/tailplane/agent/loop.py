@@ -5,14 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.deadline import Cancellation
+from tailplane.agent.deadline import Cancellation, OutOfTime, out_of_time, watch
+from tailplane.agent.model.conversation import ProseStream
 from tailplane.agent.model.options import qualify
 from tailplane.agent.model.spending import CapReached
 from tailplane.agent.model.turns import recorded_turns
-from tailplane.agent.prose import ProseStream
 from tailplane.agent.toolbox import Toolbox
 from tailplane.agent.tools.outside import Connect, outside_tools
-from tailplane.agent.watching import OutOfTime, out_of_time, watch
 from tailplane.facts.claim import RecordPort
 from tailplane.facts.errors import BadInput, LeaseLost
 from tailplane.facts.loop import Diagnosed, LoopEnded, Notice, PhaseChanged
@@ -60,11 +59,10 @@ def _work(
         port.send(PhaseChanged(phase="investigate", state="started"))
     # These load pydantic-ai, which takes over a second: the phase shows first, and Ctrl-C need not wait for it.
     from tailplane.agent.diagnose import diagnose
-    from tailplane.agent.investigate import investigate
     from tailplane.agent.model.client import Client
     from tailplane.agent.model.conversation import Conversation
     from tailplane.agent.model.providers import load_model
-    from tailplane.agent.rounds import Rounds
+    from tailplane.agent.rounds import Rounds, investigate
 
     if assignment.claim.model is None:
         raise BadInput("This flight needs a model; name one with --model.")

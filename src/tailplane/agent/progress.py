@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tailplane.agent.ledger_facts import changed, state_of
+from tailplane.facts.changes import FlightProposed, WorkItemProposed
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, LedgerOpened, RoundEnded
 from tailplane.facts.loop import Asked, LandingProposed, LoopEnded, ToolCalled
-from tailplane.facts.proposals import FlightProposed, WorkItemProposed
 from tailplane.facts.record import Fact, current_attempt, every
 from tailplane.ledger import Investigation
 

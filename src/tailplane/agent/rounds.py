@@ -1,20 +1,31 @@
-"""Round after round, until the ledger says that the investigation is over."""
+"""The investigation: rounds of thinking and calling tools, until the ledger says that it is over."""
 
 from collections.abc import Sequence
 
+from pydantic_ai.messages import ModelResponse
+
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.investigate import CALLS_WHEN_UNLIMITED, take_turn
+from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.model.client import calls_of, text_of
-from tailplane.agent.model.conversation import Conversation
-from tailplane.agent.model.turns import Turn
+from tailplane.agent.model.conversation import Conversation, ProseStream
+from tailplane.agent.model.turns import Turn, as_plain_text
 from tailplane.agent.progress import MOST_LEDGER_CALLS
-from tailplane.agent.prompting.prompt import Abilities, Request, investigation_request
-from tailplane.agent.prompting.text import template
-from tailplane.agent.prose import ProseStream
-from tailplane.agent.round_prompt import answer_request, round_request
+from tailplane.agent.prompting.ledger_text import findings, recap
+from tailplane.agent.prompting.prompt import (
+    Abilities,
+    Request,
+    fit,
+    instructions_for,
+    investigation_request,
+    opening_message,
+    roomy_reply,
+)
+from tailplane.agent.prompting.text import paragraphs, template
 from tailplane.agent.toolbox import Toolbox
+from tailplane.agent.tools.base import RESULT_TOKENS
 from tailplane.agent.tools.recording import ProposeLanding
 from tailplane.facts.loop import Notice
+from tailplane.ledger import Investigation
 
 _MOST_REFUSED_IN_A_ROW = 5
 _TRIES_AT_AN_ANSWER = 3
@@ -102,3 +113,68 @@ class Rounds:
 
     def _notice(self, text: str, *, caveat: bool = False) -> None:
         self._assignment.port.send(Notice(text=text, caveat=caveat))
+
+
+CALLS_WHEN_UNLIMITED = 50
+
+
+def investigate(
+    assignment: Assignment, conversation: Conversation, toolbox: Toolbox, prose: ProseStream, earlier: Sequence[Turn]
+) -> list[Turn]:
+    port, limit, turns = assignment.port, toolbox.limit, list(earlier)
+    # The cap on requests does not depend on the toolbox's counters, so a fault in one cannot undo the other.
+    most_requests = 1 + (CALLS_WHEN_UNLIMITED if limit is None else limit)
+    most_requests += toolbox.progress.most_recording_calls if toolbox.recording_tools else 0
+    for _ in range(most_requests):
+        was_spent, is_last = toolbox.spent, toolbox.spent and not toolbox.bound()
+        response = conversation.ask(lambda able: investigation_request(assignment, toolbox, turns, able), prose)
+        turns.append(take_turn(assignment, response, toolbox))
+        if is_last or not turns[-1].results:
+            break
+        if toolbox.spent and not was_spent:
+            port.send(Notice(text=f"All {limit} tool calls are used, so the model concludes from what it has."))
+    else:
+        port.send(Notice(text=f"The investigation was stopped at its cap of {most_requests} requests.", caveat=True))
+    return turns
+
+
+def take_turn(assignment: Assignment, response: ModelResponse, toolbox: Toolbox) -> Turn:
+    results = tuple(toolbox.call(*call) for call in calls_of(response))
+    turn = Turn(assignment.redactor.redact(text_of(response)), results, response)
+    if response.finish_reason == "length":
+        assignment.port.send(Notice(text="The model's reply was cut off at its token limit."))
+    elif not results and not turn.text.strip():
+        assignment.port.send(Notice(text="The model's reply was empty."))
+    return turn
+
+
+# The requests of a flight that keeps a ledger. All that changes comes after the briefing, so that caches hold.
+
+
+def round_request(
+    assignment: Assignment, toolbox: Toolbox, at_start: Investigation, turns: Sequence[Turn], able: Abilities
+) -> Request:
+    """`at_start` is the ledger as the round began, so each request of a round only adds to the one before."""
+    recorded, live = [turn for turn in turns if not turn.response], [turn for turn in turns if turn.response]
+    instructions, tools = instructions_for(assignment, toolbox, able, has_tools=True), toolbox.bound()
+    heading = template("round", round=at_start.rounds + 1, rounds=at_start.budget.rounds)
+
+    def build(scale: float) -> Request:
+        so_far = paragraphs(heading, recap(at_start, scale)) if at_start.lifecycle != "open" else ""
+        latest = paragraphs(so_far, as_plain_text(recorded, scale), template("interrupted") if recorded else "")
+        message, results = opening_message(assignment, scale), int(RESULT_TOKENS * scale)
+        return Request(instructions, message, roomy_reply(able), tools, live, results, latest=latest, cache=True)
+
+    return fit(build, able)
+
+
+def answer_request(assignment: Assignment, toolbox: Toolbox, turns: Sequence[Turn], able: Abilities) -> Request:
+    sources = Sources(assignment, toolbox.progress)
+    instructions, tools = instructions_for(assignment, toolbox, able, has_tools=True), [ProposeLanding.spec(sources)]
+
+    def build(scale: float) -> Request:
+        latest = paragraphs(findings(sources.ledger, sources, scale), as_plain_text(turns, scale), template("answer"))
+        message = paragraphs(opening_message(assignment, scale), latest)
+        return Request(instructions, message, roomy_reply(able), tools if able.calls_tools else ())
+
+    return fit(build, able)

@@ -9,23 +9,20 @@ from collections.abc import Callable, Mapping, Sequence
 from pydantic import JsonValue, ValidationError
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.changing import run_in_workspace
+from tailplane.agent.edit_checks import run_in_workspace
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.ledger_facts import concluded, observed, opening, round_over
 from tailplane.agent.progress import MOST_LEDGER_CALLS, Progress
 from tailplane.agent.prompting.text import clip, encodable, problems
-from tailplane.agent.results import FAILED, Result
-from tailplane.agent.tools.base import Output, Refusal, Tool, ToolSpec
+from tailplane.agent.tools.base import FAILED, Output, Refusal, Result, Tool, ToolSpec
 from tailplane.agent.tools.code import ListDirectory, ReadFile, SearchCode
 from tailplane.agent.tools.editing import EDITING_TOOLS
 from tailplane.agent.tools.history import GitBlame, GitDiff, GitLog, GitShow
 from tailplane.agent.tools.ledger import LEDGER_TOOLS
-from tailplane.agent.tools.log_and_ticket import ReadLog, SearchLog
-from tailplane.agent.tools.proposing import ProposeDocument, ProposeFlight
+from tailplane.agent.tools.log_and_ticket import ReadLog, ReadTicket, SearchLog, SearchTicket
+from tailplane.agent.tools.proposing import ProposeDocument, ProposeFlight, ProposeWorkItem
 from tailplane.agent.tools.recording import Ask, ProposeLanding
 from tailplane.agent.tools.running import RunCommand, RunTests
-from tailplane.agent.tools.ticket import ReadTicket, SearchTicket
-from tailplane.agent.tools.work_items import ProposeWorkItem
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.ledger import LedgerChanged, RoundEnded
 from tailplane.facts.loop import ToolCalled

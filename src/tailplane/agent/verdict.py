@@ -1,10 +1,9 @@
 """Turns what an agent hands in into a result that claims no more than its citations show."""
 
 from tailplane.agent.draft import LONGEST_STATEMENT, MOST_CITATIONS, Draft
-from tailplane.agent.evidence.citations import check_citation, is_no_evidence
+from tailplane.agent.evidence.citations import check_citation, is_no_evidence, misquoted_from_log, misquoted_in_cause
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import clip
-from tailplane.agent.quotations import misquoted_from_log, misquoted_in_cause
 from tailplane.facts.diagnosis import Citation, Diagnosis, RejectedCitation
 from tailplane.facts.loop import Diagnosed, LandingProposed
 from tailplane.reports.doubts import excuses, logged_failure, misquote

@@ -12,7 +12,7 @@ from tailplane.cli.backends import control_plane, server_url
 from tailplane.facts.errors import BadInput, TailplaneError, needing_extra
 from tailplane.forges.gitea import instance as gitea
 from tailplane.forges.gitea.issues import GiteaIssues
-from tailplane.forges.gitlab.refusals import SIGN_IN
+from tailplane.forges.gitlab.instance import SIGN_IN
 from tailplane.forges.jira import instance as jira
 from tailplane.forges.jira.tickets import JiraTickets
 from tailplane.forges.registry import connect, connect_gitlab

@@ -1,11 +1,14 @@
 """The work tree that a command was run in: where it is, where it came from and what it has checked out."""
 
+import posixpath
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from tailplane.code.git import GitRepository
 from tailplane.code.program import git_output, resolve_commit, run_git
 from tailplane.facts.errors import BadInput
 
@@ -81,3 +84,55 @@ def _parse_remote(url: str) -> Remote | None:
         host += found["port"]
     repository = found["path"].strip("/").removesuffix(".git")
     return Remote(_SSH_OVER_HTTPS_PORT.get(host, host), repository) if repository else None
+
+
+_URL_WITH_LOGIN = re.compile(r"(?P<scheme>[\w+.:-]+)://(?:(?P<login>[^/]*)@)?(?P<rest>[^?#]*).*", re.DOTALL)
+
+
+def origin_url(checkout: Checkout) -> str | None:
+    """With no credential in it. As for `Checkout.origin`, only an alias is expanded."""
+    url = _setting(checkout, "remote.origin.url")
+    if url and not ((written := _parse_remote(url)) and "." in written.host):
+        url = run_git(checkout.root, "remote", "get-url", "origin").text.strip()
+    if parts := _URL_WITH_LOGIN.fullmatch(url):
+        # Over http the user's name may itself be a token. Over ssh it is needed, and is no secret.
+        user = (parts["login"] or "").partition(":")[0] if "ssh" in parts["scheme"].lower() else ""
+        return f"{parts['scheme']}://{user}{'@' if user else ''}{parts['rest']}"
+    if not url or _parse_remote(url):
+        return url or None
+    return None if "::" in url else str((checkout.root / url).resolve())
+
+
+def followed_branch(checkout: Checkout) -> str | None:
+    """The branch's own name, unless origin has none such and it tracks another there."""
+    branch = checkout.branch()
+    if branch and _setting(checkout, f"branch.{branch}.remote") == "origin":
+        tracked = _setting(checkout, f"branch.{branch}.merge").removeprefix("refs/heads/")
+        if tracked not in ("", branch) and not checkout.resolve(f"refs/remotes/origin/{branch}"):
+            return tracked
+    return branch
+
+
+def _setting(checkout: Checkout, name: str) -> str:
+    return run_git(checkout.root, "config", "--get", name).text.strip()
+
+
+def from_root(root: Path, written: Sequence[str]) -> tuple[str, ...]:
+    """An absolute path into the checkout is taken too."""
+    folders = []
+    for path in written:
+        if Path(path).is_absolute() and (real := Path(path).resolve()).is_relative_to(root):
+            folders.append(real.relative_to(root).as_posix())
+        elif (folder := posixpath.normpath(path)).partition("/")[0] in ("", ".."):
+            raise BadInput(f"{path!r} is outside the repository: give a path from the repository's root.")
+        else:
+            folders.append(folder)
+    return tuple(folders)
+
+
+def check_folders(root: Path, commit: str, folders: Sequence[str], visible: Callable[[str], bool]) -> None:
+    """Each by itself, so that a mistyped one is not lost among good ones."""
+    files = GitRepository(root, commit).paths() if folders else ()
+    for folder in folders:
+        if folder != "." and not any(f"{path}/".startswith(f"{folder}/") and visible(path) for path in files):
+            raise BadInput(f"No file is under {folder} at {commit[:12]}: give a path from the repository's root.")

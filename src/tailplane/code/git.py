@@ -4,20 +4,21 @@ A model supplies the arguments. So a revision reaches git's commands only as a r
 after `--` and taken literally, and a pattern only after `-e`. No textconv filter or external diff is ever run.
 """
 
+import codecs
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import webencodings
 
-from tailplane.code import git_formats
-from tailplane.code.program import Output, git_output, resolve_commit, run_git
+from tailplane.code.program import MAX_OUTPUT_BYTES, Output, git_output, resolve_commit, run_git
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
-from tailplane.code.utf16 import utf16_files
 from tailplane.facts.errors import BadInput, needing_room
 
 MAX_FILE_BYTES = 5_000_000
@@ -88,13 +89,13 @@ class GitRepository:
         if listing.cut:
             raise BadInput("Too many files changed to list: narrow the range or give a path.")
         printed = self._git(*_DIFF, "-p", *what)
-        patches = git_formats.hunks_by_file(printed.text)
-        return git_formats.file_changes(listing.text, patches[:-1] if printed.cut else patches)
+        patches = hunks_by_file(printed.text)
+        return file_changes(listing.text, patches[:-1] if printed.cut else patches)
 
     def log(self, revisions: str | None, path: str | None, limit: int) -> list[Commit]:
         span = "..".join(self._range(revisions)) if revisions else self._commit
-        shape = (f"--max-count={min(max(limit, 0), 100_000)}", f"--format={git_formats.LOG_FORMAT}")
-        return git_formats.commits(self._git(*_LOG, *shape, span, "--", *_pathspec(path)).text)
+        shape = (f"--max-count={min(max(limit, 0), 100_000)}", f"--format={LOG_FORMAT}")
+        return commits(self._git(*_LOG, *shape, span, "--", *_pathspec(path)).text)
 
     def blame(self, path: str, first: int, last: int) -> list[BlamedLine]:
         text = self.read(path)
@@ -102,7 +103,7 @@ class GitRepository:
         if not 1 <= first <= min(last, count):
             raise BadInput(f"{path!r} has {count} lines, so {first} to {last} is not a range in it: choose another.")
         lines = f"-L{first},{min(last, count)}"
-        return list(git_formats.blamed_lines(self._git(*_BLAME, lines, self._commit, "--", *_pathspec(path)).text))
+        return list(blamed_lines(self._git(*_BLAME, lines, self._commit, "--", *_pathspec(path)).text))
 
     def _git(self, *arguments: str) -> Output:
         return git_output(self._root, *arguments)
@@ -152,7 +153,7 @@ def _grep(folder: Path, pattern: str, limit: int, *where: str) -> list[Match]:
         found = run_git(folder, *_GREP, "--extended-regexp", "-e", pattern, *where)
     if found.status not in (0, 1):
         raise BadInput(f"git cannot search for {pattern!r} ({found.complaint}): fix or simplify the pattern.")
-    return list(islice(git_formats.matches(found.text), max(limit, 0)))
+    return list(islice(matches(found.text), max(limit, 0)))
 
 
 def _grep_texts(texts: Mapping[str, str], pattern: str, limit: int) -> list[Match]:
@@ -171,3 +172,112 @@ def _pathspec(path: str | None) -> tuple[str, ...]:
     if inside.startswith("/") or inside.partition("/")[0] == "..":
         raise BadInput(f"{path!r} is outside the repository: give a path from the repository's root.")
     return () if inside == "." else (inside,)
+
+
+LOG_FORMAT = "%H%x00%at%x00%aN%x00%s"
+
+_STATUS: dict[str, Literal["added", "removed", "renamed"]] = {"A": "added", "D": "removed", "R": "renamed"}
+_RAW = re.compile(r":\d+ \d+ \w+ \w+ (?:R\d*\0(?P<old>[^\0]+)|(?P<status>[A-Z])\d*)\0(?P<path>[^\0]+)\0")
+_NUMSTAT = re.compile(r"([\d-]+)\t([\d-]+)\t(?:\0[^\0]+\0)?[^\0]+\0")
+_GREP_MATCH = re.compile(r"(?:[0-9a-f]+:)?([^\0]+)\0(\d+)\0([^\n]*)\n")
+
+
+def matches(output: str) -> Iterator[Match]:
+    """From `grep -z -n`. A last line that was cut short is left out."""
+    at = 0
+    while found := _GREP_MATCH.match(output, at):
+        yield Match(found[1], int(found[2]), _line_text(found[3]))
+        at = found.end()
+
+
+def commits(output: str) -> list[Commit]:
+    """From `log` with `LOG_FORMAT`."""
+    rows = (line.split("\0", 3) for line in output.split("\n")[:-1])
+    return [Commit(commit, _date(seconds), author, subject) for commit, seconds, author, subject in rows]
+
+
+def blamed_lines(output: str) -> Iterator[BlamedLine]:
+    """From `blame --line-porcelain`."""
+    headers: list[str] = []
+    for line in output.split("\n"):
+        if not line.startswith("\t"):
+            headers.append(line)
+            continue
+        commit, _, n, *_ = headers[0].split()
+        fields = dict(header.partition(" ")[::2] for header in headers[1:])
+        made = Commit(commit, _date(fields["author-time"]), fields["author"], fields["summary"])
+        yield BlamedLine(int(n), made, _line_text(line[1:]))
+        headers = []
+
+
+def file_changes(listing: str, patches: list[str]) -> list[FileChange]:
+    """From `diff-tree -z --raw --numstat`, with the patches of the first so many of its files."""
+    entries, at = [], 0
+    while entry := _RAW.match(listing, at):
+        entries.append(entry)
+        at = entry.end()
+    return [
+        FileChange(
+            path=entry["path"],
+            old_path=entry["old"],
+            status=_STATUS.get(entry["status"] or "R", "modified"),
+            added=int(added.replace("-", "0")),
+            removed=int(removed.replace("-", "0")),
+            patch=patch or "",
+        )
+        for (entry, (added, removed)), patch in zip_longest(
+            zip(entries, _NUMSTAT.findall(listing, at), strict=True), patches
+        )
+    ]
+
+
+def hunks_by_file(output: str) -> list[str]:
+    """From `diff-tree -p`. A file that became a symlink is printed twice under one header."""
+    sections = re.split(r"^diff --git ", output, flags=re.MULTILINE)[1:]
+    by_file = groupby(sections, key=lambda section: section.partition("\n")[0])
+    return ["".join(map(_hunks, parts)).replace("\r\n", "\n").removesuffix("\n") for _, parts in by_file]
+
+
+def _hunks(section: str) -> str:
+    start = section.find("\n@@ ")
+    return section[start + 1 :] if start >= 0 else ""
+
+
+def _line_text(line: str) -> str:
+    return line.removeprefix("\ufeff").removesuffix("\r")
+
+
+def _date(seconds: str) -> str:
+    return datetime.fromtimestamp(int(seconds or 0), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_FIND = ("grep", "-a", "-l", "-z", "--basic-regexp", "--no-color", "--no-textconv", "--no-recurse-submodules")
+
+
+def utf16_files(root: Path, commit: str, pathspec: Sequence[str], most_bytes: int) -> dict[str, str]:
+    """The text of each file that starts with the byte-order mark, by its path."""
+    # Only in the C locale does git take a pattern as bytes.
+    patterns = b"".join(b"^" + mark + b"\n" for mark in _MARKS)
+    found = run_git(root, *_FIND, "-f", "-", commit, "--", *pathspec, feed=patterns, variables={"LC_ALL": "C"})
+    if not (marked := {name.partition(":")[2] for name in found.text.split("\0")[:-1]}):
+        return {}
+    blobs = {}
+    for entry in git_output(root, "ls-tree", "-r", "-l", "-z", commit, "--", *pathspec).text.split("\0")[:-1]:
+        about, _, path = entry.partition("\t")
+        if path in marked and int((fields := about.split())[3]) <= most_bytes:
+            blobs[path] = fields[2], int(fields[3])
+    contents = zip(blobs, _contents(root, list(blobs.values())), strict=True)
+    texts = {path: webencodings.decode(data, "utf-8")[0] for path, data in contents if data.startswith(_MARKS)}
+    return {path: text for path, text in texts.items() if "\0" not in text}
+
+
+def _contents(root: Path, blobs: Sequence[tuple[str, int]]) -> Iterator[bytes]:
+    """Each call to git reads as many as its output may hold."""
+    at_once = max(MAX_OUTPUT_BYTES // max((size + 100 for _, size in blobs), default=1), 1)
+    for start in range(0, len(blobs), at_once):
+        batch, at = blobs[start : start + at_once], 0
+        printed = git_output(root, "cat-file", "--batch", feed="".join(f"{blob}\n" for blob, _ in batch).encode()).data
+        for _, size in batch:
+            at = printed.index(b"\n", at) + 1 + size + 1
+            yield printed[at - 1 - size : at - 1]

@@ -13,8 +13,8 @@ from tailplane.facts.claim import Claim
 from tailplane.facts.errors import DiskFull, LeaseLost
 from tailplane.facts.standing import Standing
 from tailplane.flights.leases import claim, hand_back
+from tailplane.runner.attempt import work_unattended
 from tailplane.runner.equipment import Equipment
-from tailplane.runner.unattended import work_unattended
 from tailplane.store.database import StoreUnavailable
 from tailplane.store.home import Store
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import re2
+from pydantic import AfterValidator, BeforeValidator
 
 from tailplane.code.checkout import Checkout, find_checkout
-from tailplane.evaluation.labels import DEFAULT_LOG, LABEL_FILE, Label
 from tailplane.facts.diagnosis import Category, Citation
 from tailplane.facts.errors import BadInput
 from tailplane.flights.intents.files import opened_logs
@@ -17,6 +18,8 @@ from tailplane.logs.reading.cleaning import clean, visible
 from tailplane.logs.redaction import Redactor
 from tailplane.rules.loading.problems import Problem, Problems, quoted
 from tailplane.rules.loading.reading import MAX_DOCUMENT_BYTES, Source, decode_document
+from tailplane.rules.sections import Section
+from tailplane.rules.values import Several, Text
 
 SHIPPED = Path(__file__).with_name("shipped")
 MOST_COPIES = 50
@@ -163,3 +166,36 @@ def _resolve(checkout: Checkout | None, revision: str | None) -> str | None:
     if commit := checkout.resolve(revision):
         return commit
     raise BadInput(f"{quoted(revision)} is not a commit in {checkout.root}: check its name, or fetch it.")
+
+
+LABEL_FILE = "label.yaml"
+DEFAULT_LOG = "ci.log"
+
+
+def _lines(written: object) -> list[str]:
+    items = written if isinstance(written, list) else [written]
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError("write `cause: |`, and paste the log's lines below it, indented, so that they stay text")
+    lines = [line.strip() for item in items for line in str(item).split("\n") if line.strip()]
+    if not lines:
+        raise ValueError("paste at least one line of the log")
+    return lines
+
+
+def _some(categories: tuple[Category, ...]) -> tuple[Category, ...]:
+    if not categories:
+        raise ValueError("name at least one category")
+    return categories
+
+
+class Label(Section):
+    category: Annotated[Several[Category], AfterValidator(_some)]
+    """Any of these is right."""
+    cause: Annotated[tuple[str, ...], BeforeValidator(_lines)]
+    """Each is a line of the log, or part of one."""
+    log: Text = DEFAULT_LOG
+    baseline: Text | None = None
+    repository: Text | None = None
+    commit: Text | None = None
+    base: Text | None = None
+    note: str = ""

@@ -1,21 +1,35 @@
 """Every model on every case, a case at a time, until the cases, the money or the user's patience run out."""
 
+import os
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 
 from tailplane.agent.model.options import ModelOptions, qualify
 from tailplane.agent.model.providers import load_model
-from tailplane.evaluation.cases import Case
-from tailplane.evaluation.limits import check_allowed, own_root
+from tailplane.drivers.embedded import carry
+from tailplane.evaluation.cases import DEFAULT_LOG, LABEL_FILE, Build, Case
 from tailplane.evaluation.scores import Report, Result, Stop, cost_of, score, unflown
-from tailplane.evaluation.trial import fly
+from tailplane.facts.envelope import Envelope
 from tailplane.facts.errors import BadInput, TailplaneError
+from tailplane.facts.intent import Intent, LogSubject, PinnedRepository, StoredLog, log_key
+from tailplane.facts.lifecycle import Opened
+from tailplane.facts.record import Entry
+from tailplane.flights.access import local_person
+from tailplane.flights.intents.builds import store_logs
+from tailplane.flights.intents.files import opened_logs
+from tailplane.flights.opening import Choices, envelope_of, open_flight, plan_flight
+from tailplane.flights.rulebook.in_force import rules_in_force
+from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.runner.equipment import Equipment
-from tailplane.settings import NO_MODEL
+from tailplane.settings import NO_MODEL, home
+from tailplane.store.home import Store, database_url
+from tailplane.store.sqlite import FILE_NAME
 
 
 class Comparison:
@@ -87,3 +101,76 @@ def _noting_interrupts() -> Iterator[Event]:
     finally:
         for number in numbers:
             signal.signal(number, signal.default_int_handler)
+
+
+def own_root() -> Envelope:
+    has_a_store = database_url() or (home() / FILE_NAME).exists()
+    return envelope_of(rules_in_force(Store(home())) if has_a_store else shipped_rules(), None)
+
+
+def check_allowed(root: Envelope, models: Sequence[str], cases: Sequence[Case]) -> None:
+    for model in models:
+        if root.models is not None and model not in map(qualify, root.models):
+            raise BadInput(f"The rules do not allow the model {model}: add it to root's `models`, or leave it out.")
+    for name in (case.build.checkout.name for case in cases if case.build.checkout):
+        if root.repositories is not None and name.lower() not in map(str.lower, root.repositories):
+            raise BadInput(f"The rules do not allow the repository {name}: add it to root's `repositories`.")
+
+
+# One `diagnose` flight in a home of its own. It is given a build, and never its label.
+
+
+_DATABASE_URL = "TAILPLANE_DATABASE_URL"
+
+
+def fly(build: Build, model: str, equipment: Equipment, hidden: Sequence[str], most_cost: float | None) -> list[Entry]:
+    """The flight's record, which is all that is left of it."""
+    with _throw_away_store() as store:
+
+        def stored(path: Path) -> tuple[StoredLog, ...]:
+            with opened_logs(str(path)) as logs:
+                return store_logs(logs, store.blobs, equipment.redactor)
+
+        logs = stored(build.log)
+        intent = Intent(
+            # A file's own name may tell what its failure is.
+            text=DEFAULT_LOG,
+            key=log_key([log.blob for log in logs]),
+            subject=LogSubject(logs=logs),
+            baseline=stored(build.baseline) if build.baseline else (),
+            base=build.base,
+        )
+        checkout = build.checkout
+        pinned = (
+            PinnedRepository(name=checkout.name, commit=build.commit, path=str(checkout.root)) if checkout else None
+        )
+        planned = plan_flight(store, Choices(local_person(), "diagnose", model), intent, pinned)
+        flight = open_flight(store, _confined(planned, hidden, most_cost))
+        carry(store, flight, equipment)
+        return store.records.entries(flight)
+
+
+def _confined(planned: Opened, hidden: Sequence[str], most_cost: float | None) -> Opened:
+    """A team may well commit its labels to the repository that the model reads."""
+    envelope, loop = planned.envelope, planned.envelope.loop
+    changes = {
+        "hidden": (*envelope.hidden, *hidden, f"**/{LABEL_FILE}"),
+        "loop": loop.model_copy(update={"budget": loop.budget.model_copy(update={"cost": most_cost})}),
+    }
+    return planned.model_copy(update={"envelope": envelope.model_copy(update=changes)})
+
+
+@contextmanager
+def _throw_away_store() -> Iterator[Store]:
+    with TemporaryDirectory(prefix="tailplane-eval-", ignore_cleanup_errors=True) as folder:
+        # That variable would put the flight in the team's database, whatever the home.
+        shared = os.environ.pop(_DATABASE_URL, None)
+        try:
+            store = Store(Path(folder))
+        finally:
+            if shared is not None:
+                os.environ[_DATABASE_URL] = shared
+        try:
+            yield store
+        finally:
+            store.database.close()

@@ -1,8 +1,9 @@
-"""What a flight changed, or would like to."""
+"""Facts about what a flight changed or proposed, and how its landing went."""
 
 from typing import Literal
 
 from tailplane.facts.base import Frozen
+from tailplane.facts.envelope import TrackerAction
 
 Direction = Literal["tightens", "loosens", "same"]
 
@@ -33,3 +34,58 @@ class RulesProposed(Frozen):
     changes: tuple[RuleChange, ...]
     diff: str
     by_agent: bool = False
+
+
+class Landed(Frozen):
+    kind: Literal["landing.done"] = "landing.done"
+    summary: str
+    url: str | None = None
+    branch: str | None = None
+    fields: dict[str, str] = {}
+    """The values written to a work item, by field."""
+    flights: tuple[int, ...] = ()
+    """Those that it opened."""
+
+
+class LandingFailed(Frozen):
+    kind: Literal["landing.failed"] = "landing.failed"
+    reason: str
+    mendable: bool = False
+    """The flight stays open with its approvals, and `resume` tries the landing again."""
+
+
+class Unadmitted(Frozen):
+    """The destination does not accept the work, and a runner must put it aside for a person to look at."""
+
+    kind: Literal["flight.unadmitted"] = "flight.unadmitted"
+
+
+class Preserved(Frozen):
+    kind: Literal["flight.preserved"] = "flight.preserved"
+    summary: str
+    branch: str | None = None
+    """None if it could not be pushed."""
+    withheld: bool = False
+    """Whether the work was kept off the remote, for want of a person's consent."""
+
+
+# What an agent asks to have done outside the repository. Nothing is done until the flight lands.
+
+
+class FlightProposed(Frozen):
+    kind: Literal["proposal.flight"] = "proposal.flight"
+    work_kind: str
+    intent: str
+    note: str = ""
+
+
+class WorkItemProposed(Frozen):
+    kind: Literal["proposal.work-item"] = "proposal.work-item"
+    action: TrackerAction
+    fields: dict[str, str]
+
+
+class DocumentProposed(Frozen):
+    kind: Literal["proposal.document"] = "proposal.document"
+    name: str
+    content: str

@@ -8,7 +8,37 @@ from pydantic.json_schema import SkipJsonSchema
 from tailplane.facts.base import Frozen
 from tailplane.facts.ci import CiJob
 from tailplane.facts.diagnosis import Diagnosis, Failure, LeftOut, Line
-from tailplane.facts.places import Located
+
+
+class Definition(Frozen):
+    name: str
+    first: int
+    last: int
+    reasons: tuple[str, ...] = ()
+
+
+class Place(Frozen):
+    path: str
+    score: float
+    reasons: tuple[str, ...]
+    functions: tuple[Definition, ...] = ()
+
+
+class RecentCommit(Frozen):
+    id: str
+    date: str
+    author: str
+    subject: str
+
+
+class Located(Frozen):
+    kind: Literal["context.located"] = "context.located"
+    files: tuple[Place, ...]
+    """Best first."""
+    tests: tuple[str, ...] = ()
+    """Test files that bear on the best files."""
+    commits: tuple[RecentCommit, ...] = ()
+    """The newest that touched the best files."""
 
 
 class JobsLocated(Frozen):

@@ -1,7 +1,10 @@
-"""A flight's ledger, read back from its facts."""
+"""What is read back from a flight's facts: its ledger, and the time that an attempt has used."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
+from tailplane.facts.context import FirstPass
+from tailplane.facts.intent import Intent, RunSubject
 from tailplane.facts.ledger import (
     Evidence,
     Gap,
@@ -12,7 +15,8 @@ from tailplane.facts.ledger import (
     LedgerOpened,
     RoundEnded,
 )
-from tailplane.facts.record import Fact
+from tailplane.facts.lifecycle import Leased, Released, Rerun
+from tailplane.facts.record import Entry, Fact, opening_of
 
 
 def ledger_of(facts: Iterable[Fact]) -> Ledger | None:
@@ -45,3 +49,25 @@ def ledger_of(facts: Iterable[Fact]) -> Ledger | None:
         evidence=tuple(evidence.values()),
         gaps=tuple(gaps.values()),
     )
+
+
+def waits_for_a_run(intent: Intent) -> bool:
+    """The wait has a wall clock of its own, so the agent's starts once the context is read."""
+    return isinstance(intent.subject, RunSubject) and intent.subject.wait
+
+
+def seconds_worked(entries: Sequence[Entry]) -> float:
+    """A lease counts up to its runner's last fact, since a crash may be noticed days later."""
+    waits = waits_for_a_run(opening_of([entries[0].fact]).intent)
+    seconds, leased = 0.0, False
+    for before, entry in pairwise(entries):
+        match entry.fact:
+            case Rerun():
+                seconds, leased = 0.0, False
+            case Leased() | Released():
+                leased = isinstance(entry.fact, Leased)
+            case FirstPass() if waits:
+                seconds = 0.0
+            case _ if leased:
+                seconds += max((entry.at - before.at).total_seconds(), 0)
+    return seconds

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar, get_args
 
-from tailplane.facts import changes, context, findings, landing, ledger, lifecycle, loop, places, proposals, testing
+from tailplane.facts import changes, context, findings, ledger, lifecycle, loop, testing
 
 RunnerFact = (
     context.JobsLocated
     | context.LogRead
     | context.DiffRead
     | context.FirstPass
-    | places.Located
+    | context.Located
     | findings.FindingsConsulted
     | loop.PhaseChanged
     | loop.Notice
@@ -30,19 +30,19 @@ RunnerFact = (
     | ledger.LedgerConcluded
     | changes.Manifest
     | testing.TestsRan
-    | proposals.FlightProposed
-    | proposals.WorkItemProposed
-    | proposals.DocumentProposed
-    | landing.Landed
-    | landing.LandingFailed
-    | landing.Preserved
+    | changes.FlightProposed
+    | changes.WorkItemProposed
+    | changes.DocumentProposed
+    | changes.Landed
+    | changes.LandingFailed
+    | changes.Preserved
 )
 Fact = (
     lifecycle.Opened
     | lifecycle.Leased
     | lifecycle.Evaluated
     | lifecycle.Admitted
-    | landing.Unadmitted
+    | changes.Unadmitted
     | lifecycle.Held
     | lifecycle.Rerun
     | lifecycle.Released
@@ -143,16 +143,16 @@ def edits_on_resume(facts: Sequence[Fact]) -> lifecycle.Edits | None:
     return "out-of-scope" if any(obligations[name].rule == "no-file-outside-scope" for name in broken) else "kept"
 
 
-def flights_proposed(attempt: Sequence[Fact]) -> tuple[proposals.FlightProposed, ...]:
-    return tuple(dict.fromkeys(every(attempt, proposals.FlightProposed)))
+def flights_proposed(attempt: Sequence[Fact]) -> tuple[changes.FlightProposed, ...]:
+    return tuple(dict.fromkeys(every(attempt, changes.FlightProposed)))
 
 
-def documents_proposed(attempt: Sequence[Fact]) -> tuple[proposals.DocumentProposed, ...]:
+def documents_proposed(attempt: Sequence[Fact]) -> tuple[changes.DocumentProposed, ...]:
     """The last under each name."""
-    return tuple({one.name: one for one in every(attempt, proposals.DocumentProposed)}.values())
+    return tuple({one.name: one for one in every(attempt, changes.DocumentProposed)}.values())
 
 
-def names_proposed(facts: Sequence[Fact]) -> tuple[proposals.DocumentProposed, ...]:
+def names_proposed(facts: Sequence[Fact]) -> tuple[changes.DocumentProposed, ...]:
     """A name to register is proposed as a document."""
     registers = opening_of(facts).envelope.destination.kind == "airspace-registration"
     return documents_proposed(current_attempt(facts)) if registers else ()

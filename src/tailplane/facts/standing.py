@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from tailplane.facts.landing import Landed, LandingFailed, Preserved, Unadmitted
+from tailplane.facts.changes import Landed, LandingFailed, Preserved, Unadmitted
 from tailplane.facts.lifecycle import (
     Admitted,
     Ended,

@@ -14,7 +14,7 @@ from tailplane.flights.settling import judge
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.gates import Gate, gates_of
 from tailplane.reports.patches import readable_patch, redacted_patch
-from tailplane.rules.work import Work
+from tailplane.rules.obligations import Work
 from tailplane.store.home import Store
 from tailplane.store.indexes.waiting import is_left_to_opener
 

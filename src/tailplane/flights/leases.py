@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
 
+from tailplane.facts.changes import Landed, LandingFailed, Preserved
 from tailplane.facts.claim import Claim
-from tailplane.facts.clock import seconds_worked
 from tailplane.facts.diagnosis import Seen
 from tailplane.facts.errors import BadInput, LeaseLost
-from tailplane.facts.landing import Landed, LandingFailed, Preserved
-from tailplane.facts.lifecycle import Leased, Opened, Released, Task
+from tailplane.facts.fleet import Advert
+from tailplane.facts.lifecycle import Admitted, Ended, Leased, Opened, Released, Task
 from tailplane.facts.loop import LoopEnded, Notice
-from tailplane.facts.record import Fact, RunnerFact, opening_of
+from tailplane.facts.reading import seconds_worked
+from tailplane.facts.record import Fact, RunnerFact, current_attempt, every, opening_of
 from tailplane.facts.standing import Standing, is_to_be_preserved
 from tailplane.flights.destinations.flights import catch_up_narrowings
 from tailplane.flights.findings import findings_for
@@ -195,3 +197,28 @@ class PreviewPort(StorePort):
 
     def recall(self, fingerprints: Sequence[str]) -> dict[str, Seen]:
         return self._store.sightings.before(self._standing, fingerprints)
+
+
+MOST_RUNNERS_LOST = 10
+_LOST = "Its runner was lost, so another takes it over."
+
+
+def claim_in_turn(store: Store, flight: int, account: str, runner: Advert, generation: int) -> Claim | None:
+    """The caller has checked that it is this runner's turn, when the flight was at `generation`."""
+    with store.records.locked(flight) as record:
+        standing = record.standing
+        is_suited = standing.environment in (None, *runner.environments)
+        if standing.leased and standing.holder and standing.generation == generation and is_suited:
+            facts = record.facts()
+            is_landing = standing.stage == "evaluated" and not is_to_be_preserved(facts)
+            # Each try at landing has a count of its own.
+            since = takewhile(lambda fact: not isinstance(fact, Admitted), reversed(current_attempt(facts)))
+            lost = 1 + sum(one.reason == _LOST for one in every(since, Released))
+            reason = f"{lost} runners were lost while on it, so it may be what kills them: check their logs."
+            if lost < MOST_RUNNERS_LOST:
+                release(record, _LOST)
+            elif is_landing:
+                hold_landing(record, reason)
+            else:
+                record.append(Ended(ending="failed", reason=reason))
+    return claim(store, flight, runner.name, runner.environments, account)

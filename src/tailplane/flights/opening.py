@@ -9,18 +9,18 @@ from typing import Self
 
 from tailplane.agent.model.options import ModelOptions, qualify
 from tailplane.agent.model.providers import check_price
-from tailplane.code.folders import check_folders
+from tailplane.code.checkout import check_folders
 from tailplane.facts.envelope import Envelope
 from tailplane.facts.errors import BadInput
-from tailplane.facts.intent import Intent, ItemSubject, PinnedRepository
+from tailplane.facts.intent import Intent, ItemSubject, PinnedRepository, RunSubject
 from tailplane.facts.lifecycle import Checkpoint, Held, Opened
 from tailplane.facts.people import Person
 from tailplane.facts.testing import Running
-from tailplane.flights.reach import unreachable
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.flights.rulebook.narrowings import InForce, narrowings_in_force
-from tailplane.flights.running import handed_down, plan_running, refusal, running_caveats
 from tailplane.logs.redaction import pattern_marks
+from tailplane.reports.work_items import default_action
+from tailplane.rules.compare.obligations import unproduced
 from tailplane.rules.compose import compose
 from tailplane.rules.documents import Rules
 from tailplane.rules.loading.shipped import shipped_rules
@@ -234,3 +234,84 @@ def _model(envelope: Envelope, choices: Choices) -> str | None:
 
 def _listed(names: tuple[str, ...]) -> str:
     return ", ".join(names) or "none"
+
+
+def unreachable(envelope: Envelope, intent: Intent, repository: PinnedRepository | None) -> str | None:
+    destination, has_item = envelope.destination, intent.item is not None
+    if destination.kind == "work-item-tracker":
+        actions = set(destination.may_perform) - (set() if destination.may_write else {"field", "update"})
+        if not actions:
+            return "it may write nothing: list `may-perform`, and for `field` or `update` also `may-write`."
+        if not has_item and "create" not in actions:
+            return "it writes to a work item, and this is none: give an issue's or a ticket's URL."
+        if not (envelope.loop.allows("propose-work-item") or default_action(destination, has_item)):
+            return "nothing says which field gets the result: list one in `may-write`, or allow `propose-work-item`."
+        return None if has_item else _homeless(intent, repository)
+    if destination.kind == "check-run" and not isinstance(intent.subject, RunSubject):
+        if not (repository and repository.commit):
+            return "it posts on a commit, and there is none: run it in a checkout, or add --repo."
+        return _homeless(intent, repository)
+    return None
+
+
+def _homeless(intent: Intent, repository: PinnedRepository | None) -> str | None:
+    from tailplane.forges.git.sites import home_of
+
+    try:
+        home_of(intent, repository)
+    except BadInput as error:
+        return str(error)
+    return None
+
+
+def plan_running(envelope: Envelope, asked: Running, repository: PinnedRepository | None, here: bool) -> Running:
+    """`here` is whether this machine would run the flight, and so whether its sandbox matters."""
+    loop, field = envelope.loop, f"loops.{envelope.loop.name}.tests"
+    ruled, given = (loop.tests or "").strip(), (asked.tests or "").strip()
+    if ruled and given and given != ruled:
+        raise refusal(field, f"the rules fix the test command as `{ruled}`, so leave --tests out.")
+    tests, demanding = ruled or given or None, _demanding_tests(envelope)
+    if demanding and not tests:
+        raise refusal(
+            f"obligations.{demanding[0]}",
+            f"the tests must pass, and no command runs them: add --tests COMMAND, or set `{field}` in the rules.",
+        )
+    if demanding and not (repository and repository.commit):
+        raise refusal(
+            f"obligations.{demanding[0]}", "the tests need a repository with commits: run this in one, or add --repo."
+        )
+    if tests and (demanding or loop.allows("run-tests")) and here and not asked.unsandboxed:
+        from tailplane.sandbox.bubblewrap import check_sandbox
+
+        check_sandbox()
+    return Running(tests=tests, unsandboxed=asked.unsandboxed)
+
+
+def running_caveats(envelope: Envelope, running: Running) -> list[str]:
+    if running.unsandboxed:
+        return ["Opened with --unsandboxed: any code that it runs has the user's own files and network."]
+    if "run-tests" in envelope.loop.moves and not running.tests:
+        return ["The agent cannot run tests, because there is no test command: give one with --tests."]
+    return []
+
+
+def handed_down(parents: Running, child: Envelope) -> Running:
+    """To a flight that another opens. Its own rules' test command comes first."""
+    return Running(tests=None if child.loop.tests else parents.tests, unsandboxed=parents.unsandboxed)
+
+
+def refusal(field: str, sentence: str) -> BadInput:
+    return BadInput(f"Refused at created, by `{field}`: {sentence}")
+
+
+def _demanding_tests(envelope: Envelope) -> list[str]:
+    """The `tests-pass` obligations that the work must meet."""
+    loop, names = envelope.loop, []
+    for name in dict.fromkeys([*envelope.destination.requires, *loop.discharges]):
+        if envelope.obligations[name].rule != "tests-pass":
+            continue
+        if not (lack := unproduced(envelope.obligations[name], envelope)):
+            names.append(name)
+        elif loop.allows("edit") or loop.allows("write"):
+            raise refusal("produces", f"without `{lack[0]}`, `{name}` would never check the tests: add it.")
+    return names

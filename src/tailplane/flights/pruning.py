@@ -11,13 +11,12 @@ from typing import TypeVar
 from sqlalchemy import select
 
 from tailplane.flights.requests.uploads import KEPT_FOR, Upload
-from tailplane.forges.mirror_pruning import drop_mirror, mirrors_unused_since
+from tailplane.forges.git.mirrors import drop_mirror, mirrors_unused_since
 from tailplane.reports.wording import counted
 from tailplane.store.home import Store
-from tailplane.store.pruning import prune_blobs, prune_rows
+from tailplane.store.pruning import prune_blobs, prune_rows, shrink
 from tailplane.store.records import opening_in
 from tailplane.store.schema import flights, sessions, uploads
-from tailplane.store.shrinking import shrink
 
 Step = TypeVar("Step")
 

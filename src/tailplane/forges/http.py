@@ -5,6 +5,7 @@ import ssl
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -13,8 +14,8 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
-from tailplane.facts.credential import Credential
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
+from tailplane.facts.people import Credential
 from tailplane.forges.proxies import direct_mounts, is_direct
 
 Shape = TypeVar("Shape")
@@ -220,3 +221,36 @@ def _retrying() -> Retrying:
     return Retrying(
         retry=retry_if_exception_type(Transient), stop=stop_after_attempt(ATTEMPTS), wait=wait, reraise=True
     )
+
+
+# The refusals of Gitea and Jira, each as one sentence. None quotes the reply, which could echo the token.
+
+
+_SHORT_WAIT = 10
+
+
+@dataclass(frozen=True)
+class Refusals:
+    service: str
+    url_variable: str
+    token: Credential | None
+    sign_in: str
+    """What to set, and to what."""
+
+    def __call__(self, response: httpx.Response, what: str) -> TailplaneError:
+        status, service, token = response.status_code, self.service, self.token
+        if status == 429:
+            after = response.headers.get("retry-after", "")
+            wait = int(after) if after.isdecimal() and len(after) < 8 else 60
+            message = f"{service}'s rate limit is used up; try again in {wait} s."
+            return Transient(message, wait) if wait <= _SHORT_WAIT else ServiceError(message)
+        if status == 404:
+            access = f"that the token from {token.name} is valid and can read it" if token else self.sign_in
+            return Missing(f"{service} did not find {what}; check the name and, if it is private, {access}.")
+        if status not in (401, 403):
+            return ServiceError(f"{service} answered {status} when asked for {what}; check {self.url_variable}.")
+        if not token:
+            return ServiceError(f"{service} needs a token to give {what}; {self.sign_in}.")
+        if status == 401:
+            return ServiceError(f"{service} rejected the token from {token.name} as wrong or expired; {self.sign_in}.")
+        return ServiceError(f"The token from {token.name} has no access to {what}; {self.sign_in}.")

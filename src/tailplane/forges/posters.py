@@ -9,7 +9,7 @@ from tailplane.forges.github.actions import GitHubActions
 from tailplane.forges.github.posting import GitHubPoster
 from tailplane.forges.gitlab import instance as gitlab
 from tailplane.forges.gitlab.posting import GitLabPoster
-from tailplane.forges.posting import Poster
+from tailplane.forges.protocols import Poster
 from tailplane.forges.registry import connect
 
 

@@ -3,8 +3,8 @@
 from tailplane.facts.errors import ServiceError
 from tailplane.forges.git.sites import Hosted
 from tailplane.forges.gitea.proposals import GiteaProposals
-from tailplane.forges.github.proposals import GitHubProposals
-from tailplane.forges.gitlab.proposals import GitLabProposals
+from tailplane.forges.github.posting import GitHubProposals
+from tailplane.forges.gitlab.posting import GitLabProposals
 from tailplane.forges.proposing import Proposals
 
 

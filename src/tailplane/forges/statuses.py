@@ -13,7 +13,7 @@ from tailplane.forges.github.repository import repository_path
 from tailplane.forges.gitlab.instance import project_path
 from tailplane.forges.gitlab.posting import post_on_commit
 from tailplane.forges.http import Api, Missing, look_then_write, segment
-from tailplane.forges.posting import Check, Posted, Target
+from tailplane.forges.protocols import Check, Posted, Target
 from tailplane.forges.write_access import api_for_writing
 from tailplane.reports.wording import shortened
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import httpx
 
-from tailplane.facts.credential import Credential
 from tailplane.facts.errors import ServiceError, TailplaneError
 from tailplane.facts.intent import ItemAddress
+from tailplane.facts.people import Credential
 from tailplane.forges.http import Api, Forbidden
 from tailplane.forges.trackers import tracker_for
 

@@ -5,9 +5,11 @@ Every operation takes a state and returns a new one, or raises `Refused` and lea
 
 from tailplane.facts.ledger import DepthBudget, Evidence, Gap, Hypothesis, Ledger
 from tailplane.ledger.operations import (
+    Confrontation,
     add_evidence,
     add_gap,
     add_hypothesis,
+    confrontation,
     create_investigation,
     decide_hypothesis,
     record_round,
@@ -15,9 +17,7 @@ from tailplane.ledger.operations import (
     resolve_gap,
     supersede_hypothesis,
 )
-from tailplane.ledger.refusal import Refused
-from tailplane.ledger.state import Investigation
-from tailplane.ledger.unproven import Confrontation, confrontation
+from tailplane.ledger.state import Investigation, Refused
 
 __all__ = [
     "Confrontation",

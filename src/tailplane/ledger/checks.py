@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from tailplane.facts.ledger import Evidence
-from tailplane.ledger.refusal import Refused
-from tailplane.ledger.state import Investigation
+from tailplane.ledger.state import Investigation, Refused
 
 STATEMENT_CHARS = 500
 MOST_IDS = 50

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from tailplane.facts.places import Definition
+from tailplane.facts.context import Definition
 from tailplane.locate.outline import Span, outline
 from tailplane.locate.roles import ending
 from tailplane.locate.signals import Signals

@@ -5,19 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from tailplane.code.folders import check_folders, from_root
+from tailplane.code.checkout import check_folders, from_root
 from tailplane.code.git import GitRepository
 from tailplane.code.program import git_output
+from tailplane.facts.context import Located, Place
 from tailplane.facts.errors import BadInput
-from tailplane.facts.places import Located, Place
 from tailplane.locate.cache import Cache
 from tailplane.locate.functions import Scored, defines_a_type_in_the_title, ranked_functions, shared_pairs, words_reason
-from tailplane.locate.history import note_history, recent_commits
 from tailplane.locate.index import Vector
 from tailplane.locate.objects import contents, files_at
 from tailplane.locate.outline import branching
 from tailplane.locate.related import imported_names, is_imported, note_matching_tests, related_tests
-from tailplane.locate.signals import Signals
+from tailplane.locate.signals import Signals, note_history, recent_commits
 from tailplane.locate.ticket import read_ticket
 from tailplane.locate.weights import BONUS, DECLARATIONS, PENALTIES, TITLES_ABOUT, WEIGHTS
 
@@ -134,3 +133,12 @@ def _place(signals: Signals, file: int, total: float, functions: list[Scored]) -
             found.definition(signals) for found in functions[:_BEST] if found.score >= functions[0].score / 2
         ),
     )
+
+
+def redacted(located: Located, redact: Callable[[str], str]) -> Located:
+    def safe(place: Place) -> Place:
+        functions = [one.model_copy(update={"reasons": tuple(map(redact, one.reasons))}) for one in place.functions]
+        return place.model_copy(update={"reasons": tuple(map(redact, place.reasons)), "functions": tuple(functions)})
+
+    commits = [one.model_copy(update={"subject": redact(one.subject)}) for one in located.commits]
+    return Located(files=tuple(map(safe, located.files)), tests=located.tests, commits=tuple(commits))

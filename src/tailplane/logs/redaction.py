@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from tailplane.facts.errors import BadInput
 from tailplane.logs.patterns import Pattern, line_pattern, matching_lines
-from tailplane.logs.secrets import spellings
+from tailplane.logs.secrets import shapes
 from tailplane.logs.secrets.names import HINT, named_spans
 from tailplane.logs.secrets.private_keys import KeyFinder
 from tailplane.logs.secrets.shapes import SHAPES
@@ -120,7 +120,7 @@ def _as_code(character: re.Match[str]) -> str:
 
 @cache
 def _any_hint() -> Pattern:
-    return line_pattern("|".join([HINT, spellings.HINT, *(shape.hint for shape in SHAPES)]))
+    return line_pattern("|".join([HINT, shapes.HINT, *(shape.hint for shape in SHAPES)]))
 
 
 _compiled = cache(line_pattern)
@@ -149,8 +149,8 @@ def _plain_spans(text: bytes) -> Iterator[Span]:
 
 
 def _respelt_spans(text: bytes) -> Iterator[Span]:
-    lines = list(matching_lines(_compiled(spellings.HINT), text))
-    return _in_lines(text, lines, lambda joined: spellings.respelt_spans(joined, _plain_spans))
+    lines = list(matching_lines(_compiled(shapes.HINT), text))
+    return _in_lines(text, lines, lambda joined: shapes.respelt_spans(joined, _plain_spans))
 
 
 def _with_its_value(block: bytes, start: int, end: int) -> Span:

@@ -13,11 +13,10 @@ from tailplane.agent.prompting.text import encodable, problems
 from tailplane.agent.toolbox import TOOLS, Arguments
 from tailplane.facts.errors import BadInput, TailplaneError
 from tailplane.flights.intents.builds import BuildRequest
-from tailplane.flights.log_window import window_of
+from tailplane.flights.intents.previews import window_of
 from tailplane.flights.opening import envelope_of
 from tailplane.logs.redaction import Redactor
-from tailplane.mcp.catalogue import FOR_DIAGNOSING
-from tailplane.mcp.tools import Diagnose, Locate, OnFlight, OpenInvestigation, RecordRound, Window
+from tailplane.mcp.tools import FOR_DIAGNOSING, Diagnose, Locate, OnFlight, OpenInvestigation, RecordRound, Window
 from tailplane.reports.view import FlightView
 from tailplane.rules.documents import Rules
 from tailplane.runner.hosting import Reply

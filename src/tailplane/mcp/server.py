@@ -11,8 +11,8 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp_types import CallToolRequestParams, CallToolResult, ListToolsResult, PaginatedRequestParams
 
-from tailplane.mcp.catalogue import offers
 from tailplane.mcp.dispatch import Dispatcher
+from tailplane.mcp.tools import offers
 
 _SECONDS_BETWEEN_SWEEPS = 60
 _DIAGNOSING = "When a CI build or a test run fails, call diagnose before you read its log."

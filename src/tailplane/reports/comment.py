@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tailplane.facts.ci import CiRun
-from tailplane.reports.escaping import code_span
-from tailplane.reports.fitting import fit_markdown
+from tailplane.reports.escaping import code_span, fit_markdown
 
 MARKER = "<!-- tailplane -->"
 # GitHub allows 65,536 characters, and GitLab more.

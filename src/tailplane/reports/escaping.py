@@ -1,4 +1,4 @@
-"""Makes untrusted text inert where it is shown."""
+"""Makes untrusted text inert where it is shown, and fits it to a forge's limit without letting it out."""
 
 import re
 import unicodedata
@@ -63,3 +63,26 @@ def markdown_text(text: str) -> str:
 
 def _longer_than_any_in(text: str, at_least: int) -> str:
     return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+CUT = "\n\n_Cut short to fit._"
+_FENCE = re.compile(r"( *`{3,})[^`]*")
+
+
+def fit_markdown(markdown: str, most_bytes: int) -> str:
+    """Keep whole lines, since half a code span is prose, and close a block that the cut leaves open."""
+    if len(markdown.encode()) <= most_bytes:
+        return markdown
+    kept: list[str] = []
+    room, fence = most_bytes - len(CUT), ""
+    for line in markdown.split("\n"):
+        if fence:
+            after = "" if line.strip() == fence.strip() else fence
+        else:
+            after = opening[1] if (opening := _FENCE.fullmatch(line)) else ""
+        room -= len(line.encode()) + 1
+        if room < len(after):
+            break
+        kept.append(line)
+        fence = after
+    return "\n".join([*kept, fence]).rstrip() + CUT

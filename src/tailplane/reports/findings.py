@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import UTC
 
+from tailplane.facts.changes import Landed
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.findings import CitationNow, Consulted, Disputed, Finding, Provenance
-from tailplane.facts.landing import Landed
 from tailplane.facts.ledger import Ledger
 from tailplane.facts.lifecycle import Ended
 from tailplane.facts.loop import Diagnosed, LandingProposed, ModelCalled

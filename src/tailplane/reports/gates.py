@@ -7,12 +7,11 @@ from typing import Any, Self
 from pydantic import BaseModel, JsonValue
 
 from tailplane.facts.base import Frozen
-from tailplane.facts.changes import Manifest, RulesProposed
+from tailplane.facts.changes import DocumentProposed, FlightProposed, Manifest, RulesProposed, WorkItemProposed
 from tailplane.facts.envelope import Destination
 from tailplane.facts.ledger import Ledger
 from tailplane.facts.lifecycle import Evaluated, Verdict
 from tailplane.facts.loop import Asked, LandingProposed, Outcome
-from tailplane.facts.proposals import DocumentProposed, FlightProposed, WorkItemProposed
 from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import (
     Entry,
@@ -26,10 +25,9 @@ from tailplane.facts.record import (
 )
 from tailplane.facts.standing import Standing
 from tailplane.facts.testing import TestsRan
-from tailplane.reports.answers import Answer, answers_in
-from tailplane.reports.binary_changes import OPAQUE
 from tailplane.reports.escaping import spelt_out
-from tailplane.reports.wording import counted
+from tailplane.reports.patches import OPAQUE
+from tailplane.reports.wording import Answer, answers_in, counted
 from tailplane.reports.work_items import planned_writes
 
 

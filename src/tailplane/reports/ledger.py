@@ -1,12 +1,14 @@
 """A ledger sorted for reading: how it ended, what is supported, what was ruled out and what is open."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.ledger import Evidence, Gap, Hypothesis, Ledger, StopReason
-from tailplane.reports.wording import counted, some_of
+from tailplane.reports.escaping import code_span, markdown_text
+from tailplane.reports.usage import Usage, rounds_table
+from tailplane.reports.wording import counted, shortened, some_of
 
 NOT_VERIFIED = "reported, not verified"
 STOPS: dict[StopReason | None, str] = {
@@ -104,3 +106,49 @@ def caveats(ledger: Ledger | None) -> list[str]:
 def tally(ledger: Ledger) -> str:
     decided = sum(one.status != "open" for one in ledger.hypotheses)
     return f"{counted(decided, 'claim')} decided, nothing open."
+
+
+_ITEMS_SHOWN = 30
+_EVIDENCE_SHOWN = 5
+_QUOTE_CHARS = 200
+
+
+def caveat_blocks(ledger: Ledger | None) -> list[str]:
+    return [f"> **{caveat}**" for caveat in caveats(ledger)]
+
+
+def qualified(finding: str, ledger: Ledger | None) -> str:
+    """The caveats go first, where no cut and no unclosed code block can hide them."""
+    still_open = [_listed("Still open", items)] if ledger and (items := open_items(ledger)) else []
+    return "\n\n".join([*caveat_blocks(ledger), *still_open, finding])
+
+
+def ledger_blocks(ledger: Ledger, rounds: Sequence[Usage]) -> Iterator[str]:
+    for section in sections(ledger):
+        yield _listed(section.title, section.items)
+    if table := rounds_table(rounds):
+        rows = [table[0], ["--:"] * len(table[0]), *table[1:]]
+        yield "\n".join(f"| {' | '.join(row)} |".replace("$", r"\$") for row in rows)
+
+
+def _listed(title: str, items: Sequence[Item]) -> str:
+    lines = [f"**{title}**", ""]
+    for item in items[:_ITEMS_SHOWN]:
+        note = f" ({item.note})" if item.note else ""
+        lines.append(f"- **{item.id}** {markdown_text(item.text)}{note}{_warning(item.verified)}")
+        lines += [f"  - {_evidence(entry)}" for entry in item.evidence[:_EVIDENCE_SHOWN]]
+        if rest := item.evidence[_EVIDENCE_SHOWN:]:
+            lines.append(f"  - and {', '.join(entry.id for entry in rest)}")
+    if hidden := items[_ITEMS_SHOWN:]:
+        lines.append(f"- and {', '.join(item.id for item in hidden)}")
+    return "\n".join(lines)
+
+
+def _evidence(entry: Evidence) -> str:
+    where = f" ({code_span(origin(entry))})" if origin(entry) else ""
+    quote = f": {code_span(shortened(entry.quote, _QUOTE_CHARS))}" if entry.quote.strip() else ""
+    return f"{entry.id} {markdown_text(entry.summary)}{where}{quote}{_warning(entry.verified)}"
+
+
+def _warning(verified: bool) -> str:
+    return "" if verified else f" · **{NOT_VERIFIED}**"

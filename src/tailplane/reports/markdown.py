@@ -6,10 +6,9 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Citation, Diagnosis, Failure, LeftOut
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Diagnosed, LandingProposed
 from tailplane.reports.doubts import both_causes, doubts_about
-from tailplane.reports.escaping import code_block, code_span, markdown_text, one_line
+from tailplane.reports.escaping import CUT, code_block, code_span, markdown_text, one_line
 from tailplane.reports.findings import caution_blocks
-from tailplane.reports.fitting import CUT
-from tailplane.reports.ledger_markdown import caveat_blocks, ledger_blocks
+from tailplane.reports.ledger import caveat_blocks, ledger_blocks
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import (
     ADD_A_MODEL,

@@ -2,7 +2,7 @@
 
 import re
 
-from tailplane.facts.places import Located, Place
+from tailplane.facts.context import Located, Place
 from tailplane.reports.escaping import code_span, markdown_text
 from tailplane.reports.wording import shortened
 

@@ -5,13 +5,21 @@ from dataclasses import asdict
 from datetime import datetime
 
 from tailplane.facts.base import Frozen
-from tailplane.facts.changes import Manifest, RuleChange, RulesProposed
+from tailplane.facts.changes import (
+    DocumentProposed,
+    FlightProposed,
+    Landed,
+    Manifest,
+    Preserved,
+    RuleChange,
+    RulesProposed,
+    WorkItemProposed,
+)
 from tailplane.facts.ci import CiJob, CiRun
 from tailplane.facts.context import FirstPass, JobsLocated
 from tailplane.facts.diagnosis import Citation, Diagnosis, Failure, LeftOut, RejectedCitation
 from tailplane.facts.findings import Consulted, Disputed, FindingsConsulted, Provenance
 from tailplane.facts.intent import RunSubject
-from tailplane.facts.landing import Landed, Preserved
 from tailplane.facts.ledger import Ledger
 from tailplane.facts.lifecycle import (
     Checkpoint,
@@ -37,7 +45,6 @@ from tailplane.facts.loop import (
     Phase,
     PhaseChanged,
 )
-from tailplane.facts.proposals import DocumentProposed, FlightProposed, WorkItemProposed
 from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import (
     Entry,
@@ -55,11 +62,11 @@ from tailplane.facts.record import (
 )
 from tailplane.facts.standing import Standing, awaits_mending
 from tailplane.facts.testing import TestsRan
-from tailplane.reports.answers import Answer, answers_in
 from tailplane.reports.doubts import doubts_about
 from tailplane.reports.findings import cautioned, finding_of
-from tailplane.reports.ledger_markdown import qualified
+from tailplane.reports.ledger import qualified
 from tailplane.reports.usage import Usage, usage_by_round
+from tailplane.reports.wording import Answer, answers_in
 from tailplane.reports.work_items import fields_as_finding, planned_writes
 
 

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from tailplane.facts.base import Frozen
 from tailplane.facts.ci import CiRun
 from tailplane.facts.diagnosis import SURE_ENOUGH, Attribution, Citation, Diagnosis, Failure, LeftOut, Line, Seen
-from tailplane.facts.lifecycle import Waiting
+from tailplane.facts.lifecycle import Rerun, Waiting
+from tailplane.facts.loop import Asked
+from tailplane.facts.record import Fact
 
 ADD_A_MODEL = "tailplane config set model NAME"
 PRUNED_OUTPUT = "This output has been pruned from the store."
@@ -111,3 +114,19 @@ def numbered(lines: Sequence[Line]) -> Iterator[str]:
         if index and line.n > lines[index - 1].n + 1:
             yield "⋮".rjust(width)
         yield f"{line.n:>{width}}  {line.text}"
+
+
+class Answer(Frozen):
+    by: str
+    text: str
+
+
+def answers_in(facts: Sequence[Fact]) -> tuple[Answer | None, ...]:
+    """One for each question, in order. None where nobody replied."""
+    answers: list[Answer | None] = []
+    for fact in facts:
+        if isinstance(fact, Asked):
+            answers.append(None)
+        elif isinstance(fact, Rerun) and fact.cause == "answered" and answers:
+            answers[-1] = Answer(by=fact.by, text=fact.note)
+    return tuple(answers)

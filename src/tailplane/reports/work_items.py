@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from tailplane.facts.changes import WorkItemProposed
 from tailplane.facts.envelope import Destination, TrackerAction
 from tailplane.facts.loop import LandingProposed
-from tailplane.facts.proposals import WorkItemProposed
 from tailplane.facts.record import Fact, current_attempt, every, newest, opening_of
 
 MOST_PROPOSALS = 10

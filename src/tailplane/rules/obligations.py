@@ -1,14 +1,115 @@
-"""The rules that tailplane judges by itself. No person's answer is an input to any of them."""
+"""Obligations, judged against what a flight recorded."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TypeVar
 
-from tailplane.facts.envelope import MachineRule
+from tailplane.facts.changes import Manifest, RulesProposed
+from tailplane.facts.envelope import Condition, MachineRule, Obligation, Product
 from tailplane.facts.ledger import LedgerConcluded
-from tailplane.facts.lifecycle import Verdict
-from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded, ToolCalled
+from tailplane.facts.lifecycle import GateAnswered, Verdict
+from tailplane.facts.loop import Asked, Diagnosed, LandingProposed, LoopEnded, ToolCalled
+from tailplane.facts.record import Fact, changed_paths, current_attempt, every, newest, opening_of
 from tailplane.facts.testing import TestsRan
 from tailplane.rules.scopes import covers
-from tailplane.rules.work import Work
+
+Needed = TypeVar("Needed")
+
+
+class NotProduced(Exception):
+    """The fact is outside `produces`."""
+
+
+class Unrecorded(Exception):
+    """The fact is in `produces`, and the attempt left none."""
+
+
+class Work:
+    def __init__(self, facts: Sequence[Fact]) -> None:
+        self.facts = facts
+        self.attempt = current_attempt(facts)
+        self.envelope = opening_of(facts).envelope
+
+    def expect(self, product: Product) -> None:
+        if product not in self.envelope.produces:
+            raise NotProduced(product)
+
+    def need(self, product: Product, type_: type[Needed]) -> Needed:
+        self.expect(product)
+        for fact in reversed(self.attempt):
+            if fact.kind == product and isinstance(fact, type_):
+                return fact
+        raise Unrecorded(product)
+
+    def changed(self) -> tuple[str, ...]:
+        self.need("change.manifest", Manifest)
+        return changed_paths(self.facts)
+
+    @cached_property
+    def hash(self) -> str:
+        """Names what a gate shows. It covers all that the attempt did, and no decision about it."""
+        hasher = hashlib.sha256(str(len(self.facts) - len(self.attempt)).encode())
+        for fact in self.attempt:
+            if not fact.kind.startswith(("flight.", "gate.")) and fact.kind not in ("landing.done", "landing.failed"):
+                hasher.update(fact.model_dump_json(exclude_defaults=True).encode())
+        return hasher.hexdigest()
+
+
+# An agent may well ask nothing, so the lack of a question is no missing fact.
+_OPTIONAL: frozenset[Product] = frozenset({"loop.question"})
+
+
+def evaluate(facts: Sequence[Fact]) -> dict[str, Verdict]:
+    work = Work(facts)
+    return {name: _judge(name, obligation, work) for name, obligation in work.envelope.obligations.items()}
+
+
+def _judge(name: str, obligation: Obligation, work: Work) -> Verdict:
+    try:
+        for product in obligation.evidence:
+            work.expect(product)
+        if obligation.when and not _holds(obligation.when, work):
+            return Verdict(state="not-attached", why=f"Its condition, `{obligation.when}`, does not hold.")
+        verdict = MACHINE_CHECKS[obligation.rule](work) if obligation.rule else _answer(name, obligation, work)
+        for product in obligation.evidence:
+            if product not in _OPTIONAL and verdict.state != "violated":
+                work.need(product, object)
+    except NotProduced as lack:
+        return Verdict(state="not-attached", why=f"This kind of work does not produce `{lack}`.")
+    except Unrecorded as lack:
+        return Verdict(state="unevaluable", why=f"It depends on `{lack}`, which was not recorded.")
+    return verdict
+
+
+def _holds(condition: Condition, work: Work) -> bool:
+    match condition.test:
+        case "change.manifest touches":
+            return any(covers(condition.argument, path) for path in work.changed())
+        case "envelope widens":
+            proposal = newest(work.attempt, RulesProposed)
+            return proposal is not None and (proposal.direction == "loosens" or proposal.by_agent)
+        case "moves used include":
+            return any(call.move == condition.argument and not call.refused for call in every(work.facts, ToolCalled))
+        case "loop asked for a decision":
+            work.expect("loop.question")
+            return newest(work.facts, Asked) is not None
+        case "loop changed nothing":
+            manifest = work.need("change.manifest", Manifest)
+            return not manifest.paths or manifest.undone
+
+
+def _answer(name: str, obligation: Obligation, work: Work) -> Verdict:
+    for answer in every(work.attempt, GateAnswered):
+        if answer.obligation == name and answer.shown == work.hash:
+            if answer.approved:
+                return Verdict(state="satisfied", why=f"Approved by {answer.by}.")
+            return Verdict(state="violated", why=f"Rejected by {answer.by}: {answer.reason}")
+    return Verdict(state="awaiting", why=f"Someone with the role {obligation.approver} must approve it.")
+
+
+# The rules that tailplane judges by itself. No person's answer is an input to any of them.
+
 
 _NAMED = 20
 

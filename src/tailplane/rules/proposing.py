@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from tailplane.facts.changes import FlightProposed
 from tailplane.facts.envelope import Destination, Envelope
 from tailplane.facts.errors import BadInput
-from tailplane.facts.proposals import FlightProposed
 from tailplane.rules.compare.obligations import approves_loosening
 from tailplane.rules.values import NAME
 

@@ -1,14 +1,18 @@
 """Which files a path pattern covers, and whether one pattern's files are all among another's."""
 
 import posixpath
+import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import chain, count
 from pathlib import PurePosixPath
+from string import ascii_lowercase
 
+import bracex
 from wcmatch import fnmatch
 
-from tailplane.rules.containment import Undecided, path_outside
-from tailplane.rules.patterns import alternatives
+from tailplane.facts.envelope import NO_SCOPE
 
 _NAMES = fnmatch.DOTMATCH | fnmatch.FORCEUNIX
 _FAMILIAR = ("db/migrate.sql", "README.md", "src/main.py", "docs/guide/index.md", ".env")
@@ -82,3 +86,123 @@ def hides(patterns: Iterable[str], path: str) -> bool:
     """A pattern that names a folder hides all that is in it."""
     names = [name for name in (path, *map(str, PurePosixPath(path).parents)) if name != "."]
     return any(covers(posixpath.normpath(pattern).lstrip("/"), name) for pattern in patterns for name in names)
+
+
+MAX_LENGTH = 500
+MAX_ALTERNATIVES = 64
+MAX_BRACES = 16
+
+_AS_WRITTEN = {
+    r"(?i)^none\Z": "write `none` in lower case to cover no file",
+    r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]": "remove the control character or line break from the path pattern",
+    r"\\": "separate folders with `/`; a path pattern has no backslashes or escapes",
+    r"[\[\]]": "brackets are ambiguous in a path pattern; write `{c,h}` for a choice, or `?` for a bracket in a name",
+    r"\||[*?@+!]\(": "write a choice in a path pattern as `{a,b}`",
+    r"\{[^,{}/]*\.\.[^,{}/]*\}": "a path pattern has no ranges; list the choices, as in `{1,2,3}`",
+}
+_ONCE_EXPANDED = {
+    r"^\Z": "write a path pattern, such as `src/**`, `**` for every file or `none` for no file",
+    r"[{}]": "braces come in pairs and hold two or more choices, as in `{src,tests}/**`; `?` matches a brace in a name",
+    r",|\*\s+\S*/": "write several patterns as one with braces, as in `{src/**,tests/**}`",
+    r"(^|/)\s|\s(/|\Z)": "remove the space at the start or end of a name in the path pattern",
+    r"^!": "a path pattern cannot be negated; name the files that it should cover",
+    r"^(/|~/|[A-Za-z]:/)": "a path pattern cannot be absolute; write it from the top of the repository, as in `src/**`",
+    r"(^|/)\.\.?(/|\Z)": "write the path pattern from the top of the repository, as in `src/**`, without `.` or `..`",
+    r"//": "remove the doubled `/` from the path pattern",
+    r"/\Z": "a path pattern names files, so it cannot end in `/`; write `src/**` for all that is in a folder",
+    r"[^/]\*\*|\*\*[^/]": "`**` stands alone between slashes, as in `src/**/*.py`; within a name, write `*`",
+}
+
+
+@lru_cache(maxsize=1024)
+def alternatives(pattern: str) -> tuple[str, ...]:
+    """The pattern without braces, and with a final `**` spelt `**/*`. Raises ValueError, with advice."""
+    if pattern == NO_SCOPE:
+        return ()
+    if len(pattern) > MAX_LENGTH:
+        raise ValueError(f"shorten the path pattern to {MAX_LENGTH} characters")
+    _refuse(pattern, _AS_WRITTEN)
+    expanded = _expand(pattern)
+    for alternative in expanded:
+        _refuse(alternative, _ONCE_EXPANDED)
+    return tuple(dict.fromkeys(each + "/*" if each.endswith("**") else each for each in expanded))
+
+
+def _expand(pattern: str) -> list[str]:
+    if pattern.count("{") > MAX_BRACES:
+        raise ValueError(f"use at most {MAX_BRACES} pairs of braces in a path pattern")
+    try:
+        return bracex.expand(pattern, limit=MAX_ALTERNATIVES) or [""]
+    except bracex.ExpansionLimitException:
+        raise ValueError(f"let the braces in a path pattern give at most {MAX_ALTERNATIVES} alternatives") from None
+
+
+def _refuse(pattern: str, faults: dict[str, str]) -> None:
+    for fault, advice in faults.items():
+        if re.search(fault, pattern):
+            raise ValueError(advice)
+
+
+# The search for a path that one pattern covers and others do not. Patterns are read as automata, whose state is the
+# text still to match. A wildcard of the inner pattern need only try one character that no pattern names, since the
+# outer ones match any other wherever they match that one.
+
+
+MAX_STEPS = 200_000
+
+_NOT_NAMES = ("", ".", "..")
+
+
+class Undecided(Exception):
+    """The patterns are too intricate to compare within MAX_STEPS."""
+
+
+def path_outside(outer: Sequence[str], inner: Sequence[str]) -> str | None:
+    """A shortest such path, or None when there is none. Both sides come from `patterns.alternatives`."""
+    named = set("".join(outer))
+    unnamed = next(each for each in chain("x", ascii_lowercase, map(chr, count(0x4E00))) if each not in named)
+    skip, consume = cache(_skip), cache(_consume)
+
+    start = frozenset(state for pattern in outer for state in skip(pattern))
+    queue = deque((state, start, "") for pattern in inner if pattern not in outer for state in skip(pattern))
+    seen = set()
+    steps = 0
+    while queue:
+        state, outer_states, path = queue.popleft()
+        name = path.rpartition("/")[2]
+        key = (state, outer_states, name if name in _NOT_NAMES else None)
+        if key in seen:
+            continue
+        seen.add(key)
+        if (steps := steps + 1 + len(outer_states)) > MAX_STEPS:
+            raise Undecided
+        if not state:
+            if "" not in outer_states and name not in _NOT_NAMES:
+                return path
+            continue
+        character = unnamed if state[0] in "*?" else state[0]
+        if character != "/" or name not in _NOT_NAMES:
+            following = frozenset(after for each in outer_states for after in consume(each, character))
+            queue.extend((after, following, path + character) for after in consume(state, character))
+    return None
+
+
+def _skip(state: str) -> tuple[str, ...]:
+    """The states reached without reading a character."""
+    return tuple(dict.fromkeys(_skipping(state)))
+
+
+def _skipping(state: str) -> Iterator[str]:
+    while state.startswith("**/"):
+        yield "*/" + state
+        yield "/" + state
+        state = state[3:]
+    yield state
+    if state.startswith("*"):
+        yield state[1:]
+
+
+def _consume(state: str, character: str) -> tuple[str, ...]:
+    if state.startswith(("*", "?")):
+        return () if character == "/" else _skip(state if state[0] == "*" else state[1:])
+    return _skip(state[1:]) if state.startswith(character) else ()

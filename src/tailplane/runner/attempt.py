@@ -1,24 +1,26 @@
 """One claim, worked from start to finish."""
 
+import logging
 from collections.abc import Callable
 
 from tailplane.agent.assignment import Assignment
+from tailplane.agent.deadline import OutOfTime, out_of_time
 from tailplane.agent.ledger_facts import cut_short
 from tailplane.agent.prompting.digest import write_digest
-from tailplane.agent.watching import OutOfTime, out_of_time
+from tailplane.facts.changes import DocumentProposed, FlightProposed, LandingFailed, Preserved, WorkItemProposed
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.context import FirstPass
-from tailplane.facts.errors import BadInput, ServiceError, needing_room
+from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, needing_room
 from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded
-from tailplane.facts.proposals import DocumentProposed, FlightProposed, WorkItemProposed
 from tailplane.facts.record import RunnerFact, current_attempt, newest, opening_of
+from tailplane.facts.standing import is_to_be_preserved
 from tailplane.own_secrets import require_patterns
 from tailplane.reports.markdown import diagnosis_as_finding
 from tailplane.runner.equipment import Equipment
 from tailplane.runner.journal import Journal
 from tailplane.runner.landing.land import land
 from tailplane.runner.preparing import prepared
-from tailplane.runner.surveying import survey
+from tailplane.runner.survey import survey
 from tailplane.runner.verifying.test_runs import run_final_tests
 from tailplane.runner.workspaces import manifest_of
 
@@ -90,3 +92,26 @@ def _first_pass_alone(first_pass: FirstPass, journal: Journal) -> LoopEnded:
     if journal.state_of("diagnose") != "done":
         journal.finish("diagnose", "first pass")
     return LoopEnded(outcome="completed")
+
+
+_log = logging.getLogger(__name__)
+
+
+def work_unattended(claim: Claim, port: RecordPort, equipment: Equipment) -> None:
+    try:
+        work(claim, port, equipment, lambda _: None)
+    except (LeaseLost, DiskFull):
+        raise
+    except Exception as error:
+        # Left leased, it would be picked up again, and fail again, for ever.
+        _log.exception("Flight %d met a fault.", claim.flight, extra={"flight": claim.flight})
+        reason = f"tailplane met a fault of its own ({type(error).__name__}): the log where it ran has the details."
+        port.send(_failure_of(claim, reason))
+
+
+def _failure_of(claim: Claim, reason: str) -> LoopEnded | LandingFailed | Preserved:
+    if claim.task == "work":
+        return LoopEnded(outcome="failed", reason=reason)
+    if is_to_be_preserved(claim.earlier):
+        return Preserved(summary=reason)
+    return LandingFailed(reason=reason, mendable=True)

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tailplane.code.checkout import Checkout, _parse_remote
-from tailplane.code.origins import origin_url
+from tailplane.code.checkout import Checkout, _parse_remote, origin_url
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import PinnedRepository, RunSubject

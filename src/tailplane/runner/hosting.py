@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.deadline import Cancellation
+from tailplane.agent.deadline import Cancellation, OutOfTime, out_of_time, watch
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.briefing import Shares, briefing
 from tailplane.agent.prompting.guidance import guidance, handover
 from tailplane.agent.prompting.text import clip, fence, paragraphs, template
 from tailplane.agent.toolbox import Arguments, Toolbox
 from tailplane.agent.verdict import beside_the_log
-from tailplane.agent.watching import OutOfTime, out_of_time, watch
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, LandingProposed, LoopEnded, Notice, PhaseChanged

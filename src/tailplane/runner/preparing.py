@@ -6,17 +6,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from tailplane.agent.assignment import Assignment
+from tailplane.agent.deadline import watch
 from tailplane.agent.evidence.ticket import ticket_lines
-from tailplane.agent.watching import watch
 from tailplane.code.repository import Repository
 from tailplane.facts.claim import Claim
-from tailplane.facts.clock import waits_for_a_run
 from tailplane.facts.context import Context, DiffRead, FirstPass, LogRead
 from tailplane.facts.intent import ItemSubject
+from tailplane.facts.reading import waits_for_a_run
 from tailplane.facts.record import every, newest
-from tailplane.runner.builds.changes import read_change
 from tailplane.runner.builds.origins import local_repository
-from tailplane.runner.builds.prepare import prepare_build, repository_of_build
+from tailplane.runner.builds.prepare import prepare_build, read_change, repository_of_build
 from tailplane.runner.consulting import with_findings
 from tailplane.runner.equipment import Equipment
 from tailplane.runner.hidden import HiddenFiles, with_files_hidden

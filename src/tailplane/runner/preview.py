@@ -1,7 +1,7 @@
 """The first request of a flight that is not opened, for `--show-prompt`."""
 
+from tailplane.agent.deadline import OutOfTime, out_of_time
 from tailplane.agent.prompting.prompt import show_prompt
-from tailplane.agent.watching import OutOfTime, out_of_time
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.findings import Finding

@@ -1,15 +1,21 @@
-"""The first phase of a flight on a ticket or on text: where in the repository it points, with no model."""
+"""The first phase of a flight on a ticket: where in the repository it points. With no model, that is the finding."""
 
 from pathlib import Path
 
-from tailplane.agent.watching import watch
+from tailplane.agent.assignment import Assignment
+from tailplane.agent.deadline import watch
+from tailplane.agent.evidence.references import check_references
+from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import clip
 from tailplane.code.repository import Repository
 from tailplane.facts.claim import Claim
+from tailplane.facts.context import Located
 from tailplane.facts.errors import BadInput, ServiceError
-from tailplane.facts.loop import PhaseChanged
-from tailplane.facts.places import Located
+from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, LandingProposed, LoopEnded, PhaseChanged
 from tailplane.facts.record import newest
 from tailplane.logs.redaction import Redactor
+from tailplane.reports.escaping import one_line
+from tailplane.reports.places import places_as_markdown
 from tailplane.reports.wording import counted
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.runner.journal import Journal
@@ -32,7 +38,7 @@ def locate_task(
 
     def rank(*_: object) -> Located:
         from tailplane.locate import locate
-        from tailplane.locate.redacting import redacted
+        from tailplane.locate.ranking import redacted
 
         found = locate(root, repository.commit, text, locate_cache(), paths=claim.intent.paths, visible=visible)
         return redacted(found, redactor.redact)
@@ -49,3 +55,22 @@ def locate_task(
         return None
     journal.send(located, PhaseChanged(phase="locate", state="done", detail=counted(len(located.files), "file")))
     return located
+
+
+_FIRST_PASS = "A first pass, with no model: these places match the request, and nobody has read them to confirm it."
+_NOTHING = "Nothing in the repository matches the request: add a file's name, a function's or an error."
+
+
+def survey(assignment: Assignment, journal: Journal) -> LoopEnded:
+    if (located := assignment.context.located) is None:
+        raise BadInput("With no model, the first pass needs a repository with commits: run it in one, or add --repo.")
+    if not newest(journal.facts, LandingProposed):
+        text = assignment.redactor.redact(f"{_FIRST_PASS}\n\n{places_as_markdown(located) or _NOTHING}")
+        description = clip(text, DESCRIPTION_CHARS)
+        # A reason may repeat a line that the ticket names and this commit lacks. That is not the survey's own claim.
+        citations, _ = check_references(description, Sources(assignment))
+        title = f"First pass: start at {located.files[0].path}" if located.files else "First pass: nothing matches"
+        title = clip(one_line(assignment.redactor.redact(title)), TITLE_CHARS)
+        journal.skip("investigate", "no model")
+        journal.send(LandingProposed(title=title, description=description, citations=citations))
+    return LoopEnded(outcome="completed")

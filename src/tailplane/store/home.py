@@ -8,8 +8,8 @@ from tailplane.store.accounts import Accounts
 from tailplane.store.blobs import Blobs
 from tailplane.store.database import Database
 from tailplane.store.indexes.sightings import Sightings
+from tailplane.store.indexes.traffic import Runners
 from tailplane.store.records import Records
-from tailplane.store.runners import Runners
 from tailplane.store.sqlite import FILE_NAME, SQLite
 
 

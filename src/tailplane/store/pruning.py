@@ -1,6 +1,7 @@
 """Drops the blobs that nothing needs any more, in batches between which others can write."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, exists, func, select, t
 from tailplane.facts.errors import DiskFull
 from tailplane.store.database import Database
 from tailplane.store.schema import blob_parts, blob_uses, blobs
+from tailplane.store.sqlite import SQLite
 
 # A blob is stored before the fact that names it. This is how long it waits for that fact.
 UNCLAIMED_FOR = timedelta(days=1)
@@ -112,3 +114,23 @@ def _delete(connection: Connection, digests: list[str], unneeded: ColumnElement[
     for table in (blob_uses, blob_parts, blobs):
         connection.execute(table.delete().where(table.c.hash.in_(gone)))
     return gone
+
+
+_PAGES_A_STEP = 256
+# Writers are kept out while the log waits for its readers, so it does not wait long.
+_LOG_PATIENCE_MILLISECONDS = 100
+
+
+def shrink(database: Database) -> Iterator[None]:
+    """Yields after each step, with no lock held. PostgreSQL's autovacuum needs no help."""
+    if not isinstance(database, SQLite):
+        return
+    with database.reading() as connection:
+        free: int = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+    for _ in range(0, free, _PAGES_A_STEP):
+        # On a disk that is nearly full, the step can use the room of an emptied log, or make room to empty it.
+        with suppress(DiskFull):
+            database.run_script("PRAGMA wal_checkpoint(PASSIVE)")
+        database.run_script(f"PRAGMA incremental_vacuum({_PAGES_A_STEP})")
+        yield
+    database.run_script(f"PRAGMA busy_timeout = {_LOG_PATIENCE_MILLISECONDS}; PRAGMA wal_checkpoint(TRUNCATE)")

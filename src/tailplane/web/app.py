@@ -9,13 +9,12 @@ from fastapi import Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi.staticfiles import StaticFiles
 
+from tailplane.web import monitoring
 from tailplane.web.access import sign_in
-from tailplane.web.access.dependencies import signed
-from tailplane.web.access.door import Door
+from tailplane.web.access.door import Door, signed
 from tailplane.web.errors import Problem, handle_errors
 from tailplane.web.guards import Guards
-from tailplane.web.monitoring import routes as monitoring
-from tailplane.web.monitoring.latencies import Latencies, Timed
+from tailplane.web.monitoring import Latencies, Timed
 from tailplane.web.site import Site
 
 # Modules of this package, each with a `router`.
@@ -31,7 +30,6 @@ PAGES: list[str] = [
     "pages.export",
 ]
 API: list[str] = [
-    "api.export",
     "api.opening",
     "api.records",
     "api.steering",

@@ -10,7 +10,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from tailplane.facts.errors import BadInput, Damaged, Forbidden, LeaseLost, NotFound, Pruned, TailplaneError
-from tailplane.web.headers import SECURITY_HEADERS
 from tailplane.web.rendering import page
 
 _STATUSES = (
@@ -82,3 +81,18 @@ def explain(request: Request, error: Exception) -> Response:
 def handle_errors(app: FastAPI) -> None:
     for kind in (TailplaneError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(kind, explain)
+
+
+SECURITY_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # Under `no-referrer` a browser would send our own forms with `Origin: null`.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}

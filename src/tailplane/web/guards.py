@@ -2,15 +2,16 @@
 
 import re
 from asyncio import CancelledError
+from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from fastapi import HTTPException, Request
 from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tailplane.drivers.monitoring import LIVE, METRICS, READY
-from tailplane.web.errors import refusal
-from tailplane.web.headers import SECURITY_HEADERS
+from tailplane.web.errors import SECURITY_HEADERS, refusal
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 RUNNERS = "/api/runner/"
@@ -90,3 +91,13 @@ def _limited(request: Request, receive: Receive) -> Receive:
         return message
 
     return receive_limited
+
+
+async def bounded(request: Request, megabytes: int, advice: str) -> AsyncIterator[bytes]:
+    """A body that declares too great a length is refused before any of it is read."""
+    request.state.body_limit = BodyLimit(megabytes, advice)
+    try:
+        async for chunk in request.stream():
+            yield chunk
+    except ClientDisconnect:
+        raise HTTPException(400, "The connection closed before the whole body arrived: send it again.") from None

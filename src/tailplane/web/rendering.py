@@ -8,9 +8,9 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tailplane.reports.attempts import on_resume, started_from
 from tailplane.reports.escaping import printable
 from tailplane.reports.ledger import caveats, citation_in, open_items
+from tailplane.reports.trace import on_resume, started_from
 from tailplane.reports.wording import counted, dollars, place, shortened
 from tailplane.web.diff_files import diff_files
 from tailplane.web.ledger_graph import graph_of

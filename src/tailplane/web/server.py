@@ -2,7 +2,7 @@
 
 import uvicorn
 
-from tailplane.drivers.listening import address_of, listen
+from tailplane.drivers.monitoring import address_of, listen
 from tailplane.facts.errors import BadInput
 from tailplane.settings import metrics_token
 from tailplane.store.accounts import new_secret

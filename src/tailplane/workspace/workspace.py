@@ -1,16 +1,19 @@
 """One commit and the changes made to it. The truth is a git tree; a folder is only ever a copy of it."""
 
 import os
+import re
 import shutil
+import zlib
+from base64 import b85encode
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from string import ascii_lowercase, ascii_uppercase
 from tempfile import TemporaryDirectory
 from typing import Self
 
 from tailplane.code.git import GitRepository
 from tailplane.code.repository import Repository
 from tailplane.facts.errors import BadInput
-from tailplane.workspace.binary_hunks import without_deltas
 from tailplane.workspace.paths import SYMLINK, OffLimits, entry_at, names_git, tree_path
 from tailplane.workspace.private_git import Entry, GitRefused, PrivateGit
 from tailplane.workspace.reading import EditedRepository
@@ -146,3 +149,28 @@ def _remove_repositories(folder: Path) -> None:
                 path.unlink() if path.is_symlink() or not path.is_dir() else shutil.rmtree(path)
             except OSError:
                 raise OffLimits("The command left a `.git` that cannot be removed, so nothing is kept.") from None
+
+
+_BINARY = re.compile(
+    rb"^(index (\w+)\.\.(\w+)(?: \d+)?\nGIT binary patch\n)((?:(?:literal|delta) \d+\n(?:.+\n)*\n){2})", re.MULTILINE
+)
+_DELTA = re.compile(rb"^delta \d+$", re.MULTILINE)
+# Each row starts with a letter for the number of bytes that it holds.
+_LENGTHS = (ascii_uppercase + ascii_lowercase).encode()
+
+
+def without_deltas(patch: bytes, blob: Callable[[str], bytes]) -> bytes:
+    def whole(found: re.Match[bytes]) -> bytes:
+        head, old, new, hunks = found.groups()
+        if not _DELTA.search(hunks):
+            return found[0]
+        return b"".join([head, _literal(blob(new.decode())), _literal(blob(old.decode()))])
+
+    return _BINARY.sub(whole, patch)
+
+
+def _literal(data: bytes) -> bytes:
+    packed, width = zlib.compress(data), len(_LENGTHS)
+    parts = (packed[start : start + width] for start in range(0, len(packed), width))
+    rows = (b"%c%b\n" % (_LENGTHS[len(part) - 1], b85encode(part, pad=True)) for part in parts)
+    return b"literal %d\n%b\n" % (len(data), b"".join(rows))

@@ -7,10 +7,10 @@ from tailplane.agent.progress import Progress
 from tailplane.agent.prompting.text import split_lines
 from tailplane.code.repository import Repository
 from tailplane.code.staleness import shows
+from tailplane.facts.changes import FlightProposed
 from tailplane.facts.context import LogRead
 from tailplane.facts.diagnosis import Citation, Line
 from tailplane.facts.errors import BadInput
-from tailplane.facts.proposals import FlightProposed
 from tailplane.ledger import Investigation
 from tailplane.logs import lookup
 from tailplane.workspace import Workspace

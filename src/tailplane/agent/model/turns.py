@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.prompting.text import clip_tokens, fence, paragraphs
-from tailplane.agent.results import RESULT_TOKENS, Result
+from tailplane.agent.tools.base import RESULT_TOKENS, Result
 from tailplane.facts.ledger import RoundEnded
 from tailplane.facts.loop import Prose, ToolCalled
 

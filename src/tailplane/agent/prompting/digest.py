@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tailplane.agent.prompting.text import clip, paragraphs
-from tailplane.agent.results import call_line
+from tailplane.agent.tools.base import call_line
 from tailplane.facts.lifecycle import GateAnswered, Opened, Rerun
 from tailplane.facts.loop import Asked, Diagnosed, Digest, LandingProposed, LoopEnded, Prose, ToolCalled
 from tailplane.facts.record import Fact, current_attempt, every, newest

@@ -1,13 +1,16 @@
-"""What the rules, other agents and people have to say to the agent."""
+"""What the rules, earlier flights, other agents and people have to say to the agent."""
 
 from collections.abc import Iterator
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.earlier_findings import earlier_findings
 from tailplane.agent.prompting.digest import last_attempt_tried, people_said
 from tailplane.agent.prompting.text import clip_tokens, fence, paragraphs, template
+from tailplane.facts.findings import Consulted, Finding
 from tailplane.facts.lifecycle import Edits, Opened, Rerun
 from tailplane.facts.record import current_attempt, earlier_edits, newest, touched_paths
+from tailplane.reports.escaping import one_line
+from tailplane.reports.findings import citation_status, origin_of
+from tailplane.reports.ledger import NOT_VERIFIED, STOPS
 
 # Enough for the longest answer that a person may give, so only a small context cuts one.
 _PART_TOKENS = 17_000
@@ -59,3 +62,61 @@ def _from_earlier_attempts(assignment: Assignment) -> Iterator[tuple[str, str]]:
     if earlier_edits(earlier) == "kept":
         yield "The files that were edited", "\n".join(touched_paths(earlier[: len(before) + 1]))
     yield from people_said(earlier)
+
+
+# A heading, and enough of the text to be of use.
+_LEAST_TOKENS = 400
+
+
+def earlier_findings(assignment: Assignment, tokens: int) -> str:
+    """`tokens` is shared among them, and the oldest are left out when a share would be too small."""
+    states = {one.flight: one for one in assignment.consulted}
+    findings = [one for one in assignment.claim.findings if one.provenance.flight in states]
+    if not findings:
+        return ""
+    shown = findings[: max(tokens // _LEAST_TOKENS, 1)]
+    left_out = ", ".join(str(one.provenance.flight) for one in findings[len(shown) :])
+    return paragraphs(
+        template("findings"),
+        *(_finding(one, states[one.provenance.flight], assignment, tokens // len(shown)) for one in shown),
+        f"There is no room for the findings of these flights: {left_out}." if left_out else "",
+        template("findings-end"),
+    )
+
+
+def _finding(finding: Finding, state: Consulted, assignment: Assignment, tokens: int) -> str:
+    lines = [f"Flight {state.flight} ({origin_of(finding.provenance)})", *_trees(finding, state, assignment)]
+    if finding.disputes:
+        lines.append("A person has disputed this finding.")
+    if finding.stop_reason not in (None, "goal_answered"):
+        lines.append(f"Its investigation did not reach an answer: {STOPS[finding.stop_reason].lower()}.")
+    if state.withheld:
+        return "\n".join([*lines, "Its text is withheld, because it draws on a file that is hidden from this flight."])
+    redact = assignment.redactor.redact
+    # What qualifies the text goes first, where no cut removes it, and is fenced apart, so the text cannot forge it.
+    if notes := "\n".join(_notes(finding, state)):
+        lines += ["Notes on it:", fence(clip_tokens(redact(notes), tokens // 3))]
+        tokens -= tokens // 3
+    return "\n".join(
+        [*lines, "What it says:", fence(clip_tokens(redact(f"{finding.title}\n\n{finding.text}"), tokens))]
+    )
+
+
+def _trees(finding: Finding, state: Consulted, assignment: Assignment) -> Iterator[str]:
+    now = assignment.repository.commit[:12] if assignment.repository else ""
+    for name, commit in finding.provenance.commits.items():
+        then = commit[:12]
+        told = {
+            "same": f"the tree is at the same commit, {then}.",
+            "moved": f"the tree has moved from {then} to {now}. Check what the finding names before you rely on it.",
+            "not-fetched": f"this flight did not fetch that repository, which was at {then}.",
+        }
+        yield f"{one_line(name)}: {told[state.trees[name]]}"
+
+
+def _notes(finding: Finding, state: Consulted) -> Iterator[str]:
+    yield from (one_line(f"Disputed by {one.by}: {one.reason}") for one in reversed(finding.disputes))
+    yield from (f"Cited: {citation_status(one)}" for one in state.citations if one.status != "unchanged")
+    yield from (one_line(f"Still open: {item}") for item in finding.unproven)
+    yield from (one_line(f"{NOT_VERIFIED.capitalize()}: {item}") for item in finding.unverified)
+    yield from (f"Cited: {citation_status(one)}" for one in state.citations if one.status == "unchanged")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, paragraphs
-from tailplane.agent.results import RESULT_TOKENS, body_of
+from tailplane.agent.tools.base import RESULT_TOKENS, body_of
 from tailplane.facts.ledger import Evidence, Hypothesis
 from tailplane.ledger import Investigation, confrontation
 

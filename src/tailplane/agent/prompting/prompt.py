@@ -13,9 +13,8 @@ from tailplane.agent.prompting.briefing import Shares, briefing
 from tailplane.agent.prompting.guidance import guidance, handover
 from tailplane.agent.prompting.ledger_text import findings
 from tailplane.agent.prompting.text import estimate_tokens, paragraphs, template
-from tailplane.agent.results import RESULT_TOKENS
 from tailplane.agent.toolbox import Toolbox
-from tailplane.agent.tools.base import ToolSpec, counted
+from tailplane.agent.tools.base import RESULT_TOKENS, ToolSpec, counted
 from tailplane.ledger import Investigation
 
 # With the instructions, the tools and the schema, these two keep a diagnosis with no tool call under 8,000 tokens.

@@ -1,15 +1,18 @@
-"""What a tool is."""
+"""What a tool is, and what a call gives: to the model and to the record."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from tailplane.agent.evidence.sources import Sources
+from tailplane.agent.prompting.text import clip_tokens, fence, unfence
 from tailplane.facts.envelope import Move, Product
 from tailplane.facts.errors import BadInput
+from tailplane.facts.loop import ToolCalled
 from tailplane.facts.record import RunnerFact
 
 MOST_LINES = 200
@@ -94,3 +97,44 @@ def matches(found: Sequence[str]) -> Output:
 
 def counted(count: int, one: str, many: str) -> str:
     return f"{count} {one if count == 1 else many}"
+
+
+RESULT_TOKENS = 2500
+FAILED = "The call failed:"
+_CUT = "\nThe result was cut here; ask for less to see the rest."
+
+
+class Result(NamedTuple):
+    """Redacted."""
+
+    call: str
+    """The tool and its arguments, on one line."""
+    heading: str
+    body: str
+    refused: bool = False
+    """The call broke a rule or a limit, and was not run."""
+    failed: bool = False
+    """The call could not be run as it was written."""
+
+    @classmethod
+    def of(cls, fact: ToolCalled, heading: str, body: str = "") -> Self:
+        return cls(call_line(fact), heading, body, fact.refused is not None, heading == FAILED)
+
+    @classmethod
+    def recorded(cls, fact: ToolCalled, text: str) -> Self:
+        """The reverse of `text`."""
+        if fact.refused and text == f"Refused: {fact.refused}":
+            return cls.of(fact, text)
+        return cls.of(fact, text.partition("\n")[0], body_of(text))
+
+    def text(self, tokens: int = RESULT_TOKENS) -> str:
+        body = clip_tokens(self.body, tokens)
+        return f"{self.heading}\n{fence(body)}{'' if body == self.body else _CUT}" if body else self.heading
+
+
+def body_of(text: str) -> str:
+    return unfence(text.removesuffix(_CUT).partition("\n")[2])
+
+
+def call_line(fact: ToolCalled) -> str:
+    return f"{fact.tool} {json.dumps(fact.arguments, ensure_ascii=False)}"

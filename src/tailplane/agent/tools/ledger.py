@@ -4,11 +4,11 @@ from abc import abstractmethod
 from typing import Literal
 
 from tailplane import ledger
+from tailplane.agent.evidence.citations import misquoted_from_log
 from tailplane.agent.evidence.observations import Seen, observe
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.ledger_facts import changes, concluded
 from tailplane.agent.prompting.ledger_text import in_full
-from tailplane.agent.quotations import misquoted_from_log
 from tailplane.agent.tools.base import Output, Tool, counted
 from tailplane.facts.ledger import EvidenceKind
 from tailplane.ledger import Investigation

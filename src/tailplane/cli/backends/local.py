@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from tailplane.flights.opening import Choices
     from tailplane.flights.queries.changes import Change
     from tailplane.flights.queries.verifying import RecordCheck
-    from tailplane.flights.rule_diff import Forecast
     from tailplane.flights.rulebook.applying import Application
+    from tailplane.flights.rulebook.folders import Forecast
     from tailplane.reports.gates import Gate
     from tailplane.reports.view import FlightView
     from tailplane.rules.documents import Rules
@@ -197,7 +197,7 @@ class LocalPlane(Plane):
         return rules_in_force(self.store)
 
     def compare_rules(self, texts: Mapping[str, str]) -> Forecast:
-        from tailplane.flights.rule_diff import compare_with_in_force
+        from tailplane.flights.rulebook.folders import compare_with_in_force
         from tailplane.flights.rulebook.in_force import applied_documents
 
         return compare_with_in_force(texts, applied_documents(self.store), acting_person(self.store.accounts))

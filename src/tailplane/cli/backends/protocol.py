@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from tailplane.flights.intents.builds import BuildRequest
     from tailplane.flights.queries.changes import Change
     from tailplane.flights.queries.verifying import RecordCheck
-    from tailplane.flights.rule_diff import Forecast
     from tailplane.flights.rulebook.applying import Application
+    from tailplane.flights.rulebook.folders import Forecast
     from tailplane.logs.redaction import Redactor
     from tailplane.reports.gates import Gate
     from tailplane.reports.view import FlightView

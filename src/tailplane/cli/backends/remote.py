@@ -1,31 +1,38 @@
-"""A server's flights, through its API."""
+"""A server's flights, traces and accounts, through its API."""
 
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain, dropwhile
 from pathlib import Path
 
 from tailplane.cli.backends.client import Client
 from tailplane.cli.backends.protocol import Flags, Plane
-from tailplane.cli.backends.remote_trace import show_trace
+from tailplane.cli.output import complain
+from tailplane.cli.render.console import terminal
+from tailplane.cli.render.trace import Trace
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.fleet import Staffing
-from tailplane.facts.record import Entry
+from tailplane.facts.lifecycle import Leased
+from tailplane.facts.record import Entry, Fact
 from tailplane.flights.intents.builds import BuildRequest
 from tailplane.flights.queries.changes import Change
 from tailplane.flights.queries.listing import intent_keys
 from tailplane.flights.queries.verifying import RecordCheck
-from tailplane.flights.rule_diff import Forecast
 from tailplane.flights.rulebook.applying import Application
+from tailplane.flights.rulebook.folders import Forecast
 from tailplane.reports.gates import Gate
 from tailplane.reports.view import FlightView
 from tailplane.rules.compare import Comparison
 from tailplane.rules.documents import Rules
 from tailplane.rules.loading.parsing import parse_rules
+from tailplane.store.accounts import Account, Kind, Token
 from tailplane.store.indexes.airspace import Registered
 from tailplane.store.indexes.sightings import Recurring
 from tailplane.store.rule_versions import Version
 from tailplane.web.api import shapes
+from tailplane.web.api.shapes import Facts, Issued, ListedAccount, Revoked
 
 # Stands in where no gate is open, so that the server says why.
 _NO_WORK = "0" * 64
@@ -151,3 +158,62 @@ class RemotePlane(Plane):
 
     def rule_version(self, document: str, version: int, repository: str | None) -> Version:
         return self.client.get(Version, "/rules/version", document=document, version=version, repository=repository)
+
+
+class RemoteAccounts:
+    def __init__(self) -> None:
+        self._client = Client()
+
+    def add(self, kind: Kind, name: str, roles: tuple[str, ...] = (), environments: Sequence[str] = ()) -> str:
+        return self._client.post(Issued, f"/accounts/{kind}", name=name, roles=roles, environments=environments).token
+
+    def set_roles(self, name: str, roles: tuple[str, ...]) -> None:
+        self._client.send("POST", "/accounts/user/roles", json={"name": name, "roles": roles})
+
+    def remove(self, kind: Kind, name: str) -> None:
+        self._client.send("POST", f"/accounts/{kind}/remove", json={"name": name})
+
+    def issue(self, kind: Kind, name: str) -> str:
+        return self._client.post(Issued, f"/accounts/{kind}/token", name=name).token
+
+    def revoke(self, kind: Kind, name: str, only: str | None = None) -> int:
+        return self._client.post(Revoked, f"/accounts/{kind}/revoke", name=name, only=only).revoked
+
+    def listed(self, kind: Kind) -> dict[Account, list[Token]]:
+        return {
+            Account(one.name, one.kind, one.roles, one.added_at, one.environments): list(one.tokens)
+            for one in self._client.get(list[ListedAccount], f"/accounts/{kind}")
+        }
+
+
+# Seconds that a flight may wait for a runner before the command leaves it. An environment may have no runner at all.
+PATIENCE = 300.0
+PATIENCE_FOR_AN_ENVIRONMENT = 15.0
+_POLL_SECONDS = 5.0
+
+
+def show_trace(client: Client, flight: int, after: int) -> None:
+    work = dropwhile(lambda fact: not isinstance(fact, Leased), until_at_rest(client, flight, after))
+    if lease := next(work, None):
+        with Trace(terminal(stderr=True)) as trace:
+            for fact in chain([lease], work):
+                trace.show(fact)
+
+
+def until_at_rest(client: Client, flight: int, after: int) -> Iterator[Fact]:
+    wait, last_news, told = 0.0, time.monotonic(), False
+    while True:
+        facts = client.get(Facts, f"/flights/{flight}/facts", after=after, wait=wait)
+        for entry in facts.entries:
+            after, last_news = entry.seq, time.monotonic()
+            yield entry.fact
+        if facts.ending or facts.waiting not in (None, "runner"):
+            return
+        patience, idle = PATIENCE_FOR_AN_ENVIRONMENT if facts.environment else PATIENCE, time.monotonic() - last_news
+        if facts.waiting == "runner" and idle >= patience:
+            return
+        if facts.waiting == "runner" and idle >= _POLL_SECONDS and not told:
+            complain(f"Flight {flight} is waiting for a runner.")
+            told = True
+        # The entries may be newer than `waiting`, and no fact follows one that leaves the flight waiting.
+        wait = 0 if facts.entries else min(_POLL_SECONDS, patience)

@@ -10,9 +10,8 @@ from pydantic import JsonValue
 from tailplane.agent.toolbox import Arguments
 from tailplane.cli.backends.client import Client, Refused
 from tailplane.cli.backends.protocol import Flags
-from tailplane.cli.backends.remote import RemotePlane
+from tailplane.cli.backends.remote import RemotePlane, until_at_rest
 from tailplane.cli.backends.remote_opening import Opener
-from tailplane.cli.backends.remote_trace import until_at_rest
 from tailplane.facts.errors import TailplaneError
 from tailplane.flights.intents.builds import BuildRequest
 from tailplane.logs.redaction import Redactor

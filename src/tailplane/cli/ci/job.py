@@ -1,9 +1,13 @@
 """One CI job's work: diagnose a red run, resolve a green one, and leave any other alone."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
-from tailplane.cli.ci.trigger import Trigger, read_trigger
+from pydantic import BaseModel, ValidationError
+
 from tailplane.drivers.embedded import carry
 from tailplane.facts.ci import CiJob, CiRun, Result
 from tailplane.facts.errors import BadInput, ServiceError
@@ -12,6 +16,9 @@ from tailplane.flights.access import local_person
 from tailplane.flights.intents.builds import BuildRequest, resolve_build
 from tailplane.flights.opening import Choices, open_flight, plan_flight
 from tailplane.forges.addresses import parse_run_address
+from tailplane.forges.github import replies
+from tailplane.forges.github.actions import GitHubActions
+from tailplane.forges.github.instance import configured_instance, find_token
 from tailplane.forges.posters import poster_for
 from tailplane.forges.registry import connect
 from tailplane.reports.escaping import markdown_text
@@ -21,6 +28,48 @@ from tailplane.runner.equipment import equip
 from tailplane.runner.landing.check_run import resolve_check_run
 from tailplane.settings import NO_MODEL, Settings, home
 from tailplane.store.home import Store
+
+
+class Trigger(NamedTuple):
+    url: str
+    ended: CiRun | None = None
+    """The run as a `workflow_run` event gives it. None is this job's own run, which is still going."""
+
+
+class _Event(BaseModel):
+    workflow_run: replies.Run
+
+
+def read_trigger() -> Trigger:
+    if os.environ.get("GITLAB_CI"):
+        return Trigger(_variable("CI_PIPELINE_URL"))
+    if not os.environ.get("GITHUB_ACTIONS"):
+        raise BadInput("This is not a GitHub Actions or GitLab CI job: elsewhere, use `tailplane diagnose`.")
+    repository = _variable("GITHUB_REPOSITORY")
+    runs = f"{_variable('GITHUB_SERVER_URL').rstrip('/')}/{repository}/actions/runs"
+    if _variable("GITHUB_EVENT_NAME") != "workflow_run":
+        return Trigger(f"{runs}/{_variable('GITHUB_RUN_ID')}/attempts/{_variable('GITHUB_RUN_ATTEMPT')}")
+    instance = configured_instance()
+    run = _event().workflow_run.as_fact(instance.host, repository)
+    forge = GitHubActions(instance, find_token(instance.host))
+    # The event lists no pull request for a fork's run, and calls a run that timed out cancelled.
+    run = forge.with_pull_request(forge.settled(run))
+    return Trigger(f"{runs}/{run.id}/attempts/{run.attempt}", run)
+
+
+def _event() -> _Event:
+    path = _variable("GITHUB_EVENT_PATH")
+    try:
+        return _Event.model_validate_json(Path(path).read_bytes())
+    except (OSError, ValidationError):
+        raise BadInput(f"{path} does not hold a workflow_run event: leave GITHUB_EVENT_PATH as it was set.") from None
+
+
+def _variable(name: str) -> str:
+    if value := os.environ.get(name, "").strip():
+        return value
+    raise BadInput(f"{name} is not set: pass the runner's own variables on to tailplane.")
+
 
 KIND = "diagnose-check"
 _LEFT_ALONE = {

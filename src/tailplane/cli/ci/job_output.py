@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 
 from tailplane.logs.redaction import for_a_forge
-from tailplane.reports.escaping import printable
-from tailplane.reports.fitting import fit_markdown
+from tailplane.reports.escaping import fit_markdown, printable
 
 # GitHub drops a summary of more than 1 MiB.
 SUMMARY_BYTES = 1_000_000

@@ -20,7 +20,7 @@ Attempt = Annotated[
 def diff(flight: FlightNumber, attempt: Attempt = None, as_json: Json = False) -> None:
     """Show a flight's change. In a pipe, it is the exact patch, for `git apply`."""
     from tailplane.cli.render.console import terminal
-    from tailplane.cli.render.work import print_diff
+    from tailplane.cli.render.proposals import print_diff
     from tailplane.reports.patches import readable_patch
 
     change = control_plane().change(flight, attempt)
@@ -48,7 +48,7 @@ def apply(
 ) -> None:
     """Put a flight's change in a checkout's files, whole or not at all. Nothing is staged or committed."""
     from tailplane.cli.render.console import say, terminal
-    from tailplane.cli.render.work import print_changed
+    from tailplane.cli.render.proposals import print_changed
     from tailplane.flights.queries.changes import apply_change
 
     change = control_plane().change(flight, attempt)

@@ -85,7 +85,7 @@ def window(
     as_json: Json = False,
 ) -> None:
     """Print the lines of a log that explain its failure."""
-    from tailplane.flights.log_window import window_of
+    from tailplane.flights.intents.previews import window_of
     from tailplane.own_secrets import redactor_for
     from tailplane.reports.wording import numbered
     from tailplane.settings import load_settings

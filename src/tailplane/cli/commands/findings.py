@@ -15,7 +15,7 @@ app = typer.Typer()
 def verify(flight: FlightNumber, repo: Repo = None, as_json: Json = False) -> None:
     """Check a flight's record, and whether the lines that it cites still stand."""
     from tailplane.cli.render.console import terminal
-    from tailplane.cli.render.verification import print_verification
+    from tailplane.cli.render.findings import print_verification
     from tailplane.flights.queries.verifying import check_files
 
     plane = control_plane()

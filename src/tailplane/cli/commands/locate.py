@@ -34,6 +34,6 @@ def locate(
         print_json({"commit": commit, **located.model_dump(mode="json", exclude={"kind"})})
     else:
         from tailplane.cli.render.console import terminal
-        from tailplane.cli.render.places import print_places
+        from tailplane.cli.render.listing import print_places
 
         print_places(terminal(), located)

@@ -1,13 +1,16 @@
-"""`flights`, `show`, `facts` and `replay`: reading what was recorded."""
+"""`flights`, `show`, `facts`, `replay`, `export`, `failures` and `airspace`: reading what was recorded."""
 
+import sys
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane
+from tailplane.cli.backends import control_plane, require_local
 from tailplane.cli.options import FlightNumber, Json, Markdown
 from tailplane.cli.output import print_json
+from tailplane.facts.errors import BadInput, needing_room
 
 app = typer.Typer()
 
@@ -46,8 +49,8 @@ def show(
     """Show a flight's result in full."""
     from tailplane.cli.flying import show_flight
     from tailplane.cli.render.console import terminal
-    from tailplane.cli.render.context import print_context
     from tailplane.cli.render.flight import print_flight
+    from tailplane.cli.render.trace import print_context
     from tailplane.reports.view import view_flight
 
     entries = control_plane().entries(flight)
@@ -95,3 +98,82 @@ def replay(
         return
     play(terminal(), entries, partial(plane.output, flight), speed)
     print_flight(terminal(), view_flight(flight, entries))
+
+
+_MOST_LISTED = 10_000
+
+
+@app.command()
+def failures(
+    repository: Annotated[str | None, typer.Option(metavar="NAME", help="Only this repository, as owner/name.")] = None,
+    at_least: Annotated[int, typer.Option(min=1, metavar="N", help="Seen in at least this many builds.")] = 2,
+    limit: Annotated[int, typer.Option(min=1, max=_MOST_LISTED, metavar="N", help="The most to list.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """List recurring failures, the most frequent first."""
+    from pydantic_core import to_jsonable_python
+
+    from tailplane.cli.render.console import say, terminal
+    from tailplane.cli.render.listing import print_more, print_recurring
+
+    found = control_plane().failures(repository, at_least, min(limit + 1, _MOST_LISTED))
+    if as_json:
+        print_json([to_jsonable_python(failure._asdict()) for failure in found[:limit]])
+    else:
+        print_recurring(terminal(), found[:limit])
+    if len(found) > limit:
+        print_more(terminal(stderr=True), limit, "recurring failures")
+    elif len(found) == _MOST_LISTED:
+        say(terminal(stderr=True), f"The list stops at {_MOST_LISTED:,}: use --repository or --at-least to narrow it.")
+
+
+@app.command()
+def airspace(as_json: Json = False) -> None:
+    """List the repositories and environments that flights have registered."""
+    from pydantic_core import to_jsonable_python
+
+    from tailplane.cli.render.console import terminal
+    from tailplane.cli.render.proposals import print_registered
+
+    names = control_plane().airspace()
+    if as_json:
+        print_json([to_jsonable_python(one._asdict()) for one in names])
+    else:
+        print_registered(terminal(), names)
+
+
+@app.command()
+def export(
+    flight: FlightNumber,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: flight-N.html. - is stdout.")
+    ] = None,
+    redact: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="One that the flight was given, to show its files. May be repeated."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a flight as one HTML file that needs no server, to attach to a ticket."""
+    from tailplane.cli.render.console import say, terminal
+    from tailplane.files import replace_file
+
+    file = output or Path(f"flight-{flight}.html")
+    if as_json and file == Path("-"):
+        raise BadInput("--json and `-o -` both write to stdout: give -o a file.")
+    if redact:
+        require_local("export --redact")
+    page = control_plane(redact).export(flight)
+    if file == Path("-"):
+        sys.stdout.buffer.write(page)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        with needing_room(file):
+            replace_file(file, page)
+    except OSError as error:
+        raise BadInput(f"{file} cannot be written ({error.strerror}): give -o a file in a folder of yours.") from None
+    if as_json:
+        print_json({"flight": flight, "file": str(file.resolve()), "bytes": len(page)})
+    else:
+        say(terminal(), f"Wrote {file}. It holds log lines and source, so read it before you share it.")

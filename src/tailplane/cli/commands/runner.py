@@ -78,7 +78,7 @@ def run(
 def labels(as_json: Json = False) -> None:
     """List who advertises what, and the environments whose flights wait with no runner."""
     from tailplane.cli.render.console import terminal
-    from tailplane.cli.render.staffing import print_staffing
+    from tailplane.cli.render.listing import print_staffing
 
     staffing = control_plane().staffing()
     if as_json:

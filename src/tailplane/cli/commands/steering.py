@@ -1,4 +1,4 @@
-"""`fly`, `stop`, `withdraw`, `resume` and `answer`."""
+"""`fly`, `investigate`, `stop`, `withdraw`, `resume` and `answer`."""
 
 from typing import Annotated
 
@@ -10,6 +10,7 @@ from tailplane.cli.options import (
     Environment,
     FlightNumber,
     Json,
+    Markdown,
     Model,
     Paths,
     Redact,
@@ -121,3 +122,28 @@ def answer(
     plane = control_plane(redact)
     plane.answer(flight, plane.redacted(text), [] if changed_nothing else changed or None)
     see_through(plane, flight, as_json)
+
+
+@app.command()
+def investigate(
+    intent: Annotated[
+        str, typer.Argument(metavar="INTENT", help="A ticket (its URL, short name or file), or a question.")
+    ],
+    repo: Repo = None,
+    paths: Paths = None,
+    kind: Annotated[str, typer.Option("--kind", metavar="KIND", help="The work kind to fly.")] = "investigate",
+    environment: Environment = None,
+    model: Model = None,
+    redact: Redact = None,
+    detach: Detach = False,
+    as_json: Json = False,
+    as_markdown: Markdown = False,
+) -> None:
+    """Work out the change that a ticket needs, or answer a question, citing what was read."""
+    from tailplane.cli.backends.protocol import Flags
+    from tailplane.cli.flying import opening, see_through
+
+    plane = control_plane(redact)
+    with opening():
+        flight = plane.open(intent, repo, paths or [], Flags(kind, model, environment))
+    see_through(plane, flight, as_json, as_markdown, detach)

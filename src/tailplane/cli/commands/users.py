@@ -10,7 +10,7 @@ from tailplane.cli.options import Json
 from tailplane.cli.output import print_json
 
 if TYPE_CHECKING:
-    from tailplane.cli.backends.remote_accounts import RemoteAccounts
+    from tailplane.cli.backends.remote import RemoteAccounts
     from tailplane.store.accounts import Accounts, Kind
 
 app = typer.Typer()
@@ -97,7 +97,7 @@ _add_shared_commands(runners, "runner")
 
 def _accounts() -> "Accounts | RemoteAccounts":
     if server_url():
-        from tailplane.cli.backends.remote_accounts import RemoteAccounts
+        from tailplane.cli.backends.remote import RemoteAccounts
 
         return RemoteAccounts()
     from tailplane.settings import home

@@ -1,10 +1,12 @@
 """Each cause, then its evidence with line numbers, then what to do."""
 
+from collections.abc import Sequence
+from textwrap import dedent
+
 from rich.console import Console
 
 from tailplane.cli.render.console import Piece, say, say_clipped, say_whole
-from tailplane.cli.render.evidence import print_evidence
-from tailplane.facts.diagnosis import Diagnosis, Failure
+from tailplane.facts.diagnosis import Citation, Diagnosis, Failure
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import (
     IN_DOUBT,
@@ -150,3 +152,54 @@ def _print_next_steps(console: Console, failure: Failure, in_full: bool) -> None
         for label, names in details.items():
             if names:
                 say(console, (f"{label}: ", "bold"), names, indent=2)
+
+
+def print_evidence(
+    console: Console, evidence: Sequence[Citation], cause: str | None, rows: int | None, error: Citation | None = None
+) -> None:
+    """In the order of their sources. With `rows`, the best that fit, and only a line that states `cause` wraps.
+
+    The first line of `error` is the error's own, and is always among them.
+    """
+    if error:
+        holding = [citation for citation in evidence if _holds(citation, error)]
+        evidence = [*(holding or [error]), *(citation for citation in evidence if citation not in holding)]
+    shown = evidence if rows is None else _that_fit(evidence, rows, error)
+    sources = list(dict.fromkeys((citation.source, citation.job) for citation in shown))
+    width = max((len(str(citation.last)) for citation in shown), default=0)
+    previous: Citation | None = None
+    for citation in sorted(shown, key=lambda one: (sources.index((one.source, one.job)), one.first)):
+        same_source = previous is not None and (previous.source, previous.job) == (citation.source, citation.job)
+        if previous and same_source and citation.first > previous.last + 1:
+            say_whole(console, ("⋮".rjust(6 + width), "dim"))
+        elif not same_source and citation.is_of_a_file:
+            say_clipped(console, "  ", (f"{citation.source}:{citation.first}", "cyan"))
+        quote = dedent(citation.quote) if citation.is_of_a_file else citation.quote
+        for n, text in enumerate(quote.split("\n"), start=citation.first):
+            label = f"{'' if citation.is_of_a_file else citation.source:>5} {n:>{width}}"
+            if rows is not None and console.is_terminal:
+                is_error = error is not None and _holds(citation, error) and n == error.first
+                room = console.width * (2 if is_error or (cause and cause[:30] in text) else 1) - len(label) - 2
+                text = shortened(text.expandtabs(4).rstrip(), room)
+            say_whole(console, (label, "cyan"), "  ", text)
+        previous = citation
+
+
+def _holds(citation: Citation, error: Citation) -> bool:
+    is_same_log = citation.source == error.source and (citation.job == error.job or None in (citation.job, error.job))
+    return is_same_log and citation.first <= error.first <= citation.last
+
+
+def _that_fit(evidence: Sequence[Citation], rows: int, error: Citation | None) -> list[Citation]:
+    """The best two, and the first from a file. A traceback loses its top, since it ends in the error."""
+    from_a_file = [citation for citation in evidence[2:] if citation.is_of_a_file][:1]
+    fitted = []
+    for citation in [*evidence[:2], *from_a_file]:
+        room = max(rows, 1 if citation.is_of_a_file else 0)
+        skipped = max(error.first - citation.first + 1 - room, 0) if error and _holds(citation, error) else 0
+        if lines := citation.quote.split("\n")[skipped : skipped + room]:
+            first = citation.first + skipped
+            cut = {"quote": "\n".join(lines), "first": first, "last": first + len(lines) - 1}
+            fitted.append(citation.model_copy(update=cut))
+            rows -= len(lines) + 1
+    return fitted

@@ -3,14 +3,20 @@
 from rich.console import Console
 
 from tailplane.cli.render.console import say
-from tailplane.cli.render.diagnosis import print_diagnosis
-from tailplane.cli.render.evidence import print_evidence
+from tailplane.cli.render.diagnosis import print_diagnosis, print_evidence
 from tailplane.cli.render.findings import print_disputes, print_lineage
 from tailplane.cli.render.ledger import print_conclusion, print_ledger
-from tailplane.cli.render.proposals import print_children, print_proposed
+from tailplane.cli.render.proposals import (
+    print_changed,
+    print_children,
+    print_proposal,
+    print_proposed,
+    print_quoted,
+    print_rule_changes,
+    print_tests,
+    print_work_items,
+)
 from tailplane.cli.render.standing import print_standing
-from tailplane.cli.render.work import print_changed, print_proposal, print_quoted, print_rule_changes, print_tests
-from tailplane.cli.render.work_items import print_work_items
 from tailplane.reports.escaping import one_line
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import QUESTION_CHARS, shortened, some_of, subject, totals

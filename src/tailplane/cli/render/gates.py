@@ -8,17 +8,18 @@ from rich.console import Console
 
 from tailplane.cli.render.console import say, say_whole
 from tailplane.cli.render.ledger import print_caveats, print_open_items
-from tailplane.cli.render.proposals import print_flights_proposed, print_names_proposed
-from tailplane.cli.render.standing import print_verdicts
-from tailplane.cli.render.work import (
+from tailplane.cli.render.proposals import (
     print_changed,
     print_diff,
+    print_flights_proposed,
+    print_names_proposed,
     print_proposal,
     print_quoted,
     print_rule_changes,
     print_tests,
+    print_work_items,
 )
-from tailplane.cli.render.work_items import print_work_items
+from tailplane.cli.render.standing import print_verdicts
 from tailplane.reports.escaping import one_line
 from tailplane.reports.gates import Gate
 from tailplane.reports.wording import shortened, some_of

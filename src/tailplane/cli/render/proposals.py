@@ -1,4 +1,4 @@
-"""The flights and the names that an agent proposes, and what became of them."""
+"""What a flight proposes: a description, a change, flights, names and writes to a tracker."""
 
 import shlex
 from collections.abc import Sequence
@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from tailplane.cli.render.console import say, say_whole
-from tailplane.cli.render.work import print_quoted
-from tailplane.facts.proposals import DocumentProposed, FlightProposed
+from tailplane.cli.render.console import say, say_whole, styled
+from tailplane.facts.changes import DocumentProposed, FlightProposed, RuleChange, WorkItemProposed
+from tailplane.facts.loop import LandingProposed
+from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import one_line
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import shortened
+from tailplane.reports.wording import counted, shortened, some_of
+from tailplane.reports.work_items import field_label
 
 if TYPE_CHECKING:
     from tailplane.store.indexes.airspace import Registered
@@ -58,3 +60,89 @@ def print_registered(console: Console, names: Sequence["Registered"]) -> None:
     for one in names:
         about = f"  flight {one.flight} · {shortened(one_line(one.description), 80)}"
         say_whole(console, f"{one.category:<13}", (f"{one.name:<{width}}", "bold"), about)
+
+
+_PATHS_IN_BRIEF = 8
+_LINES_IN_BRIEF = 6
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_DIRECTION_STYLES = {"loosens": "bold yellow", "tightens": "green", "same": "dim"}
+
+
+def print_proposal(console: Console, proposal: LandingProposed, most_lines: int | None = None, indent: int = 0) -> None:
+    for caution in proposal.cautions:
+        say(console, ("! ", "yellow"), one_line(caution), indent=indent)
+    if proposal.title != proposal.description.strip():
+        say(console, (one_line(proposal.title), "bold"), indent=indent)
+    print_quoted(console, proposal.description, most_lines, indent)
+    for rejected in proposal.rejected:
+        say(console, ("! Did not check: ", "yellow"), one_line(f"{rejected.source}: {rejected.reason}"), indent=indent)
+
+
+def print_quoted(console: Console, text: str, most_lines: int | None = None, indent: int = 0) -> None:
+    """Someone else's words stand behind a bar, so that they cannot pass for tailplane's own."""
+    lines = text.strip().splitlines()
+    for line in lines[:most_lines]:
+        for row in styled(line).wrap(console, console.width - indent - 2) if console.is_terminal else [styled(line)]:
+            say(console, ("│ ", "dim"), row.plain.rstrip(), indent=indent)
+    if most_lines and len(lines) > most_lines:
+        say(console, (f"└ and {counted(len(lines) - most_lines, 'more line')}", "dim"), indent=indent)
+
+
+def print_changed(console: Console, paths: Sequence[str], in_full: bool, indent: int = 0) -> None:
+    listed = some_of(paths, len(paths) if in_full else _PATHS_IN_BRIEF)
+    say(console, ("Files changed: ", "bold"), one_line(listed) or "none", indent=indent)
+
+
+def print_tests(console: Console, tests: TestsRan | None, in_full: bool, indent: int = 0) -> None:
+    if tests is None:
+        return
+    result = (
+        tests.result + ("" if tests.passed else f" ({one_line(tests.summary)})"),
+        "green" if tests.accepted else "red",
+    )
+    where = ("in the sandbox", "dim") if tests.sandboxed else ("unsandboxed", "yellow")
+    say(console, ("Tests: ", "bold"), result, f" · {one_line(tests.command)} · ", where, indent=indent)
+    for when, counts in tests.before_and_after.items():
+        say(console, (f"{when + ':':<8}", "dim"), counts, indent=indent + 2)
+    for concern in tests.comparison.concerns if tests.comparison else ():
+        say(console, (f"! {concern.heading}", "yellow"), indent=indent + 2)
+        items = concern.items if in_full else concern.items[:_PATHS_IN_BRIEF]
+        for item in items:
+            say(console, one_line(item.name), indent=indent + 4)
+            lines = item.lines if in_full else item.lines[:_LINES_IN_BRIEF]
+            print_diff(console, "\n".join(lines), indent + 6)
+            if len(lines) < len(item.lines):
+                say(console, (f"and {counted(len(item.lines) - len(lines), 'more line')}", "dim"), indent=indent + 6)
+        if more := concern.more + len(concern.items) - len(items):
+            say(console, (f"and {more:,} more", "dim"), indent=indent + 4)
+
+
+def print_rule_changes(console: Console, changes: Sequence[RuleChange], indent: int = 0) -> None:
+    for change in changes:
+        direction = (f"{change.direction:<9}", _DIRECTION_STYLES[change.direction])
+        say(console, direction, (change.field, "bold"), f"  {change.why}", indent=indent)
+
+
+def print_diff(console: Console, diff: str, indent: int = 0) -> None:
+    for line in diff.splitlines():
+        say_whole(console, " " * indent, (line, _DIFF_STYLES.get(line[:1], "")))
+
+
+def print_work_items(
+    console: Console,
+    writes: Sequence[WorkItemProposed],
+    shown: LandingProposed | None,
+    most_lines: int | None = None,
+    indent: int = 0,
+) -> None:
+    for write in writes:
+        for name, value in write.fields.items():
+            repeated = shown is not None and value == shown.description
+            say(
+                console,
+                (f"{one_line(field_label(write, name))}: ", "bold"),
+                "the proposed description" if repeated else "",
+                indent=indent,
+            )
+            if not repeated:
+                print_quoted(console, value, most_lines, indent)

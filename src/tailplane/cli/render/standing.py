@@ -7,10 +7,10 @@ from rich.console import Console
 
 from tailplane.cli.backends import server_url
 from tailplane.cli.render.console import say, say_whole
-from tailplane.cli.render.work import print_quoted
+from tailplane.cli.render.proposals import print_quoted
 from tailplane.facts.lifecycle import ObligationState, Verdict
-from tailplane.reports.attempts import on_resume, started_from
 from tailplane.reports.escaping import one_line
+from tailplane.reports.trace import on_resume, started_from
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import WAITING_ON
 

@@ -1,15 +1,15 @@
 """A flight's progress, the same whether live or replayed."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 from rich.console import Console
 from rich.status import Status
 
 from tailplane.cli.render.console import say, say_clipped, say_item, say_whole, styled
-from tailplane.cli.render.context import print_context
-from tailplane.cli.render.ledger_trace import LedgerTrace
+from tailplane.cli.render.ledger import LedgerTrace
+from tailplane.facts.context import DiffRead, LogRead
 from tailplane.facts.errors import Damaged, Pruned
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, LedgerOpened, RoundEnded
 from tailplane.facts.lifecycle import Held, Rerun
@@ -18,7 +18,7 @@ from tailplane.facts.record import Entry, Fact
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import one_line
 from tailplane.reports.trace import call_text, request_text, rerun_text, shown_by_its_effect
-from tailplane.reports.wording import PRUNED_OUTPUT
+from tailplane.reports.wording import PRUNED_OUTPUT, counted, numbered
 
 MARKS = {"done": ("✓", "green"), "skipped": ("-", "dim")}
 LONGEST_PAUSE = 5
@@ -147,3 +147,14 @@ def _output(read_blob: Callable[[str], Iterator[bytes]], blob: str) -> str:
         return PRUNED_OUTPUT
     except Damaged as damage:
         return str(damage)
+
+
+def print_context(console: Console, facts: Iterable[Fact]) -> None:
+    for fact in facts:
+        if isinstance(fact, LogRead):
+            job = f" of {fact.job}" if fact.job else ""
+            say(console, (f"Log window{job}", "bold"), f" · {len(fact.window):,} of {counted(fact.line_count, 'line')}")
+            say_whole(console, "\n".join(numbered(fact.window)), "\n")
+        elif isinstance(fact, DiffRead):
+            say(console, ("Diff summary", "bold"), f" · {fact.base[:12]}..{fact.head[:12]}")
+            say_whole(console, fact.summary, "\n")

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tailplane.facts.ages import parse_age
-from tailplane.forges.mirror_pruning import drop_mirror, mirrors_unused_since
+from tailplane.forges.git.mirrors import drop_mirror, mirrors_unused_since
 from tailplane.reports.wording import counted
 from tailplane.settings import KEEP_FOR_EVER
 

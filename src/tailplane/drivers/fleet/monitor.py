@@ -11,8 +11,16 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from tailplane.drivers.fleet.runner import Runner
-from tailplane.drivers.listening import address_of, listen
-from tailplane.drivers.monitoring import LIVE, METRICS, READY, exposition, is_from_the_scraper, readiness
+from tailplane.drivers.monitoring import (
+    LIVE,
+    METRICS,
+    READY,
+    address_of,
+    exposition,
+    is_from_the_scraper,
+    listen,
+    readiness,
+)
 from tailplane.facts.errors import BadInput
 from tailplane.settings import metrics_token
 

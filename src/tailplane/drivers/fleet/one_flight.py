@@ -7,13 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 
-from tailplane.drivers.fleet.client import RunnerClient
-from tailplane.drivers.fleet.port import HttpPort
+from tailplane.drivers.fleet.client import HttpPort, RunnerClient
 from tailplane.drivers.fleet.wire import Grant, Turn
 from tailplane.facts.errors import LeaseLost, needing_room
 from tailplane.facts.fleet import Advert
+from tailplane.runner.attempt import work_unattended
 from tailplane.runner.equipment import Equipment
-from tailplane.runner.unattended import work_unattended
 
 _log = logging.getLogger(__name__)
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from anyio import CapacityLimiter, to_thread
+from prometheus_client import Counter, Gauge, Histogram
 from structlog.contextvars import bind_contextvars
 from temporalio import activity
 from temporalio.client import Client
@@ -15,18 +16,17 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
-from tailplane.drivers.fleet.agreeing import check_agreement, check_unmoved
+from tailplane.agent.model.providers import load_model
 from tailplane.drivers.fleet.client import RunnerClient, TokenRefused, Unreachable
 from tailplane.drivers.fleet.connection import CARRY, Temporal, environment_queue, has_no_server
 from tailplane.drivers.fleet.disk import Disk
-from tailplane.drivers.fleet.meters import Meters
 from tailplane.drivers.fleet.one_flight import Shift
 from tailplane.drivers.fleet.wire import Turn, Welcome
-from tailplane.drivers.monitoring import CHECK_SECONDS
+from tailplane.drivers.monitoring import CHECK_SECONDS, process_registry
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, TailplaneError
 from tailplane.facts.fleet import ADVERT_SECONDS, Advert
 from tailplane.runner.equipment import Equipment
-from tailplane.settings import Settings
+from tailplane.settings import NO_MODEL, Settings
 
 _log = logging.getLogger(__name__)
 _HEARTBEAT = timedelta(seconds=2)
@@ -239,3 +239,43 @@ class Runner:
         finally:
             shift.given_up.set()
             running.cancel()
+
+
+# Whether a runner is set up for its server's fleet. One that is not would get no flight, or fail every one.
+
+
+def check_agreement(settings: Settings, welcome: Welcome) -> None:
+    if welcome.namespace != settings.temporal_namespace:
+        raise BadInput(
+            f"The server's flights are in Temporal's namespace {welcome.namespace}, and this runner's is "
+            f"{settings.temporal_namespace}: give both the same temporal-namespace."
+        )
+    if (model := settings.model or welcome.model) and model != NO_MODEL:
+        try:
+            load_model(model)
+        except BadInput as error:
+            raise BadInput(f"{error} A runner whose flights need no model takes TAILPLANE_MODEL=none.") from None
+
+
+def check_unmoved(first: Welcome, now: Welcome) -> None:
+    if (first.namespace, first.fleet) != (now.namespace, now.fleet):
+        raise BadInput(
+            f"The server's fleet is now {now.fleet} in the namespace {now.namespace}, and was {first.fleet} in "
+            f"{first.namespace}: give every server the same settings, and start this runner again."
+        )
+
+
+_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
+
+
+class Meters:
+    def __init__(self, concurrency: int) -> None:
+        self.registry = kept = process_registry()
+        Gauge("tailplane_runner_slots", "Its concurrency.", registry=kept).set(concurrency)
+        self.busy = Gauge("tailplane_runner_busy_slots", "Flights that it is working on.", registry=kept)
+        self.draining = Gauge("tailplane_runner_draining", "1 once it has been told to stop.", registry=kept)
+        self.seconds = Histogram(
+            "tailplane_runner_turn_seconds", "How long it had a flight.", buckets=_SECONDS, registry=kept
+        )
+        turns = Counter("tailplane_runner_turns", "Flights that it has had.", ["result"], registry=kept)
+        self.carried, self.given_up, self.faults = map(turns.labels, ("carried", "given-up", "fault"))

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
+from tailplane.facts.changes import Landed
 from tailplane.facts.errors import BadInput
-from tailplane.facts.landing import Landed
 from tailplane.facts.record import names_proposed, opening_of
 from tailplane.reports.wording import some_of
 from tailplane.rules.documents import Rules

@@ -5,17 +5,15 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from tailplane.facts.changes import FlightProposed, Landed, LandingFailed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemAddress, ItemSubject, PinnedRepository
-from tailplane.facts.landing import Landed, LandingFailed
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.people import Person
-from tailplane.facts.proposals import FlightProposed
 from tailplane.facts.record import current_attempt, flights_proposed, opening_of
-from tailplane.flights.opening import Choices, awaiting_report, envelope_of, plan_under
+from tailplane.flights.opening import Choices, awaiting_report, envelope_of, handed_down, plan_under
 from tailplane.flights.rulebook.in_force import rules_in_force, rules_of
 from tailplane.flights.rulebook.narrowings import InForce, as_recorded, narrowings_in_force
-from tailplane.flights.running import handed_down
 from tailplane.forges.items.names import Link, ShortName, item_key, parse_name
 from tailplane.reports.wording import some_of
 from tailplane.rules.documents import Rules

@@ -1,9 +1,8 @@
 """The `envelope-change` destination: a proposal's documents become the versions in force."""
 
-from tailplane.facts.changes import RulesProposed
+from tailplane.facts.changes import Landed, RulesProposed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import PinnedRepository
-from tailplane.facts.landing import Landed
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.record import current_attempt, newest, opening_of
 from tailplane.reports.wording import some_of

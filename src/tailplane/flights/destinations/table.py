@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from tailplane.facts.changes import Landed, LandingFailed
 from tailplane.facts.envelope import DestinationKind
-from tailplane.facts.landing import Landed, LandingFailed
 from tailplane.flights.destinations.airspace import land_registration
 from tailplane.flights.destinations.flights import land_flights
 from tailplane.flights.destinations.rules import land_rule_change

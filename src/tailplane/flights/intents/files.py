@@ -1,18 +1,25 @@
-"""Logs that the user hands over: files, folders, or standard input."""
+"""Logs and test reports that the user hands over: files, folders, or standard input."""
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Protocol
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from tailplane.facts.errors import BadInput
+from tailplane.facts.intent import StoredReport
 from tailplane.logs.reading import limits
 from tailplane.logs.reading.archives import MAX_LOG_BYTES, MOST_FILES, RawLog, logs_among, open_logs, too_many_files
 from tailplane.logs.reading.members import PACKED_SUFFIXES, Member
+from tailplane.logs.redaction import Redactor
+from tailplane.reports.wording import some_of
 
 STDIN = "-"
 _LOG_ENDINGS = tuple(kind + packed for kind in (".log", ".txt", ".out") for packed in ("", *PACKED_SUFFIXES))
@@ -107,3 +114,84 @@ def _open(source: str, name: str) -> BinaryIO:
         raise BadInput(f"There is no file {name}: check the path.") from None
     except OSError as error:
         raise BadInput(f"Cannot read {name} ({error.strerror}): check the path and its permissions.") from error
+
+
+if TYPE_CHECKING:
+    from tailplane.logs.junit.reading import Case
+
+MOST_REPORTS = 10_000
+
+
+class Shelf(Protocol):
+    def put(self, blocks: Iterable[bytes]) -> str: ...
+
+
+def store_reports(
+    sources: Sequence[str], blobs: Shelf, redactor: Redactor
+) -> tuple[tuple[StoredReport, ...], list[str]]:
+    """The reports that hold a failure, and a sentence for each folder with files that were left out."""
+    stored: list[StoredReport | None] = []
+    caveats = []
+    for source in map(Path, sources):
+        if not source.is_dir():
+            stored.append(_store(source, blobs, redactor))
+            continue
+        files, left_out = _xml_files(source), []
+        for file in files:
+            try:
+                stored.append(_store(file, blobs, redactor))
+            except BadInput:
+                left_out.append(display_name(str(file)))
+        if len(left_out) == len(files):
+            raise BadInput(f"{display_name(str(source))} holds no JUnit report: name the folder that the tests wrote.")
+        if left_out:
+            caveats.append(f"Left out, as not readable as JUnit reports: {some_of(left_out)}.")
+    return tuple(dict.fromkeys(filter(None, stored))), caveats
+
+
+def _xml_files(folder: Path) -> list[Path]:
+    files = sorted(islice(filter(Path.is_file, folder.rglob("*.[xX][mM][lL]")), MOST_REPORTS + 1))
+    if len(files) > MOST_REPORTS:
+        raise BadInput(
+            f"{display_name(str(folder))} holds over {MOST_REPORTS:,} XML files: name the reports' own folder."
+        )
+    return files
+
+
+def _store(path: Path, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
+    from tailplane.logs.junit import MAX_REPORT_BYTES
+
+    name = redactor.redact(display_name(str(path)))
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_REPORT_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"Cannot read the test report {name} ({error.strerror}): check the path.") from None
+    return store_report(data, name, blobs, redactor)
+
+
+def store_report(data: bytes, name: str, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
+    """None where no case failed."""
+    from tailplane.logs.junit import read_report
+
+    # Parsed first, since XML's escapes would hide a secret from the patterns.
+    return _store_cases(read_report(data, name).cases, name, blobs, redactor)
+
+
+def store_sent_report(data: bytes, name: str, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
+    """XML, or a report in its stored form, which is how the command sends one that it has redacted."""
+    from tailplane.logs.junit import Report
+
+    try:
+        cases = TypeAdapter(Report).validate_json(data).cases
+    except ValidationError:
+        return store_report(data, name, blobs, redactor)
+    return _store_cases(cases, name, blobs, redactor)
+
+
+def _store_cases(failed: Iterable["Case"], name: str, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
+    from tailplane.logs.junit import Report
+    from tailplane.logs.junit.cases import redacted
+
+    cases = tuple(redacted(case, redactor) for case in failed)
+    return StoredReport(blob=blobs.put([to_json(Report(name, cases))]), name=name) if cases else None

@@ -1,18 +1,22 @@
-"""Locating a ticket by itself, with no flight and no store."""
+"""A ticket's places and a log's window, worked out with no flight and no store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from tailplane.code.checkout import find_checkout
 from tailplane.code.renames import recent_names
+from tailplane.facts.context import FirstPass, Located
+from tailplane.facts.diagnosis import Line
 from tailplane.facts.errors import BadInput, ServiceError
-from tailplane.facts.places import Located
+from tailplane.flights.intents.files import opened_logs
 from tailplane.flights.intents.tickets import item_text
 from tailplane.locate import locate
-from tailplane.locate.redacting import redacted
+from tailplane.locate.ranking import redacted
+from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
+from tailplane.logs.scan import scan
 from tailplane.rules.scopes import hides
 from tailplane.rules.secret_files import is_secret_file
 from tailplane.settings import locate_cache
@@ -43,3 +47,24 @@ def locate_item(
 
     located = locate(checkout.root, commit, text, locate_cache(), paths=paths, top=top, visible=visible)
     return Locating(commit, redacted(located, redactor.redact), checkout.uncommitted_notice())
+
+
+def window_of(source: str, baseline: str | None, chars: int, redactor: Redactor) -> tuple[str | None, list[Line]]:
+    """The job and its window. Of the jobs in a zip, the one with the clearest failure."""
+
+    def passing_blocks(source: str, job: str | None) -> Iterator[bytes]:
+        with opened_logs(source) as logs:
+            for log in [log for log in logs if log.job == job] or logs:
+                yield from clean(log.chunks, redactor)
+
+    with opened_logs(source) as logs:
+        scans = (
+            (log.job, scan(clean(log.chunks, redactor), passing_blocks(baseline, log.job) if baseline else None))
+            for log in logs
+        )
+        job, best = next(scans) if len(logs) == 1 else max(scans, key=lambda scanned: _clarity(scanned[1].first_pass()))
+    return job, best.window(chars)
+
+
+def _clarity(first_pass: FirstPass) -> float:
+    return first_pass.diagnosis.confidence if first_pass.failures else -1

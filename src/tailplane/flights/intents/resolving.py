@@ -4,17 +4,23 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from tailplane.code.checkout import Checkout
-from tailplane.code.folders import from_root
+from tailplane.code.checkout import Checkout, from_root
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.loop import DESCRIPTION_CHARS
 from tailplane.flights.intents.builds import BuildRequest, checkout_at, pin_head, resolve_build
 from tailplane.flights.intents.changes import change_intent
-from tailplane.flights.intents.tickets import address_of, file_intent, name_in, not_read, tracker_intent
+from tailplane.flights.intents.tickets import (
+    TICKET_SUFFIXES,
+    address_of,
+    file_intent,
+    name_in,
+    names_a_file,
+    not_read,
+    tracker_intent,
+)
 from tailplane.flights.opening import envelope_of
 from tailplane.flights.rulebook.in_force import rules_in_force
-from tailplane.flights.ticket_files import TICKET_SUFFIXES, names_a_file
 from tailplane.forges.addresses import RunAddress, parse_run_address
 from tailplane.forges.items.names import Link, parse_name
 from tailplane.logs.redaction import Redactor
@@ -72,7 +78,7 @@ def resolve_words(
     if not isinstance(name, Link):
         return at_head(Intent(text=text), checkout, paths)
     if run := run_linked(written, accepts):
-        from tailplane.flights.run_intents import resolve_run
+        from tailplane.flights.intents.builds import resolve_run
 
         refuse_for_a_build(paths)
         intent, repository, _ = resolve_run(run, checkout, wait=False)

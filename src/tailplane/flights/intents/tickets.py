@@ -1,17 +1,91 @@
 """A ticket, from a tracker, a file or text, resolved to its text or to an intent."""
 
 import os
+import re
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import webencodings
 
 from tailplane.code.checkout import Checkout, find_checkout
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemAddress, ItemSubject
 from tailplane.flights.intents.files import STDIN, display_name
-from tailplane.flights.ticket_files import file_key, names_a_file, read_ticket
-from tailplane.flights.ticket_text import Ticket, from_item, from_text
+from tailplane.forges.items.item import MAX_ITEM_BYTES, WorkItem, too_large
 from tailplane.forges.items.names import Link, ShortName, item_key, parse_name
+from tailplane.logs.reading.archives import is_binary
+from tailplane.logs.reading.cleaning import clean
+from tailplane.logs.reading.limits import BLOCK_BYTES
 from tailplane.logs.redaction import Redactor
+
+MAX_CHARS = 1_000_000
+_TITLE_CHARS = 200
+_MIN_SHARE = 2000
+
+
+class Ticket(NamedTuple):
+    title: str
+    text: str
+    caveats: tuple[str, ...] = ()
+
+
+def from_text(text: str, name: str, redactor: Redactor) -> Ticket:
+    if not (cleaned := _cleaned(text, redactor)):
+        raise BadInput(f"There is no text in {name}: write what is wrong or wanted.")
+    return _fitted([cleaned])
+
+
+def from_item(item: WorkItem, redactor: Redactor) -> Ticket:
+    if len(item.body) > MAX_ITEM_BYTES:
+        raise too_large(item.url)
+    labels = f"Labels: {', '.join(item.labels)}" if item.labels else ""
+    description = "\n\n".join(filter(None, [f"# {' '.join(item.title.split())}", labels, item.body]))
+    comments = (
+        f"## Comment by {one.author or 'a deleted user'}, {one.written[:10]}\n\n{one.body}" for one in item.comments
+    )
+    ticket = _fitted([_cleaned(part, redactor) for part in (description, *comments)])
+    if item.body.strip() or item.comments:
+        return ticket
+    return ticket._replace(caveats=("The ticket has no description and no comments, so only its title was read.",))
+
+
+def _cleaned(text: str, redactor: Redactor) -> str:
+    """As a log is, since that is what people paste."""
+    if "\n" not in text.rstrip():
+        # Here a carriage return ends a line. In a log it would overwrite one.
+        text = text.replace("\r", "\n")
+    content = text.encode(errors="replace")
+    blocks = (content[start : start + BLOCK_BYTES] for start in range(0, len(content), BLOCK_BYTES))
+    try:
+        return b"".join(clean(blocks, redactor)).decode().strip("\n").rstrip()
+    except BadInput:
+        return ""
+
+
+def _fitted(parts: list[str]) -> Ticket:
+    """The longest parts give way first, so a pasted log does not crowd out the comments after it."""
+    share, room = MAX_CHARS, MAX_CHARS
+    for done, length in enumerate(sorted(map(len, parts))):
+        if length > (even := room // (len(parts) - done)):
+            share = max(even, _MIN_SHARE)
+            break
+        room -= length
+    text = _ends("\n\n".join(_ends(part, share) for part in parts), MAX_CHARS + 2 * len(parts)) + "\n"
+    title = text.lstrip().partition("\n")[0].lstrip("#").strip()[:_TITLE_CHARS]
+    if (whole := sum(map(len, parts))) <= MAX_CHARS:
+        return Ticket(title, text)
+    caveat = f"The ticket has {whole:,} characters: the middle of its longest text was left out to fit {MAX_CHARS:,}."
+    return Ticket(title, text, (caveat,))
+
+
+def _ends(text: str, chars: int) -> str:
+    if len(text) <= chars:
+        return text
+    half = chars // 2 - 25  # The note takes the rest.
+    head, tail = text[:half], text[-half:]
+    return f"{head}\n[{len(text) - 2 * half:,} characters left out]\n{tail}"
+
 
 if TYPE_CHECKING:
     from tailplane.store.blobs import Blobs
@@ -78,3 +152,58 @@ def _fetch(address: ItemAddress, redactor: Redactor) -> tuple[Ticket, str]:
     comments = [one._replace(body=own.redact(one.body)) for one in item.comments]
     item = item._replace(title=own.redact(item.title), body=own.redact(item.body), comments=comments)
     return from_item(item, redactor), item.url
+
+
+TICKET_SUFFIXES = (".md", ".markdown", ".rst", ".adoc", ".org")
+_FILE_SUFFIXES = (*TICKET_SUFFIXES, ".txt", ".text", ".log", ".out", ".gz", ".zip", ".html", ".pdf", ".docx", ".eml")
+_STARTS_AS_PATH = re.compile(r"(\.{1,2}|~)[/\\]|[A-Za-z]:\\")
+_NOT_TEXT = (b"%PDF", b"PK\x03\x04", b"\x1f\x8b")
+
+
+def names_a_file(written: str) -> bool:
+    """Whether it is a file, or can only have been meant as one."""
+    # Unlike pathlib, os.path takes a sentence that is too long for a file name.
+    if written == STDIN or (os.path.lexists(written) and not os.path.isdir(written)):  # noqa: PTH112
+        return True
+    words = written.split()
+    if not words or "://" in written or "\n" in written.strip():
+        return False
+    has_suffix = words[-1].lower().endswith(_FILE_SUFFIXES)
+    folder = os.path.dirname(written)  # noqa: PTH120
+    as_path = bool(_STARTS_AS_PATH.match(written) or (folder.strip("/") and os.path.isdir(folder)))  # noqa: PTH112
+    return (has_suffix or as_path) if len(words) == 1 else (has_suffix and as_path)
+
+
+def read_ticket(source: str) -> str:
+    name = display_name(source)
+    try:
+        with open(sys.stdin.fileno(), "rb", closefd=False) if source == STDIN else Path(source).open("rb") as stream:
+            content = stream.read(MAX_ITEM_BYTES + 1)
+    except FileNotFoundError:
+        raise BadInput(f"There is no file {name}: check the path, or if you meant text, write a sentence.") from None
+    except IsADirectoryError:
+        raise BadInput(f"{name} is a folder: name the ticket's file.") from None
+    except OSError as error:
+        raise BadInput(f"Cannot read {name} ({error.strerror}): check the path and its permissions.") from None
+    return decode_ticket(content, name)
+
+
+def decode_ticket(content: bytes, name: str) -> str:
+    if len(content) > MAX_ITEM_BYTES:
+        raise too_large(name)
+    if content.startswith(_NOT_TEXT) or is_binary(content):
+        raise BadInput(f"{name} is a binary file: save the ticket as text (UTF-8, or UTF-16 with a byte-order mark).")
+    text: str = webencodings.decode(content, "utf-8")[0]
+    return text
+
+
+def file_key(source: str) -> str:
+    """By where the file is, so that edits keep it and every clone of a repository shares it."""
+    path = Path(os.path.realpath(source))
+    checkout = find_checkout(path.parent)
+    if checkout and checkout.origin:
+        repository = f"{checkout.origin.host}/{checkout.origin.repository}".lower()
+        place = f"{repository}:{path.relative_to(checkout.root).as_posix()}"
+    else:
+        place = path.as_posix()
+    return f"file:{place.encode(errors='backslashreplace').decode()}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -14,18 +14,25 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, LogSubject, PinnedRepository, StoredLog, log_key
 from tailplane.facts.loop import DESCRIPTION_CHARS
 from tailplane.facts.people import Person
-from tailplane.flights.intents.builds import base_commit, pin_head
+from tailplane.flights.intents.builds import base_commit, pin_head, resolve_run
+from tailplane.flights.intents.files import MOST_REPORTS
 from tailplane.flights.intents.resolving import at_head, resolve_words, run_linked
 from tailplane.flights.opening import Choices, envelope_of, open_flight, plan_flight
-from tailplane.flights.report_files import MOST_FILES
-from tailplane.flights.requests.repositories import Line, RequestedRepository, Revision, checkout_for, offered_as
+from tailplane.flights.requests.repositories import (
+    Line,
+    RequestedRepository,
+    Revision,
+    checkout_for,
+    offered_as,
+    offered_checkouts,
+)
 from tailplane.flights.requests.uploads import find_upload
 from tailplane.flights.rulebook.in_force import rules_in_force
-from tailplane.flights.run_intents import resolve_run
 from tailplane.forges.addresses import RunAddress, parse_run_address
 from tailplane.logs.redaction import Redactor
 from tailplane.own_secrets import redactor_for
 from tailplane.reports.wording import some_of
+from tailplane.rules.compose import compose
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store
 
@@ -46,7 +53,7 @@ class FlightRequest(Body):
     goal: str = Field("", max_length=DESCRIPTION_CHARS, description="A question to answer about the build.")
     baseline: UploadId | None = Field(None, description="A passing log.")
     base_logs: tuple[UploadId, ...] = Field((), max_length=100, description="Logs of the base branch.")
-    reports: tuple[UploadId, ...] = Field((), max_length=MOST_FILES, description="JUnit reports.")
+    reports: tuple[UploadId, ...] = Field((), max_length=MOST_REPORTS, description="JUnit reports.")
     base: Revision | None = Field(None, description="The last good commit.")
     wait: bool = Field(False, description="Wait for the run's jobs that are still going.")
     kind: Line | None = Field(None, description="The work kind. Default: root's own loop.")
@@ -162,3 +169,27 @@ class _Resolver:
 
     def _stored(self, keys: Sequence[str]) -> tuple[StoredLog, ...]:
         return tuple(log for key in keys for log in find_upload(self.store, self.person, key, "log").logs)
+
+
+class Offers(NamedTuple):
+    kinds: dict[str, Envelope]
+    """Those that a runner or a person works. An outside agent opens its own."""
+    descriptions: dict[str, str]
+    repositories: list[str]
+    environments: tuple[str, ...]
+    models: list[str]
+    default_model: str | None
+
+
+def offers_of(store: Store, settings: Settings) -> Offers:
+    rules = rules_in_force(store)
+    root = compose(rules, None)
+    kinds = (compose(rules, name) for name, kind in sorted(rules.work_kinds.items()) if not kind.abstract)
+    return Offers(
+        kinds={kind.kind: kind for kind in kinds if kind.kind and kind.loop.executor != "host"},
+        descriptions={name: kind.description for name, kind in rules.work_kinds.items()},
+        repositories=[checkout.name for checkout in offered_checkouts(settings)],
+        environments=root.environments or (),
+        models=models_on_offer(root, settings),
+        default_model=qualify(settings.model) if settings.model not in (None, NO_MODEL) and settings.model else None,
+    )

@@ -11,9 +11,8 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import ItemSubject, StoredLog, StoredReport
 from tailplane.facts.people import Person
 from tailplane.flights.intents.builds import store_logs
-from tailplane.flights.report_files import store_sent_report
-from tailplane.flights.ticket_files import decode_ticket
-from tailplane.flights.ticket_text import from_text
+from tailplane.flights.intents.files import store_sent_report
+from tailplane.flights.intents.tickets import decode_ticket, from_text
 from tailplane.forges.items.item import MAX_ITEM_BYTES
 from tailplane.logs.junit import MAX_REPORT_BYTES
 from tailplane.logs.reading.archives import open_logs

@@ -1,25 +1,28 @@
-"""A forge's word that a run failed, turned into one diagnosis, within the day's spending cap."""
+"""A webhook that reports a failed run: kept until its flight is open, and diagnosed once, within the day's cap."""
 
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, and_, func, select
 
 from tailplane.agent.model.options import ModelOptions
 from tailplane.agent.model.providers import check_price
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import RunSubject, run_key
 from tailplane.facts.lifecycle import Opened
+from tailplane.facts.loop import ModelCalled
 from tailplane.facts.people import Person
+from tailplane.flights.intents.builds import resolve_run
 from tailplane.flights.opening import Choices, awaiting_report, plan_flight
-from tailplane.flights.run_intents import resolve_run
-from tailplane.flights.webhook_spend import committed_today
 from tailplane.forges.addresses import RunAddress
 from tailplane.own_secrets import redactor_for
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store
-from tailplane.store.records import new_record
-from tailplane.store.schema import deliveries
+from tailplane.store.records import entry_of, new_record
+from tailplane.store.schema import deliveries, facts, flights
+from tailplane.store.schema import pending_deliveries as pending
 
 
 class Delivery(NamedTuple):
@@ -113,3 +116,65 @@ def _earlier(connection: Connection, delivery: Delivery) -> Receipt | None:
         same |= deliveries.c.delivery == delivery.key
     flight = connection.scalar(select(deliveries.c.flight).where(same))
     return Receipt(flight, opened=False) if flight else None
+
+
+# Deliveries whose flights are not open yet. A forge sends each once, so they must outlast the server.
+
+
+TRIED_FOR = timedelta(hours=6)
+_STORED = TypeAdapter(Delivery)
+
+
+def keep(store: Store, delivery: Delivery) -> None:
+    row = {"attempt": delivery.attempt_key, "body": _STORED.dump_json(delivery).decode(), "at": datetime.now(UTC)}
+    with store.database.writing("webhooks") as connection:
+        connection.execute(pending.delete().where(pending.c.attempt == delivery.attempt_key))
+        connection.execute(pending.insert(), row)
+
+
+def kept(store: Store) -> list[Delivery]:
+    with store.database.reading() as connection:
+        return [_STORED.validate_json(body) for body in connection.scalars(select(pending.c.body).order_by("at"))]
+
+
+def drop(store: Store, delivery: Delivery, *, only_if_old: bool = False) -> None:
+    same = pending.c.attempt == delivery.attempt_key
+    if only_if_old:
+        same &= pending.c.at < datetime.now(UTC) - TRIED_FOR
+    with store.database.writing("webhooks") as connection:
+        connection.execute(pending.delete().where(same))
+
+
+_UNSETTLED = (
+    select(deliveries.c.attempt, deliveries.c.charge, flights.c.flight, flights.c.cost, facts.c.at)
+    .add_columns(flights.c.ending, flights.c.waiting)
+    .join(flights, flights.c.flight == deliveries.c.flight)
+    .join(facts, and_(facts.c.flight == flights.c.flight, facts.c.seq == flights.c.last_seq))
+    .where(deliveries.c.ended_at.is_(None))
+)
+
+
+def committed_today(connection: Connection) -> float:
+    """Needs the write lock. A flight that was at work on both sides of midnight counts in full on both days."""
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    still_open = 0.0
+    for row in connection.execute(_UNSETTLED).all():
+        if row.ending:
+            known = row.ending != "grounded" and _is_fully_priced(connection, row.flight)
+            settled = {"charge": row.cost if known else max(row.cost, row.charge), "ended_at": row.at}
+            connection.execute(deliveries.update().where(deliveries.c.attempt == row.attempt), settled)
+        elif row.at >= midnight:
+            still_open += max(row.charge, row.cost)
+        # One that has waited for a person since before today spends nothing unless a person says so.
+        elif row.waiting in (None, "runner"):
+            still_open += max(row.charge - row.cost, 0)
+    ended = connection.scalar(select(func.sum(deliveries.c.charge)).where(deliveries.c.ended_at >= midnight))
+    return still_open + (ended or 0)
+
+
+def _is_fully_priced(connection: Connection, flight: int) -> bool:
+    """A provider that reports no usage still charges, as one may for a request that was stopped or cut off."""
+    telling = facts.c.kind.in_(("loop.model-call", "flight.released"))
+    rows = connection.execute(select(facts).where(facts.c.flight == flight, telling))
+    calls = [entry_of(row).fact for row in rows]
+    return all(isinstance(call, ModelCalled) and call.input_tokens and call.cost is not None for call in calls)

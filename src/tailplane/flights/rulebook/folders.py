@@ -3,13 +3,22 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from tailplane.facts.errors import BadInput
+from tailplane.facts.people import Person
+from tailplane.flights.access import local_person
+from tailplane.flights.rulebook.gates import edits_between, gates_for
+from tailplane.flights.rulebook.in_force import rules_of
+from tailplane.rules.compare import Comparison, compare_narrowings, compare_rules
+from tailplane.rules.compare.differences import summed
 from tailplane.rules.documents import NARROWINGS, ROOT, WORK_KINDS, Narrowing, Rules
 from tailplane.rules.known_failures import KNOWN_FAILURES, KnownFailures
 from tailplane.rules.loading.parsing import file_of, parse_narrowings, parse_rules
 from tailplane.rules.loading.problems import Problem, Problems, nearest
 from tailplane.rules.loading.reading import MAX_DOCUMENT_BYTES, Source, decode_document
+from tailplane.rules.loading.shipped import commands_lost
+from tailplane.store.rule_versions import Snapshot
 
 _FOLDERS = (WORK_KINDS, NARROWINGS)
 _KNOWN_FAILURES = Path(KNOWN_FAILURES).name
@@ -131,3 +140,42 @@ def _text(folder: Path, name: str) -> str:
             return decode_document(stream.read(MAX_DOCUMENT_BYTES + 1), name)
     except OSError as error:
         raise Problems([Problem(name, 1, f"{error.strerror}: make the file readable.")]) from None
+
+
+Result = Literal["baseline", "applied", "gated", "refused"]
+
+
+class Forecast(NamedTuple):
+    """A comparison, and what would become of the change."""
+
+    comparison: Comparison
+    result: Result
+    commands_lost: dict[str, str]
+
+
+def compare_folders(old: Path, new: Path, in_force: Callable[[], Rules]) -> Forecast:
+    (before, narrowed_before), (after, narrowed_after) = load_folder(old, in_force), load_folder(new, in_force)
+    narrowed = compare_narrowings(_by_document(narrowed_before), _by_document(narrowed_after))
+    return _forecast(before, after, summed([*compare_rules(before, after).changes, *narrowed.changes]), local_person())
+
+
+def compare_with_in_force(texts: Mapping[str, str], applied: Snapshot, person: Person) -> Forecast:
+    """Root and the work kinds only, since a folder does not say whose its narrowings are."""
+    if texts and all(name.startswith(NARROWINGS) for name in texts):
+        raise BadInput("This folder holds only narrowings, so name the old one too: `tailplane rules diff OLD NEW`.")
+    before, after = rules_of(applied), parse_rules(texts)
+    forecast = _forecast(before, after, compare_rules(before, after), person)
+    if not applied.newest:
+        return forecast._replace(result="baseline")
+    documents = {name: text for name, text in texts.items() if not name.startswith(NARROWINGS)}
+    return forecast if edits_between(applied.texts, documents) else forecast._replace(result="applied")
+
+
+def _forecast(before: Rules, after: Rules, comparison: Comparison, person: Person) -> Forecast:
+    gates = gates_for(before, comparison.direction, person)
+    result: Result = "refused" if gates is None else "gated" if gates else "applied"
+    return Forecast(comparison, result, commands_lost(before, after))
+
+
+def _by_document(narrowings: Mapping[str, Narrowing]) -> dict[str, Narrowing]:
+    return {NARROWINGS + name: narrowing for name, narrowing in narrowings.items()}

@@ -1,10 +1,12 @@
-"""The rules in force: those that were applied, or else the built-in ones."""
+"""The rules in force, which are those that were applied or else the built-in ones, and their history."""
 
-from difflib import get_close_matches
+from difflib import get_close_matches, unified_diff
+from itertools import groupby
+from typing import NamedTuple
 
 from tailplane.facts.errors import BadInput
 from tailplane.rules.documents import Rules
-from tailplane.rules.loading.parsing import parse_rules
+from tailplane.rules.loading.parsing import file_of, parse_rules
 from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.store.home import Store
 from tailplane.store.rule_versions import RuleVersions, Snapshot, Version, history
@@ -49,3 +51,25 @@ def one_version(store: Store, document: str, version: int, repository: str | Non
     if found[0].text is None:
         raise BadInput(f"Version {version} removed {document}, so it has no text: ask for version {version - 1}.")
     return found[0]
+
+
+class Edit(NamedTuple):
+    version: Version
+    diff: str
+
+
+def rule_edits(store: Store, skip: int, limit: int) -> tuple[list[list[Edit]], int]:
+    """Some of the changes, newest first, and how many there are in all."""
+    versions = rule_history(store)
+    texts = {(one.repository, one.document, one.version): one.text for one in versions}
+    changes = [list(together) for _, together in groupby(versions, lambda one: (one.at, one.repository))]
+    return [
+        [Edit(one, _diff(one, texts.get((one.repository, one.document, one.version - 1)))) for one in change]
+        for change in changes[skip : skip + limit]
+    ], len(changes)
+
+
+def _diff(new: Version, old: str | None) -> str:
+    file = file_of(new.document)
+    lines = unified_diff((old or "").splitlines(), (new.text or "").splitlines(), f"a/{file}", f"b/{file}", lineterm="")
+    return "\n".join(lines)

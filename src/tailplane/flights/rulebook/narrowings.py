@@ -1,16 +1,19 @@
 """A repository's narrowings in force. They follow its default branch, except that a loosening must be approved."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sqlalchemy import Connection
 
+from tailplane.code.git import GitRepository
+from tailplane.code.repository import Repository
 from tailplane.facts.changes import RulesProposed
-from tailplane.facts.intent import Intent, PinnedRepository
+from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.facts.intent import Intent, PinnedRepository, RunSubject
 from tailplane.facts.lifecycle import Ended
 from tailplane.facts.people import Person
-from tailplane.flights.default_branch import HOME, DefaultBranch, default_branch_of, path_of
-from tailplane.flights.narrowing_edits import compare_texts, parse_each, sort_edits
 from tailplane.flights.rulebook.gates import (
     edits_between,
     key_prefix,
@@ -20,12 +23,82 @@ from tailplane.flights.rulebook.gates import (
     widening_gates,
 )
 from tailplane.reports.wording import some_of
-from tailplane.rules.documents import Narrowing, Rules
-from tailplane.rules.loading.parsing import parse_narrowings
+from tailplane.rules.compare import Comparison, compare_narrowings
+from tailplane.rules.documents import NARROWINGS, Narrowing, Rules
+from tailplane.rules.loading.parsing import file_of, parse_narrowing, parse_narrowings
 from tailplane.rules.loading.problems import Problem, Problems
 from tailplane.store.home import Store
 from tailplane.store.records import LockedRecord
 from tailplane.store.rule_versions import RuleVersions, Snapshot, Version, newest_flight_for
+
+HOME = ".tailplane/"
+
+
+class DefaultBranch:
+    def __init__(self, tip: Repository) -> None:
+        self._tip = tip
+        self._paths = _narrowing_paths(tip)
+        self.commit = tip.commit
+
+    def narrowings(self) -> dict[str, str]:
+        """Each one's text, by its name as a document."""
+        if misnamed := next((path for path in self._paths if not path.endswith(".yaml")), None):
+            raise BadInput(f"{misnamed} on the default branch would not be read: rename it to end in .yaml.")
+        try:
+            return {path.removeprefix(HOME).removesuffix(".yaml"): self._tip.read(path) for path in self._paths}
+        except (BadInput, ServiceError) as error:
+            raise BadInput(f"A narrowing on the default branch cannot be read, so no flight opens. {error}") from error
+
+    def includes(self, commit: str | None) -> bool:
+        """False too where the history at hand does not show."""
+        return commit is not None and self._is_empty(f"{self.commit}..{commit}")
+
+    def is_behind(self, commit: str | None) -> bool:
+        return commit not in (None, self.commit) and self._is_empty(f"{commit}..{self.commit}")
+
+    def _is_empty(self, revisions: str) -> bool:
+        with suppress(BadInput, ServiceError):
+            return not self._tip.log(revisions, None, 1)
+        return False
+
+
+def path_of(document: str) -> str:
+    return HOME + file_of(document)
+
+
+def default_branch_of(pinned: PinnedRepository, intent: Intent) -> DefaultBranch | None:
+    """None where it cannot be told, and the pinned commit gives no sign that this matters."""
+    failures = []
+    for source in _sources(pinned, intent):
+        try:
+            return DefaultBranch(source.at_default_branch())
+        except (BadInput, ServiceError) as error:
+            failures.append((source, error))
+    if failures and _shows_narrowings(failures[0][0]):
+        raise BadInput(f"{pinned.name} has narrowings, which are read from its default branch. {failures[0][1]}")
+    return None
+
+
+def _sources(pinned: PinnedRepository, intent: Intent) -> Iterator[Repository]:
+    if pinned.commit and pinned.path:
+        yield GitRepository(Path(pinned.path), pinned.commit)
+    # A CI job's own checkout often holds the one commit, and no branch.
+    if pinned.commit and isinstance(intent.subject, RunSubject):
+        from tailplane.forges.registry import connect
+
+        yield connect(intent.subject.run.host).repository(pinned.name, pinned.commit)
+
+
+def _shows_narrowings(repository: Repository) -> bool:
+    # A token may read a run's logs and not its source.
+    with suppress(BadInput, ServiceError):
+        return bool(_narrowing_paths(repository))
+    return False
+
+
+def _narrowing_paths(repository: Repository) -> list[str]:
+    folder = HOME + NARROWINGS
+    return [path for path in repository.paths() if path.startswith(folder) and path.lower().endswith((".yaml", ".yml"))]
 
 
 @dataclass(frozen=True)
@@ -136,3 +209,31 @@ def _hold(
             return f"{notice}: root has no `envelope widens` obligation that names an approver."
         flight = open_gated_change(connection, proposal, gates, person, repository)
     return f"{notice} until flight {flight} is approved: tailplane gates {flight}"
+
+
+def parse_each(texts: Mapping[str, str]) -> dict[str, Narrowing]:
+    return {name.removeprefix(NARROWINGS): parse_narrowing(text, path_of(name)) for name, text in texts.items()}
+
+
+def compare_texts(old: Mapping[str, str], new: Mapping[str, str]) -> Comparison:
+    before, after = ({name: parse_narrowing(text, path_of(name)) for name, text in one.items()} for one in (old, new))
+    return compare_narrowings(before, after)
+
+
+def sort_edits(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[dict[str, str | None], dict[str, str | None]]:
+    """Those that apply at once, and those that wait. A renamed file loosens nothing, so the whole is compared first."""
+    edits = edits_between(old, new)
+    if not edits or compare_texts(old, new).direction != "loosens":
+        return edits, {}
+
+    def only(name: str, texts: Mapping[str, str]) -> dict[str, str]:
+        return {name: texts[name]} if name in texts else {}
+
+    def obligations(name: str, texts: Mapping[str, str]) -> set[str]:
+        return {one for narrowing in parse_each(only(name, texts)).values() for one in narrowing.obligations}
+
+    loosened = {name for name in edits if compare_texts(only(name, old), only(name, new)).direction == "loosens"}
+    kept = {one for name in loosened for one in obligations(name, old)}
+    # A file that takes over an obligation from one that waits must wait with it, or the name would be there twice.
+    held = {name: text for name, text in edits.items() if name in loosened or kept & obligations(name, new)}
+    return {name: text for name, text in edits.items() if name not in held}, held

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from tailplane.code.checkout import Checkout, Remote, _parse_remote
-from tailplane.facts.credential import Credential
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemAddress, PinnedRepository, RunSubject
+from tailplane.facts.people import Credential
 from tailplane.forges.gitea import instance as gitea
 from tailplane.forges.github import instance as github
 from tailplane.forges.gitlab import instance as gitlab

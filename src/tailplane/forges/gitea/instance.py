@@ -4,11 +4,10 @@ import os
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tailplane.facts.credential import Credential
+from tailplane.facts.people import Credential
 from tailplane.forges.addresses import host_of
 from tailplane.forges.github.instance import _credential, _url_in
-from tailplane.forges.http import Api
-from tailplane.forges.refusals import Refusals
+from tailplane.forges.http import Api, Refusals
 
 _API = "/api/v1"
 

@@ -1,7 +1,7 @@
 """Gitea's issues, whose replies have the shape of GitHub's."""
 
-from tailplane.facts.credential import Credential
 from tailplane.facts.intent import ItemAddress
+from tailplane.facts.people import Credential
 from tailplane.forges.gitea.instance import Instance, open_api
 from tailplane.forges.github.issues import Issue, IssueComment
 from tailplane.forges.github.repository import repository_path

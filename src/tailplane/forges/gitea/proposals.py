@@ -7,11 +7,10 @@ from itertools import count, takewhile
 from pydantic import AliasPath, AwareDatetime, Field
 
 from tailplane.forges.git.sites import Hosted
-from tailplane.forges.github.proposals import Pull, open_pull
+from tailplane.forges.github.posting import Pull, open_pull
 from tailplane.forges.github.repository import repository_path
-from tailplane.forges.http import Api, Query
+from tailplane.forges.http import Api, Query, Refusals
 from tailplane.forges.proposing import Proposal, Proposed, naming_the_token
-from tailplane.forges.refusals import Refusals
 
 
 class _Listed(Pull):

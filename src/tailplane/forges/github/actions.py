@@ -1,26 +1,73 @@
 """GitHub Actions as a source of runs, jobs and logs."""
 
+import re
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import cache, partial
+from itertools import accumulate
 from math import ceil
+
+import re2
+import yaml
+from pydantic import Field
 
 from tailplane.code.repository import Repository
 from tailplane.facts.ci import CiJob, CiRun, Merge
-from tailplane.facts.credential import Credential
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
+from tailplane.facts.people import Credential
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.github import replies
-from tailplane.forges.github.endings import Endings
-from tailplane.forges.github.instance import Instance
-from tailplane.forges.github.merges import checked_out, confirm_merge
-from tailplane.forges.github.pulls import fetch_pull
-from tailplane.forges.github.refusals import SIGN_IN, explain
+from tailplane.forges.github.instance import SIGN_IN, Instance, explain
+from tailplane.forges.github.replies import Reply
 from tailplane.forges.github.repository import GitHubRepository, repository_path
-from tailplane.forges.github.runs import Runs
-from tailplane.forges.github.workflow import Workflow, parse_workflow
+from tailplane.forges.github.runs import Runs, checked_out, confirm_merge, fetch_pull
 from tailplane.forges.http import Api, Missing, Query
+
+# Which jobs a workflow file allows to fail. GitHub's API reports them as failed like any other.
+
+
+_MAX_CHARS = 200_000
+_MAX_DEPTH = 50
+
+
+class _Job(Reply):
+    name: object = None
+    continue_on_error: object = Field(None, alias="continue-on-error")
+
+    def could_be(self, key: str, shown: str) -> bool:
+        """A matrix adds ` (values)` to a job's name, and a called workflow ` / its job`."""
+        literals = re2.split(r"(?s)\$\{\{.*?\}\}", self.name if isinstance(self.name, str) else key)
+        return bool(re2.fullmatch("(?s)" + ".*".join(map(re2.escape, literals)) + r"(?: \(.*| / .*)?", shown))
+
+
+class Workflow(Reply):
+    jobs: dict[str, _Job] = Field(default_factory=dict)
+
+    def allows_to_fail(self, job_name: str) -> bool:
+        """Only when certain: an expression is not evaluated, and every job that could have the name must agree."""
+        candidates = [job for key, job in self.jobs.items() if job.could_be(key, job_name)]
+        return bool(candidates) and all(job.continue_on_error == "true" for job in candidates)
+
+
+def parse_workflow(text: str) -> Workflow:
+    """One that cannot be read allows nothing."""
+    if "continue-on-error" not in text or len(text) > _MAX_CHARS:
+        return Workflow()
+    try:
+        return Workflow() if _is_too_deep(text) else Workflow.model_validate(yaml.load(text, yaml.CBaseLoader))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return Workflow()
+
+
+def _is_too_deep(text: str) -> bool:
+    """Asked first, since loading recurses in C."""
+    steps = (
+        isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        for event in yaml.parse(text, yaml.CBaseLoader)
+    )
+    return any(depth > _MAX_DEPTH for depth in accumulate(steps))
+
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _JOBS_PER_PAGE = 100
@@ -165,3 +212,46 @@ class GitHubActions:
             with suppress(TailplaneError), closing(self.job_log(run, job.as_fact())) as log:
                 return checked_out(log)
         return []
+
+
+# Why GitHub ended a job. A time-out, a lost runner and a billing block show only in the job's annotations.
+
+
+# Fail-fast can cancel hundreds of jobs, and each costs a request. One that ran out of time is among the longest.
+_MOST_ASKED = 24
+_AT_ONCE = 8
+_ENDING_CHARS = 500
+_NO_ONES_CHOICE = re.compile(
+    r"(?:The job|The (?:self-)?hosted runner|The runner|GitHub Actions)\b.{0,300}?\b(?:exceeded the maximum"
+    r"|lost communication|was not started because|was not acquired by|received a shutdown signal"
+    r"|encountered an (?:internal )?error)"
+)
+
+
+class Endings:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._ending = cache(self._fetch_ending)
+
+    def explained(self, repository: str, jobs: Sequence[replies.Job]) -> list[CiJob]:
+        """A job that shows as cancelled has failed, unless a person, a newer run or fail-fast cancelled it."""
+        unexplained = sorted((job for job in jobs if job.ended_unexplained), key=lambda job: -job.seconds_run)
+        asked = [job.id for job in unexplained[:_MOST_ASKED]]
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            endings = dict(zip(asked, pool.map(lambda job: self._ending(repository, job), asked), strict=True))
+        return [
+            job.as_fact().model_copy(update={"result": "failed", "ending": ending})
+            if (ending := endings.get(job.id))
+            else job.as_fact()
+            for job in jobs
+        ]
+
+    def _fetch_ending(self, repository: str, job: int) -> str | None:
+        # A job's id is also that of its check run.
+        path = f"{repository_path(repository)}/check-runs/{job}/annotations"
+        try:
+            notes = self._api.fetch(replies.Annotations, path, f"the annotations of job {job}", {"per_page": 100})
+        except (BadInput, ServiceError):
+            return None  # A token that may not read checks still gets the logs.
+        said = (" ".join((note.message or "").split()) for note in notes.root if note.annotation_level == "failure")
+        return next((text for text in said if len(text) <= _ENDING_CHARS and _NO_ONES_CHOICE.match(text)), None)

@@ -4,12 +4,18 @@ import os
 import re
 import shutil
 import subprocess
+import time
+from datetime import UTC, datetime
+from math import ceil
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tailplane.facts.credential import Credential
-from tailplane.facts.errors import BadInput
+import httpx
+
+from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
+from tailplane.facts.people import Credential
 from tailplane.forges.addresses import host_of
+from tailplane.forges.http import Missing, Transient
 
 _GH_SECONDS = 10
 
@@ -74,3 +80,64 @@ def _ask_gh(host: str) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.strip() if done.returncode == 0 else ""
+
+
+# GitHub's refusals, each as one sentence to act on. None quotes the reply, which could echo the token.
+
+
+SIGN_IN = "set GITHUB_TOKEN or run `gh auth login`"
+_FOR_RUNS = "Actions, Contents and Pull requests"
+_SHORT_WAIT = 10
+# What GitHub asks for when a secondary limit names no time.
+_UNSTATED_WAIT = 60
+
+
+def explain(token: Credential | None, response: httpx.Response, what: str, needs: str = _FOR_RUNS) -> TailplaneError:
+    status = response.status_code
+    if status in (403, 429) and (wait := _rate_limit_wait(response)) is not None:
+        return _rate_limited(token, wait)
+    if status in (401, 403):
+        return _denied(token, response, what, needs)
+    if status == 404:
+        access = f"that the token from {token.name} can read it" if token else SIGN_IN
+        return Missing(f"GitHub did not find {what}; check the name and, if the repository is private, {access}.")
+    if status == 410:
+        return BadInput(f"GitHub no longer has {what}, which expired or was deleted; rerun the job for a fresh one.")
+    if status in (409, 422):
+        return Missing(f"GitHub could not resolve {what}; check that it exists and has been pushed.")
+    return ServiceError(f"GitHub answered {status} when asked for {what}; check GITHUB_API_URL and try again.")
+
+
+def explain_issue(token: Credential | None, response: httpx.Response, what: str) -> TailplaneError:
+    if response.status_code == 410:
+        return Missing(f"GitHub no longer has {what}: it was deleted, or the repository's issues are turned off.")
+    return explain(token, response, what, "Issues")
+
+
+def _denied(token: Credential | None, response: httpx.Response, what: str, needs: str) -> ServiceError:
+    if not token:
+        return ServiceError(f"GitHub needs a token to give {what}, even in a public repository; {SIGN_IN}.")
+    if response.status_code == 401:
+        return ServiceError(f"GitHub rejected the token from {token.name} as wrong or expired; replace it.")
+    if "x-github-sso" in response.headers:
+        return ServiceError(f"The token from {token.name} needs single sign-on for {what}; authorise it on GitHub.")
+    return ServiceError(f"The token from {token.name} may not read {what}; give it read access to {needs} there.")
+
+
+def _rate_limit_wait(response: httpx.Response) -> float | None:
+    after, reset = (response.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
+    spent = response.headers.get("x-ratelimit-remaining") == "0"
+    if after.isdecimal() and len(after) < 8:
+        return int(after)
+    if spent and reset.isdecimal() and len(reset) < 11:
+        return max(int(reset) - time.time(), 1)
+    limited = spent or response.status_code == 429 or "rate limit" in response.text.lower()
+    return _UNSTATED_WAIT if limited else None
+
+
+def _rate_limited(token: Credential | None, wait: float) -> ServiceError:
+    reset = datetime.fromtimestamp(time.time() + wait, UTC)
+    delay = f"{ceil(wait)} s" if wait < 120 else f"{ceil(wait / 60)} min"
+    advice = "try again then" if token else f"{SIGN_IN} for a higher limit"
+    message = f"GitHub's rate limit is used up and resets in {delay}, at {reset:%H:%M} UTC; {advice}."
+    return Transient(message, wait) if wait <= _SHORT_WAIT else ServiceError(message)

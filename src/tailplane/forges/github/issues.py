@@ -5,10 +5,9 @@ from functools import partial
 from itertools import count
 from urllib.parse import urlsplit
 
-from tailplane.facts.credential import Credential
 from tailplane.facts.intent import ItemAddress
-from tailplane.forges.github.instance import Instance
-from tailplane.forges.github.refusals import explain_issue
+from tailplane.facts.people import Credential
+from tailplane.forges.github.instance import Instance, explain_issue
 from tailplane.forges.github.replies import Reply
 from tailplane.forges.github.repository import repository_path
 from tailplane.forges.http import Api, segment

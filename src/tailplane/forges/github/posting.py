@@ -1,21 +1,24 @@
-"""Check runs, commit statuses and pull-request comments on GitHub."""
+"""Check runs, commit statuses, comments and pull requests on GitHub."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import cached_property, partial
 
 import httpx
 from pydantic import AliasPath, Field
 
 from tailplane.facts.ci import CiRun
-from tailplane.facts.credential import Credential
 from tailplane.facts.errors import ServiceError, TailplaneError
+from tailplane.facts.people import Credential
+from tailplane.forges.git.sites import Hosted
 from tailplane.forges.github import replies
-from tailplane.forges.github.instance import Instance
-from tailplane.forges.github.refusals import explain
+from tailplane.forges.github.instance import Instance, configured_instance, explain
+from tailplane.forges.github.replies import Reply
 from tailplane.forges.github.repository import repository_path
 from tailplane.forges.http import Api, Forbidden, Query, look_then_write, segment
-from tailplane.forges.posting import PAGE_SIZE, Annotation, Check, Comment, Posted, Target, check_name, every_page
-from tailplane.reports.fitting import fit_markdown
+from tailplane.forges.proposing import Proposal, Proposed, naming_the_token
+from tailplane.forges.protocols import PAGE_SIZE, Annotation, Check, Comment, Posted, Target, check_name, every_page
+from tailplane.reports.escaping import fit_markdown
 from tailplane.reports.wording import shortened
 
 SUMMARY_BYTES = 65_535
@@ -204,3 +207,34 @@ def _explain(token: Credential, response: httpx.Response, what: str) -> Tailplan
     if response.status_code == 422 and response.request.method != "GET":
         return ServiceError(f"GitHub rejected {what} as invalid; check that the commit is pushed and still there.")
     return error
+
+
+class Pull(Reply):
+    number: int
+    html_url: str
+    state: str
+    commit: str | None = Field(None, validation_alias=AliasPath("head", "sha"))
+
+    def as_proposed(self) -> Proposed:
+        return Proposed(f"pull request #{self.number}", self.html_url, self.commit, self.state == "open")
+
+
+def open_pull(api: Api, project: str, proposal: Proposal) -> Proposed:
+    fields = {"head": proposal.branch, "base": proposal.base, "title": proposal.title, "body": proposal.body}
+    path = f"{repository_path(project)}/pulls"
+    return api.write(Pull, "POST", path, f"a pull request in {project}", fields).as_proposed()
+
+
+class GitHubProposals:
+    def __init__(self, hosted: Hosted) -> None:
+        refusals = naming_the_token(hosted, partial(explain, hosted.token))
+        self._api = Api(configured_instance().api_url, hosted.token, _HEADERS, refusals)
+        self._project = hosted.project
+
+    def of_branch(self, branch: str, since: datetime) -> list[Proposed]:
+        query: Query = {"head": f"{self._project.partition('/')[0]}:{branch}", "state": "all"}
+        path, what = f"{repository_path(self._project)}/pulls", f"the pull requests of {self._project}"
+        return [pull.as_proposed() for pull in every_page(self._api, list[Pull], path, what, query)]
+
+    def open(self, proposal: Proposal) -> Proposed:
+        return open_pull(self._api, self._project, proposal)

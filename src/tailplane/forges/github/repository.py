@@ -4,13 +4,106 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from threading import Lock
+from typing import Literal
+
+from pydantic import AliasPath, Base64Bytes, Field, RootModel
 
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
 from tailplane.facts.errors import BadInput
-from tailplane.forges.git.snapshot import MAX_FILE_BYTES, Snapshot, as_text
-from tailplane.forges.github import objects, replies
+from tailplane.forges.git.snapshot import (
+    MAX_FILE_BYTES,
+    Snapshot,
+    as_text,
+    clean_path,
+    pin_revision,
+    split_range,
+    within,
+)
+from tailplane.forges.github import replies
+from tailplane.forges.github.replies import Reply
 from tailplane.forges.http import Api, Missing, Query, segment
-from tailplane.forges.names import clean_path, pin_revision, split_range, within
+
+Status = Literal["added", "modified", "removed", "renamed"]
+_STATUSES: dict[str, Status] = {"added": "added", "copied": "added", "removed": "removed", "renamed": "renamed"}
+
+
+class Entry(Reply):
+    path: str
+    type: str
+    sha: str
+
+
+class Tree(Reply):
+    tree: list[Entry]
+    truncated: bool
+
+
+class Blob(Reply):
+    content: Base64Bytes = b""
+
+
+class Content(Blob):
+    type: str
+    sha: str
+    size: int
+    target: str | None = None
+
+
+class Contents(RootModel[Content | list[Entry]]):
+    """A file, or the entries of a folder."""
+
+
+class File(Reply):
+    filename: str
+    previous_filename: str | None = None
+    status: str
+    additions: int
+    deletions: int
+    patch: str = ""
+
+    def as_change(self) -> FileChange:
+        status = _STATUSES.get(self.status, "modified")
+        old_path = self.previous_filename if status == "renamed" else None
+        return FileChange(self.filename, old_path, status, self.additions, self.deletions, self.patch)
+
+
+class Revision(Reply):
+    sha: str
+    message: str = Field(validation_alias=AliasPath("commit", "message"))
+    author: str = Field("", validation_alias=AliasPath("commit", "author", "name"))
+    date: str = Field("", validation_alias=AliasPath("commit", "author", "date"))
+    files: tuple[File, ...] = ()
+
+    def as_commit(self) -> Commit:
+        return Commit(self.sha, self.date, self.author, self.message.partition("\n")[0])
+
+
+class Comparison(Reply):
+    merge_base_commit: Revision
+    commits: list[Revision]
+    total_commits: int = 0
+    files: tuple[File, ...] = ()
+
+
+class BlameRange(Reply):
+    first: int = Field(validation_alias="startingLine")
+    last: int = Field(validation_alias="endingLine")
+    sha: str = Field(validation_alias=AliasPath("commit", "oid"))
+    subject: str = Field(validation_alias=AliasPath("commit", "messageHeadline"))
+    date: str = Field(validation_alias=AliasPath("commit", "authoredDate"))
+    author: str | None = Field(None, validation_alias=AliasPath("commit", "author", "name"))
+
+    def as_commit(self) -> Commit:
+        return Commit(self.sha, self.date, self.author or "", self.subject)
+
+
+class Blame(Reply):
+    """GraphQL reports a refusal as a 200 that lacks the data."""
+
+    ranges: list[BlameRange] | None = Field(
+        None, validation_alias=AliasPath("data", "repository", "object", "blame", "ranges")
+    )
+
 
 _PER_PAGE = 100
 _COMMIT_PAGES = 30
@@ -56,7 +149,7 @@ class GitHubRepository:
         # Spelt in full, because a tag can have the same name.
         branch = default_branch(self._api, self._name)
         path = f"{self._root}/commits/{segment(f'heads/{branch}')}"
-        tip = self._api.fetch(objects.Revision, path, f"branch {branch!r} of {self._name}", {"per_page": 1})
+        tip = self._api.fetch(Revision, path, f"branch {branch!r} of {self._name}", {"per_page": 1})
         return GitHubRepository(self._api, self._name, tip.sha, self._graphql_url)
 
     def paths(self) -> Sequence[str]:
@@ -100,7 +193,7 @@ class GitHubRepository:
         owner, name = self._name.split("/")
         variables = {"owner": owner, "name": name, "commit": self._commit, "path": clean_path(path)}
         body = {"query": _BLAME, "variables": variables}
-        ranges = self._api.fetch(objects.Blame, self._graphql_url, f"the blame of {path!r}", body=body).ranges
+        ranges = self._api.fetch(Blame, self._graphql_url, f"the blame of {path!r}", body=body).ranges
         if ranges is None:
             raise BadInput(f"GitHub would not give the blame of {path!r}; read the file's history instead.")
         return [
@@ -116,9 +209,9 @@ class GitHubRepository:
         for _ in range(_TREE_REQUESTS):
             folder, sha = pending.pop()
             path = f"{self._root}/git/trees/{segment(sha)}"
-            tree = self._api.fetch(objects.Tree, path, what, {"recursive": "1"})
+            tree = self._api.fetch(Tree, path, what, {"recursive": "1"})
             if tree.truncated:
-                tree = self._api.fetch(objects.Tree, path, what)
+                tree = self._api.fetch(Tree, path, what)
                 pending += [(f"{folder}{entry.path}/", entry.sha) for entry in tree.tree if entry.type == "tree"]
             blobs.update((folder + entry.path, entry.sha) for entry in tree.tree if entry.type == "blob")
             if not pending:
@@ -131,7 +224,7 @@ class GitHubRepository:
         what = f"{path!r} at {rev} in {self._name}"
         url = f"{self._root}/contents/{'/'.join(map(segment, path.split('/')))}"
         try:
-            found = self._api.fetch(objects.Contents, url, what, {"ref": rev}).root
+            found = self._api.fetch(Contents, url, what, {"ref": rev}).root
         except Missing:
             raise BadInput(f"GitHub shows no file {what}; give an exact path from the top folder.") from None
         if isinstance(found, list):
@@ -144,14 +237,14 @@ class GitHubRepository:
             raise BadInput(f"{path!r} is over {MAX_FILE_BYTES >> 20} MB, too large to read; name a smaller file.")
         content = found.content
         if found.size and not content:  # A file over 1 MB comes without its content.
-            content = self._api.fetch(objects.Blob, f"{self._root}/git/blobs/{segment(found.sha)}", what).content
+            content = self._api.fetch(Blob, f"{self._root}/git/blobs/{segment(found.sha)}", what).content
         if (text := as_text(content)) is None:
             raise BadInput(f"{path!r} is a binary file; name a text file.")
         return text
 
-    def _compare(self, base: str, head: str, query: Query | None = None) -> objects.Comparison:
+    def _compare(self, base: str, head: str, query: Query | None = None) -> Comparison:
         path = f"{self._root}/compare/{segment(base)}...{segment(head)}"
-        return self._api.fetch(objects.Comparison, path, f"the range {base}..{head} in {self._name}", query)
+        return self._api.fetch(Comparison, path, f"the range {base}..{head} in {self._name}", query)
 
     def _between(self, base: str, head: str) -> list[FileChange]:
         comparison = self._compare(base, head, {"per_page": 1})
@@ -162,7 +255,7 @@ class GitHubRepository:
         before, after = self._blobs(comparison.merge_base_commit.sha), self._blobs(head)
         listed = {path for change in changes for path in (change.path, change.old_path)}
         for path in sorted({path for path, _ in before.items() ^ after.items()} - listed):
-            status: objects.Status = "added" if path not in before else "modified" if path in after else "removed"
+            status: Status = "added" if path not in before else "modified" if path in after else "removed"
             changes.append(FileChange(path, None, status, 0, 0, ""))
         return changes
 
@@ -170,7 +263,7 @@ class GitHubRepository:
         path, what = f"{self._root}/commits/{segment(self._commit)}", f"commit {self._commit[:12]} of {self._name}"
         changes: list[FileChange] = []
         for page in range(1, _COMMIT_PAGES + 1):
-            files = self._api.fetch(objects.Revision, path, what, {"per_page": _PER_PAGE, "page": page}).files
+            files = self._api.fetch(Revision, path, what, {"per_page": _PER_PAGE, "page": page}).files
             changes += [file.as_change() for file in files]
             if len(files) < _PER_PAGE:
                 return changes
@@ -178,5 +271,5 @@ class GitHubRepository:
 
     def _history(self, head: str, scope: str, limit: int) -> list[Commit]:
         query: Query = {"sha": head, "path": scope or None, "per_page": max(1, min(limit, _PER_PAGE))}
-        found = self._api.fetch(list[objects.Revision], f"{self._root}/commits", f"{head} in {self._name}", query)
+        found = self._api.fetch(list[Revision], f"{self._root}/commits", f"{head} in {self._name}", query)
         return [revision.as_commit() for revision in found[:limit]]

@@ -1,17 +1,20 @@
-"""Finding a run on GitHub Actions, and the runs to compare it with."""
+"""Finding a run on GitHub Actions: its pull request, the merge that it built, and the runs to compare it with."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import cache
 
-from tailplane.facts.ci import CiRun, PullRequest
+from pydantic import AliasPath, AwareDatetime, Field
+
+from tailplane.facts.ci import CiRun, Merge, PullRequest
 from tailplane.facts.errors import BadInput, TailplaneError
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.github import replies
-from tailplane.forges.github.pulls import fetch_pull, search_pull, started_by_pull_request
+from tailplane.forges.github.replies import Reply
 from tailplane.forges.github.repository import default_branch, repository_path
-from tailplane.forges.http import Api, Query
+from tailplane.forges.http import Api, Missing, Query, segment
 
 # Runs from forks share branch names with the repository's own, so the newest may not be the one.
 _CANDIDATES = 30
@@ -147,3 +150,88 @@ def _age(run: CiRun) -> tuple[float, int]:
 
 def _on(run: CiRun, pull_request: PullRequest | None) -> CiRun:
     return run.model_copy(update={"pull_request": pull_request})
+
+
+class Pull(Reply):
+    number: int
+    html_url: str
+    created_at: AwareDatetime
+    closed_at: AwareDatetime | None = None
+    merge_commit_sha: str | None = None
+    branch: str = Field(validation_alias=AliasPath("head", "ref"))
+    commit: str = Field(validation_alias=AliasPath("head", "sha"))
+    base_branch: str = Field(validation_alias=AliasPath("base", "ref"))
+
+    def was_open_at(self, moment: datetime) -> bool:
+        return self.created_at <= moment <= (self.closed_at or moment)
+
+    def as_fact(self) -> PullRequest:
+        return PullRequest(number=self.number, url=self.html_url, base_branch=self.base_branch)
+
+
+def started_by_pull_request(run: CiRun) -> bool:
+    return run.event.startswith("pull_request")
+
+
+def fetch_pull(api: Api, name: str, number: int) -> Pull:
+    return api.fetch(Pull, f"{repository_path(name)}/pulls/{number}", f"pull request {number} of {name}")
+
+
+def search_pull(api: Api, run: CiRun) -> Pull | None:
+    """For a run that lists none: a fork's, or one whose pull request has closed."""
+    if not run.branch:
+        return None
+    # A fork's commit is not among the repository's own, so the branch gives the candidates and the commit picks one.
+    owner = (run.fork or run.repository).partition("/")[0]
+    query: Query = {"head": f"{owner}:{run.branch}", "state": "all", "per_page": 100}
+    pulls = api.fetch(
+        list[Pull], f"{repository_path(run.repository)}/pulls", f"the pull request of run {run.id}", query
+    )
+    candidates = [pull for pull in pulls if pull.was_open_at(run.created_at)] or [
+        pull for pull in pulls if pull.commit == run.commit
+    ]
+    return max(candidates, key=lambda pull: pull.commit == run.commit, default=None)
+
+
+# The merge commit that a pull request's run built. GitHub's API names only the head, and today's merge.
+
+
+_CHECKOUT_BYTES = 1 << 20
+_MOST_CHECKOUTS = 3
+# What actions/checkout prints, for the merge and then for any commit.
+_CHECKED_OUT = re.compile(
+    rb"HEAD is now at ([0-9a-f]{7,40}) Merge [0-9a-f]{40} into [0-9a-f]{40}"
+    rb"|log -1 --format='?%H'?\r?\n(?:\S{1,40} )?'?([0-9a-f]{40})\b"
+)
+
+
+class _Parent(Reply):
+    sha: str
+
+
+class _Commit(Reply):
+    sha: str
+    parents: list[_Parent]
+    made_at: AwareDatetime | None = Field(None, validation_alias=AliasPath("commit", "committer", "date"))
+
+
+def checked_out(log: Iterable[bytes]) -> list[str]:
+    """The first commits that a job's log says it checked out, some abbreviated. The rest of the log is not read."""
+    start = bytearray()
+    for chunk in log:
+        start += chunk
+        if len(start) >= _CHECKOUT_BYTES:
+            break
+    return [(merge or commit).decode() for merge, commit in _CHECKED_OUT.findall(start)[:_MOST_CHECKOUTS]]
+
+
+def confirm_merge(api: Api, run: CiRun, commit: str, made_by: datetime | None = None) -> Merge | None:
+    """`commit`, if it merges the run's head into something, and was not made later than `made_by`."""
+    path, what = f"{repository_path(run.repository)}/commits/{segment(commit)}", f"the merge that run {run.id} built"
+    try:
+        found = api.fetch(_Commit, path, what, {"per_page": 1})
+    except Missing:
+        return None
+    parents = [parent.sha for parent in found.parents]
+    in_time = made_by is None or (found.made_at is not None and found.made_at <= made_by)
+    return Merge(commit=found.sha, base_commit=parents[0]) if in_time and parents[1:] == [run.commit] else None

@@ -6,13 +6,19 @@ from threading import Lock
 
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
 from tailplane.facts.errors import BadInput
-from tailplane.forges.git.snapshot import MAX_FILE_BYTES, Snapshot, as_text
-from tailplane.forges.gitlab import objects
-from tailplane.forges.gitlab.instance import project_path
-from tailplane.forges.gitlab.paging import PER_PAGE, every
+from tailplane.forges.git.snapshot import (
+    MAX_FILE_BYTES,
+    Snapshot,
+    as_text,
+    clean_path,
+    pin_revision,
+    split_range,
+    within,
+)
+from tailplane.forges.gitlab import replies
+from tailplane.forges.gitlab.instance import PER_PAGE, every, project_path
 from tailplane.forges.gitlab.replies import Project
 from tailplane.forges.http import Api, Missing, Query, segment
-from tailplane.forges.names import clean_path, pin_revision, split_range, within
 
 
 class GitLabRepository:
@@ -38,7 +44,7 @@ class GitLabRepository:
             raise BadInput(f"GitLab shows no default branch of {self._name}; give a checkout with --repo.")
         # Asked for as a branch, since a tag of the same name would win as a revision.
         path, what = f"{self._root}/branches/{segment(project.default_branch)}", f"the default branch of {self._name}"
-        return GitLabRepository(self._api, self._name, self._api.fetch(objects.Branch, path, what).commit.id)
+        return GitLabRepository(self._api, self._name, self._api.fetch(replies.Branch, path, what).commit.id)
 
     def paths(self) -> Sequence[str]:
         with self._listing:
@@ -58,7 +64,7 @@ class GitLabRepository:
     def log(self, revisions: str | None, path: str | None, limit: int) -> list[Commit]:
         ref = "..".join(split_range(revisions, self._commit)) if revisions else self._commit
         query: Query = {"ref_name": ref, "path": clean_path(path) or None, "per_page": max(1, min(limit, PER_PAGE))}
-        found = self._api.fetch(list[objects.Revision], f"{self._root}/commits", f"{ref} in {self._name}", query)
+        found = self._api.fetch(list[replies.Revision], f"{self._root}/commits", f"{ref} in {self._name}", query)
         return [revision.as_commit() for revision in found[:limit]]
 
     def blame(self, path: str, first: int, last: int) -> list[BlamedLine]:
@@ -67,7 +73,7 @@ class GitLabRepository:
             raise BadInput(f"{path!r} has lines 1 to {len(lines)}; ask for a range among them.")
         url = f"{self._root}/files/{segment(clean_path(path))}/blame"
         query: Query = {"ref": self._commit, "range[start]": first, "range[end]": last}
-        ranges = self._api.fetch(list[objects.BlameRange], url, f"the blame of {path!r}", query)
+        ranges = self._api.fetch(list[replies.BlameRange], url, f"the blame of {path!r}", query)
         commits = (span.commit.as_commit() for span in ranges for _ in span.lines)
         numbered = zip(range(first, last + 1), commits, strict=False)
         return [BlamedLine(n, commit, lines[n - 1].removesuffix("\r")) for n, commit in numbered]
@@ -78,7 +84,7 @@ class GitLabRepository:
 
     def _fetch_paths(self) -> list[str]:
         what, query = f"the files of {self._name} at {self._commit[:12]}", {"ref": self._commit, "recursive": "true"}
-        entries = every(self._api, list[objects.Entry], f"{self._root}/tree", what, query)
+        entries = every(self._api, list[replies.Entry], f"{self._root}/tree", what, query)
         return sorted(entry.path for entry in entries if entry.type == "blob")
 
     def _fetch_text(self, path: str, rev: str) -> str:
@@ -86,7 +92,7 @@ class GitLabRepository:
             raise BadInput("That is the repository's top folder; name a file in it.")
         what = f"{path!r} at {rev} in {self._name}"
         try:
-            file = self._api.fetch(objects.File, f"{self._root}/files/{segment(path)}", what, {"ref": rev})
+            file = self._api.fetch(replies.File, f"{self._root}/files/{segment(path)}", what, {"ref": rev})
         except Missing:
             raise BadInput(f"GitLab shows no file {what}; give a file's exact path from the top folder.") from None
         if file.size > MAX_FILE_BYTES:
@@ -95,14 +101,14 @@ class GitLabRepository:
             raise BadInput(f"{path!r} is a binary file; name a text file.")
         return text
 
-    def _between(self, base: str, head: str) -> list[objects.Diff]:
+    def _between(self, base: str, head: str) -> list[replies.Diff]:
         what = f"the range {base}..{head} in {self._name}"
-        comparison = self._api.fetch(objects.Comparison, f"{self._root}/compare", what, {"from": base, "to": head})
+        comparison = self._api.fetch(replies.Comparison, f"{self._root}/compare", what, {"from": base, "to": head})
         # Part of a diff would pass for proof that the other files did not change.
         if comparison.compare_timeout:
             raise BadInput(f"GitLab gives only part of {what}, which is too large; give a checkout with --repo.")
         return comparison.diffs
 
-    def _own_diffs(self) -> list[objects.Diff]:
+    def _own_diffs(self) -> list[replies.Diff]:
         what = f"commit {self._commit[:12]} of {self._name}"
-        return every(self._api, list[objects.Diff], f"{self._root}/commits/{segment(self._commit)}/diff", what)
+        return every(self._api, list[replies.Diff], f"{self._root}/commits/{segment(self._commit)}/diff", what)

@@ -1,19 +1,21 @@
 """Writes to the issues of GitHub, GitLab and Gitea, which differ in little but their words."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import count
 from typing import Literal, TypeVar
+from urllib.parse import quote
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from tailplane.facts.errors import ServiceError
+from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges.github.issues import Label
 from tailplane.forges.github.replies import Reply
 from tailplane.forges.http import Api, Query, segment
-from tailplane.forges.issue_text import description_with, issue_text, mark_of
-from tailplane.forges.item_writing import Fields, listed, usual_name
-from tailplane.reports.prose import inert_line
+from tailplane.forges.items.item import OWN_MARK, Fields, listed, usual_name
+from tailplane.reports.escaping import markdown_text
+from tailplane.reports.prose import inert_line, inert_markdown
 
 
 class _Written(Reply):
@@ -140,3 +142,39 @@ class IssueWriter:
             if not (page := self._api.fetch(list[_Issue], self._path, "the recent issues", {**query, **paging})):
                 return
             yield from page
+
+
+BODY_CHARS = 65_000
+_NATIVE = ("title", "description", "labels", "state")
+_END = f"{OWN_MARK} end -->"
+_SECTION = re.compile(rf"{OWN_MARK} field:(\S+) -->(?:(?!{OWN_MARK} field:).)*?{_END}", re.DOTALL)
+
+
+def issue_text(text: str) -> str:
+    """Not even in a code block can it hold one of tailplane's marks."""
+    return fitting(inert_markdown(text).replace(OWN_MARK, OWN_MARK.replace(" ", "\u00a0")))
+
+
+def mark_of(mark: str) -> str:
+    return f"{OWN_MARK} {mark} -->"
+
+
+def description_with(current: str, fields: Fields) -> str:
+    """Only what the fields name is changed."""
+    body = current
+    for name, value in fields.items():
+        if usual_name(name) == "description":
+            body = "\n\n".join([issue_text(value), *(found[0] for found in _SECTION.finditer(body))])
+    for name, value in fields.items():
+        if usual_name(name) not in _NATIVE:
+            key = quote(name.casefold(), safe="")
+            section = f"{OWN_MARK} field:{key} -->\n\n## {markdown_text(name)}\n\n{issue_text(value)}\n\n{_END}"
+            old = next((found for found in _SECTION.finditer(body) if found[1] == key), None)
+            body = body[: old.start()] + section + body[old.end() :] if old else f"{body}\n\n{section}".lstrip("\n")
+    return body if body == current else fitting(body)
+
+
+def fitting(text: str) -> str:
+    if len(text) > BODY_CHARS:
+        raise BadInput(f"The text would be {len(text):,} characters, and an issue holds {BODY_CHARS:,}: shorten it.")
+    return text

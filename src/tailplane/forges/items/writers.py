@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 
+from tailplane.facts.changes import WorkItemProposed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import ItemAddress
-from tailplane.facts.proposals import WorkItemProposed
 from tailplane.forges.gitea import instance as gitea
 from tailplane.forges.github import instance as github
 from tailplane.forges.github.repository import repository_path
 from tailplane.forges.gitlab import instance as gitlab
-from tailplane.forges.issue_text import issue_text
-from tailplane.forges.item_writing import TITLE_CHARS, ItemWriter, listed, usual_name
-from tailplane.forges.items.issue_writer import IssueWriter
+from tailplane.forges.items.issue_writer import IssueWriter, issue_text
+from tailplane.forges.items.item import TITLE_CHARS, ItemWriter, listed, usual_name
 from tailplane.forges.jira import instance as jira
 from tailplane.forges.jira.markup import rich_text
 from tailplane.forges.jira.writer import JiraWriter

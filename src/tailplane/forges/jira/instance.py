@@ -5,12 +5,11 @@ from base64 import b64encode
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tailplane.facts.credential import Credential
 from tailplane.facts.errors import BadInput
+from tailplane.facts.people import Credential
 from tailplane.forges.addresses import host_of
 from tailplane.forges.github.instance import _credential, _url_in
-from tailplane.forges.http import Api
-from tailplane.forges.refusals import Refusals
+from tailplane.forges.http import Api, Refusals
 
 
 class Instance(NamedTuple):

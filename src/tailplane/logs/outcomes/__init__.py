@@ -1,7 +1,6 @@
 """A test run's output and reports, read into each test's outcome and the counts."""
 
-from tailplane.logs.outcomes.names import Names, own_name
-from tailplane.logs.outcomes.results import Outcome, Results
+from tailplane.logs.outcomes.results import Names, Outcome, Results, own_name
 from tailplane.logs.outcomes.runners import NAMING_VARIABLES, REPORT_FILES, RUNNERS, Runner, naming_tests, read_results
 
 __all__ = [

@@ -13,8 +13,7 @@ from collections.abc import Iterable, Iterator
 import webencodings
 
 from tailplane.facts.errors import BadInput
-from tailplane.logs import continuations
-from tailplane.logs.reading import limits
+from tailplane.logs.reading import limits, prefixes
 from tailplane.logs.reading.json_lines import unwrap_json
 from tailplane.logs.reading.limits import BLOCK_BYTES
 from tailplane.logs.reading.prefixes import GhPrefix, strip_leading_stamps, strip_stamps
@@ -67,15 +66,15 @@ def visible_block(block: bytes) -> bytes:
 
 
 def _redacted(blocks: Iterable[bytes], redactor: Redactor) -> Iterator[bytes]:
-    pieces: deque[continuations.Pieces] = deque()
+    pieces: deque[prefixes.Pieces] = deque()
 
     def joined() -> Iterator[bytes]:
-        for block, its_pieces in map(continuations.join, blocks):
+        for block, its_pieces in map(prefixes.join, blocks):
             pieces.append(its_pieces)
             yield block
 
     for block in redactor.redact_blocks(joined()):
-        yield continuations.part(block, pieces.popleft())
+        yield prefixes.part(block, pieces.popleft())
 
 
 def _within_limit(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -142,10 +141,10 @@ def _shrink(unfinished: bytes) -> bytes:
 
 def _shown(blocks: Iterable[bytes]) -> Iterator[bytes]:
     gh_prefix = GhPrefix()
-    for block in continuations.with_their_continuations(blocks):
+    for block in prefixes.with_their_continuations(blocks):
         ended = block.endswith(b"\n")
         lines = strip_controls(b"\n" + block if ended else b"\n" + block + b"\n")
-        lines = continuations.mark_continuations(lines)
+        lines = prefixes.mark_continuations(lines)
         if b"\r" in lines:
             lines = lines.replace(b"\r\n", b"\n")
         lines = _collapse_redraws(unwrap_json(strip_stamps(gh_prefix.strip(lines))))

@@ -1,19 +1,122 @@
 """Two composed envelopes, field by field."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from tailplane.facts.changes import RuleChange
-from tailplane.facts.envelope import Envelope
+from tailplane.facts.envelope import Envelope, McpServer
 from tailplane.facts.ledger import MOST_EVIDENCE, MOST_HYPOTHESES
-from tailplane.rules.compare import abilities, paths
-from tailplane.rules.compare.differences import Difference, at
+from tailplane.rules.compare.differences import (
+    Difference,
+    allowed,
+    at,
+    capped,
+    lacking,
+    listed,
+    neutral,
+    switched,
+    unordered,
+)
 from tailplane.rules.compare.obligations import compare_obligations, discharges, requires
-from tailplane.rules.compare.values import allowed, capped, neutral, switched, unordered
+from tailplane.rules.scopes import contains, example_outside
+from tailplane.rules.secret_files import is_secret_file
 from tailplane.rules.sections import hyphenated
 from tailplane.rules.values import written_duration
+
+
+def scope(old: str, new: str) -> Iterator[Difference]:
+    move = f"the scope goes from `{old}` to `{new}`"
+    if gained := example_outside(old, new):
+        yield "loosens", f"now allows editing `{gained}`: {move}"
+    elif not contains(old, new):
+        yield "loosens", f"{move}, which is too intricate to tell that it allows no new file"
+    elif lost := example_outside(new, old):
+        yield "tightens", f"no longer allows editing `{lost}`: {move}"
+    else:
+        yield "same", f"{move}, which allows no new file"
+
+
+def hidden(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
+    for pattern in dict.fromkeys(each for each in old if each not in new):
+        if shown := example_outside(new, pattern):
+            gain = "lets tests see" if is_secret_file(shown) else "allows reading"
+            yield "loosens", f"now {gain} `{shown}`, which `{pattern}` hid"
+        elif not contains(new, pattern):
+            yield "loosens", f"drops `{pattern}`, and the rest are too intricate to tell that its files stay hidden"
+    for pattern in dict.fromkeys(each for each in new if each not in old):
+        if concealed := example_outside(old, pattern):
+            yield "tightens", f"no longer allows reading `{concealed}`, which `{pattern}` hides"
+
+
+def readable(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
+    """Any new path loosens, whatever its name: it may once have had a secret file's."""
+    for pattern in new:
+        if not contains(old, pattern):
+            yield "loosens", f"now lets tools read the secret files that match `{pattern}`, and send them to a model"
+    for pattern in old:
+        if not contains(new, pattern):
+            yield "tightens", f"no longer lets tools read every secret file that matches `{pattern}`"
+
+
+_PRODUCTS_THAT_BIND = {
+    "loop.ledger": "gives the agent the ledger's tools",
+    "loop.question": "gives the agent the `ask` tool",
+    "loop.diagnosis": "adds a model call whose diagnosis becomes the result",
+}
+
+
+def moves(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
+    if "anything" in new and "anything" not in old:
+        yield "loosens", "now allows `anything`: every move, and running any command"
+    elif "anything" in old and "anything" not in new:
+        yield "tightens", f"no longer allows `anything`, only {listed(new) or 'tools that need no move'}"
+    elif "anything" not in old:
+        yield from allowed("move", old, new)
+
+
+def mcp_tools(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
+    yield from (("loosens", f"now allows calling `{tool}`") for tool in _tools_beyond(old, new))
+    for tool in _tools_beyond(new, old):
+        yield "tightens", f"no longer allows calling {'all of ' if tool.endswith('/*') else ''}`{tool}`"
+
+
+def mcp_servers(old: Mapping[str, McpServer], new: Mapping[str, McpServer]) -> Iterator[Difference]:
+    yield from (("tightens", f"removes the MCP server `{name}`") for name in lacking(new, old))
+    for name, server in new.items():
+        if name not in old:
+            yield "loosens", f"adds the MCP server `{name}`"
+        elif edited := [field for field, value in server if value != getattr(old[name], field)]:
+            yield "loosens", f"changes {listed(edited)} of the MCP server `{name}`, so its tools may do more"
+
+
+def produces(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
+    for fact in lacking(new, old):
+        yield "loosens", f"no longer produces `{fact}`, which switches off any obligation that depends on it"
+    for fact in lacking(old, new):
+        if fact in _PRODUCTS_THAT_BIND:
+            yield "loosens", f"now produces `{fact}`, which {_PRODUCTS_THAT_BIND[fact]}"
+        else:
+            yield "tightens", f"now produces `{fact}`, so obligations that depend on it can apply"
+
+
+def learned(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Difference]:
+    for environment in sorted({*old, *new}):
+        if old.get(environment) != new.get(environment):
+            yield "loosens", f"changes the advice that every agent in `{environment}` is given"
+
+
+def without_model(old: str | None, new: str | None) -> Iterator[Difference]:
+    if new is None:
+        yield "tightens", f"with no model it is now refused, where `{old}` flew in its place"
+    else:
+        before = f"`{old}` did" if old else "it was refused"
+        yield "loosens", f"with no model `{new}` now flies in its place, under its own rules, where {before}"
+
+
+def _tools_beyond(granted: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    return [tool for tool in lacking(granted, wanted) if f"{tool.partition('/')[0]}/*" not in granted]
 
 
 def _inherited(what: str, old: tuple[str, ...] | None, new: tuple[str, ...] | None, /) -> Iterator[Difference]:
@@ -28,22 +131,22 @@ _FIELDS: dict[str, Callable[[Any, Any], Iterable[Difference]]] = {
     "repositories": partial(_inherited, "repository"),
     "environments": partial(_inherited, "environment"),
     "models": partial(allowed, "model"),
-    "learned": abilities.learned,
-    "mcp_servers": abilities.mcp_servers,
-    "scope": paths.scope,
-    "hidden": paths.hidden,
-    "readable": paths.readable,
+    "learned": learned,
+    "mcp_servers": mcp_servers,
+    "scope": scope,
+    "hidden": hidden,
+    "readable": readable,
     "brief": partial(neutral, "rewords the brief, which grants nothing"),
     "instructions": partial(neutral, "changes the instructions, which grant nothing"),
     "accepts": partial(allowed, "subject"),
     "consults": partial(allowed, "findings of"),
-    "produces": abilities.produces,
-    "without_model": abilities.without_model,
+    "produces": produces,
+    "without_model": without_model,
     "loop.name": partial(neutral, "renames the loop"),
     "loop.executor": partial(unordered, "the executor"),
     "loop.model": partial(unordered, "the model"),
-    "loop.moves": abilities.moves,
-    "loop.mcp": abilities.mcp_tools,
+    "loop.moves": moves,
+    "loop.mcp": mcp_tools,
     "loop.tests": partial(unordered, "the test command"),
     "loop.discharges": discharges,
     "loop.on_exhaustion": partial(

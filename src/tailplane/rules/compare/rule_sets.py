@@ -1,15 +1,16 @@
 """Two sets of rules: every envelope that each composes, with each edit reported once."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import product
 
 from tailplane.facts.changes import RuleChange
-from tailplane.facts.envelope import Envelope
+from tailplane.facts.envelope import Envelope, Obligation
 from tailplane.rules.compare.differences import Comparison, Difference, at, lacking, listed, summed
 from tailplane.rules.compare.envelopes import compare_envelopes
-from tailplane.rules.compare.obligations import approves_loosening, unproduced
+from tailplane.rules.compare.obligations import approves_loosening, compare_obligations, unproduced
 from tailplane.rules.compose import compose
-from tailplane.rules.documents import ROOT, WORK_KINDS, Rules, WorkKind
+from tailplane.rules.documents import ROOT, WORK_KINDS, Narrowing, Rules, WorkKind
 from tailplane.rules.sections import hyphenated
 
 Kind = str | None
@@ -124,3 +125,31 @@ def _placed(change: RuleChange, document: Kind, envelopes: list[Envelope]) -> Ru
         why += f" ({'also ' if len(heirs) < len(envelopes) else ''}in {listed(heirs)})"
     field = f"{WORK_KINDS + document if document else ROOT}: {change.field}"
     return RuleChange(field=field, direction=change.direction, why=why)
+
+
+# Two versions of a repository's narrowings. Every obligation in them is required, whichever file holds it.
+
+
+def compare_narrowings(old: Mapping[str, Narrowing], new: Mapping[str, Narrowing]) -> Comparison:
+    before, after = _by_name(old), _by_name(new)
+    names = sorted({*before, *after})
+    return summed(change for name in names for change in _changes(name, before.get(name, {}), after.get(name, {})))
+
+
+def _by_name(narrowings: Mapping[str, Narrowing]) -> dict[str, dict[str, Obligation]]:
+    """Each obligation by its name, then by its document. Only composing refuses a name that is in two."""
+    declared: dict[str, dict[str, Obligation]] = {}
+    for document, narrowing in sorted(narrowings.items()):
+        for name, section in narrowing.obligations.items():
+            declared.setdefault(name, {})[document] = Obligation(**dict(section))
+    return declared
+
+
+def _changes(name: str, old: Mapping[str, Obligation], new: Mapping[str, Obligation]) -> Iterator[RuleChange]:
+    for before, after in product(_each(name, old), _each(name, new)):
+        for change in compare_obligations(before, after):
+            yield change.model_copy(update={"field": f"{', '.join(new or old)}: {change.field}"})
+
+
+def _each(name: str, declared: Mapping[str, Obligation]) -> list[dict[str, Obligation]]:
+    return [{name: obligation} for obligation in declared.values()] or [{}]

@@ -1,22 +1,26 @@
 """Everything about a failed build that takes no judgement to fetch."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
 
 from tailplane.attribution.ordering import cut_to_size, led_by, urgency
-from tailplane.code.repository import Repository
+from tailplane.code.diffs import summarise
+from tailplane.code.repository import FileChange, Repository
 from tailplane.facts.claim import Claim
 from tailplane.facts.context import Context, DiffRead, FirstPass
 from tailplane.facts.diagnosis import Diagnosis
+from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import LogSubject, RunSubject, StoredReport
+from tailplane.facts.record import newest
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.wording import counted, some_of
-from tailplane.runner.builds.changes import read_changes
-from tailplane.runner.builds.explaining import with_real_paths, with_source_quoted
+from tailplane.runner.builds.comparing import History
+from tailplane.runner.builds.explaining import add_team_knowledge, with_real_paths, with_source_quoted
 from tailplane.runner.builds.grouping import combine
-from tailplane.runner.builds.junit import add_reports
-from tailplane.runner.builds.naming import prefixed, prefixed_log
 from tailplane.runner.builds.origins import Build, FileOrigin, Origin
-from tailplane.runner.builds.team import add_team_knowledge
+from tailplane.runner.builds.run_jobs import prefixed, prefixed_log
 from tailplane.runner.hidden import with_files_hidden
 from tailplane.runner.journal import Journal
 
@@ -99,3 +103,51 @@ def _origin(claim: Claim, journal: Journal, redactor: Redactor) -> Origin:
         case subject:
             assert isinstance(subject, LogSubject)
             return FileOrigin(claim, subject, journal, redactor)
+
+
+def add_reports(
+    first_pass: FirstPass, stored: Sequence[StoredReport], journal: Journal, redactor: Redactor
+) -> FirstPass:
+    if not stored:
+        return first_pass
+    from tailplane.logs.junit import Report, with_reports
+
+    shape = TypeAdapter(Report)
+    reports = [shape.validate_json(b"".join(journal.read_blob(report.blob))) for report in stored]
+    return with_reports(first_pass, reports, redactor)
+
+
+class Changes(NamedTuple):
+    base: str
+    head: str
+    files: list[FileChange]
+
+    def summarised(self, first_pass: FirstPass) -> DiffRead:
+        focus = [location for failure in first_pass.failures for location in failure.locations]
+        return DiffRead(base=self.base, head=self.head, summary=summarise(self.files, focus))
+
+
+def read_change(base: str, repository: Repository, journal: Journal, redactor: Redactor) -> DiffRead:
+    """For a flight that is about the change itself. Once for each attempt."""
+    if (diff := newest(journal.facts, DiffRead)) is None:
+        files = [change._replace(patch=redactor.redact(change.patch)) for change in repository.changes(base)]
+        journal.send(diff := DiffRead(base=base, head=repository.commit, summary=summarise(files, [])))
+    return diff
+
+
+def read_changes(
+    history: History, repository: Repository | None, journal: Journal, redactor: Redactor
+) -> Changes | None:
+    if repository is None:
+        return None
+    try:
+        base = history.last_good_commit()
+        if base is None:
+            return None
+        changes = repository.changes(base)
+    except (BadInput, ServiceError) as error:
+        journal.notice(f"The diff from the last good commit could not be read. {error}")
+        return None
+    # Redacted before it is cut to size, since half a secret matches no pattern.
+    redacted = [change._replace(patch=redactor.redact(change.patch)) for change in changes]
+    return Changes(base, repository.commit, redacted)

@@ -1,21 +1,24 @@
-"""One run's jobs as they stand, and what reading each one's log gave."""
+"""One run's jobs as they stand, what reading each one's log gave, and waiting for the rest."""
 
+import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from threading import Event
 
 from tailplane.facts.ci import CiJob, CiRun
-from tailplane.facts.diagnosis import Failure
+from tailplane.facts.context import FirstPass, LogRead
+from tailplane.facts.diagnosis import Citation, Failure
 from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.facts.loop import Notice
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.protocols import CiForge
 from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
+from tailplane.reports.wording import counted
 from tailplane.runner.builds.comparing import History
 from tailplane.runner.builds.grouping import notes_on
 from tailplane.runner.builds.job_logs import JobLog, Reading, read_log
-from tailplane.runner.builds.naming import prefixed_reading
 from tailplane.runner.builds.stopped_jobs import ended_by_the_forge
 from tailplane.runner.journal import Journal
 
@@ -97,3 +100,72 @@ class RunJobs:
             elif job.id in self.unread:
                 notes[job.name] = "failed, but its log could not be read"
         return notes
+
+
+def prefixed_reading(reading: Reading, prefix: str) -> Reading:
+    return Reading(prefixed_log(reading.log, prefix), prefixed(reading.first_pass, prefix))
+
+
+def prefixed_log(log: LogRead, prefix: str) -> LogRead:
+    return log.model_copy(update={"job": log.job and prefix + log.job})
+
+
+def prefixed(first_pass: FirstPass, prefix: str) -> FirstPass:
+    def cited(evidence: Sequence[Citation]) -> tuple[Citation, ...]:
+        return tuple(each.model_copy(update={"job": each.job and prefix + each.job}) for each in evidence)
+
+    def renamed(failure: Failure) -> Failure:
+        job, others = failure.job and prefix + failure.job, tuple(prefix + job for job in failure.other_jobs)
+        return failure.model_copy(update={"job": job, "other_jobs": others, "evidence": cited(failure.evidence)})
+
+    diagnosis = first_pass.diagnosis.model_copy(update={"evidence": cited(first_pass.diagnosis.evidence)})
+    return first_pass.model_copy(update={"diagnosis": diagnosis, "failures": tuple(map(renamed, first_pass.failures))})
+
+
+FIRST_PAUSE = 2.0
+LONGEST_PAUSE = 20.0
+_FAILED_POLLS = 3
+_LEASE_CHECK_SECONDS = 0.5
+
+
+def wait_for(runs: Sequence[RunJobs], read_failed: Callable[[], None], seconds: float, journal: Journal) -> None:
+    deadline, pause, failed_polls = time.monotonic() + seconds, FIRST_PAUSE, 0
+    told: set[str] = set()
+    while going := [run for run in runs if run.is_going]:
+        for news in _news(runs):
+            if news not in told:
+                told.add(news)
+                journal.send(Notice(text=news))
+        if time.monotonic() >= deadline:
+            journal.notice(f"The run was still going when the wall clock of {seconds:g} s ran out, so more may fail.")
+            return
+        _sleep_until(min(time.monotonic() + pause, deadline), journal)
+        pause = min(pause * 1.5, LONGEST_PAUSE)
+        try:
+            for run in going:
+                run.refresh()
+            failed_polls = 0
+        except (BadInput, ServiceError) as error:
+            failed_polls += 1
+            if failed_polls == _FAILED_POLLS:
+                journal.notice(f"The wait ended early, so more jobs may fail. {error}")
+                break
+        read_failed()
+
+
+def _news(runs: Sequence[RunJobs]) -> list[str]:
+    failures = [
+        f"{run.prefix}{reading.log.job} failed: {reading.first_pass.failures[0].summary}"
+        for run in runs
+        for reading in run.read_so_far()
+        if reading.first_pass.failures and not reading.is_gate
+    ]
+    running = sum(job.result == "running" for run in runs for job in run.jobs)
+    return [*failures, f"Waiting for {counted(running, 'job') if running else 'the run to end'}."]
+
+
+def _sleep_until(moment: float, journal: Journal) -> None:
+    """An empty send checks the lease, which is how a stop from elsewhere arrives."""
+    while (left := moment - time.monotonic()) > 0:
+        time.sleep(min(left, _LEASE_CHECK_SECONDS))
+        journal.send()

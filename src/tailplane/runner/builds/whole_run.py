@@ -17,8 +17,7 @@ from tailplane.reports.wording import counted, some_of
 from tailplane.runner.builds.comparing import History
 from tailplane.runner.builds.grouping import telling
 from tailplane.runner.builds.origins import Build, local_repository
-from tailplane.runner.builds.run_jobs import RunJobs
-from tailplane.runner.builds.waiting import wait_for
+from tailplane.runner.builds.run_jobs import RunJobs, wait_for
 from tailplane.runner.journal import Journal
 
 # Enough to hide the network's delay, and far below what a forge takes for abuse.

@@ -1,29 +1,29 @@
 """The `check-run` destination: a result on the commit, and a run's diagnosis in the pull request's one comment too."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from tailplane.facts.changes import Landed
 from tailplane.facts.ci import CiRun
 from tailplane.facts.claim import Claim
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.errors import BadInput, ServiceError
-from tailplane.facts.landing import Landed
 from tailplane.forges.git.sites import home_of
-from tailplane.forges.http import Forbidden
+from tailplane.forges.http import Forbidden, look_then_write
 from tailplane.forges.posters import poster_for
-from tailplane.forges.posting import Annotation, Check, Posted, Poster, Target
+from tailplane.forges.protocols import Annotation, Check, Comment, Posted, Poster, Target, Thread
 from tailplane.forges.registry import connect
 from tailplane.forges.statuses import post_result
 from tailplane.logs.redaction import for_a_forge
-from tailplane.reports.comment import Section, failed_section, passed_section
+from tailplane.reports.comment import MARKER, Section, failed_section, passed_section, read_sections, write_comment
 from tailplane.reports.doubts import both_causes
 from tailplane.reports.escaping import one_line
 from tailplane.reports.markdown import flight_as_markdown
 from tailplane.reports.view import FlightView, view_facts
 from tailplane.reports.wording import shortened
 from tailplane.runner.journal import Journal
-from tailplane.runner.landing.comment import put_section
 
 TITLE_CHARS = 200
 MESSAGE_CHARS = 1000
@@ -123,3 +123,38 @@ def _is_on_head(run: CiRun, annotation: Annotation, quote: str) -> bool:
         lines = connect(run.host).repository(run.repository, run.commit).read(annotation.path).split("\n")
         return one_line(quote).removesuffix("…") in one_line(" ".join(lines[annotation.first - 1 : annotation.last]))
     return False
+
+
+# No forge can make an edit conditional, so a write is read back once a rival's has had time to arrive.
+SETTLE_SECONDS = 1.0
+ROUNDS = 5
+
+
+def put_section(thread: Thread, section: Section) -> Comment | None:
+    """The comment that now holds the section, or None for a pass that has no failure to resolve."""
+    for _ in range(ROUNDS):
+        settled, comment = look_then_write(lambda: _reconcile(thread, section))
+        if settled:
+            return comment
+        time.sleep(SETTLE_SECONDS)
+    raise ServiceError("Other runs kept rewriting the comment, so it may lack this one; rerun this job.")
+
+
+def _reconcile(thread: Thread, section: Section) -> tuple[bool, Comment | None]:
+    """Say whether all was as it should be, having written if it was not."""
+    comments = [comment for comment in thread.own_comments() if comment.body.startswith(MARKER)]
+    present = [one for comment in comments for one in read_sections(comment.body)]
+    if section.result == "passed" and all(one.workflow != section.workflow for one in present):
+        return True, None
+    body = write_comment([*present, section])
+    if not comments:
+        thread.add(body)
+        return False, None
+    # Two workflows that both found no comment have made one each.
+    kept, *doubles = comments
+    current = read_sections(kept.body) == read_sections(body)
+    if not current:
+        thread.edit(kept, body)
+    for double in doubles:
+        thread.delete(double)
+    return current and not doubles, kept

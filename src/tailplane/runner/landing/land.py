@@ -1,8 +1,8 @@
 """The second claim on a flight: its work is judged, and now goes where the rules say."""
 
+from tailplane.facts.changes import Landed, LandingFailed, Preserved
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError, needing_room
-from tailplane.facts.landing import Landed, LandingFailed, Preserved
 from tailplane.facts.standing import is_to_be_preserved
 from tailplane.runner.equipment import Equipment
 from tailplane.runner.journal import Journal

@@ -11,8 +11,7 @@ from tailplane.facts.lifecycle import Evaluated
 from tailplane.facts.loop import LandingProposed
 from tailplane.facts.record import current_attempt, newest
 from tailplane.facts.testing import TestsRan
-from tailplane.reports.escaping import code_block, code_span, markdown_text, one_line
-from tailplane.reports.fitting import fit_markdown
+from tailplane.reports.escaping import code_block, code_span, fit_markdown, markdown_text, one_line
 from tailplane.reports.prose import inert_markdown
 from tailplane.reports.wording import shortened
 

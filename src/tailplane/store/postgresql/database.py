@@ -1,17 +1,20 @@
 """Transactions on PostgreSQL, where writers of different subjects do not wait for one another."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 
 import psycopg
-from psycopg import errors
-from sqlalchemy import Connection, create_engine, exc
+from psycopg import errors, sql
+from sqlalchemy import Connection, Table, create_engine, exc, exists, select
 
 from tailplane.facts.errors import BadInput, DiskFull, ServiceError, TailplaneError
 from tailplane.store.database import BUSY_SECONDS, Database, StoreUnavailable
 from tailplane.store.postgresql.address import Address
 from tailplane.store.postgresql.locks import Reservations, key_of
+from tailplane.store.schema import metadata
+from tailplane.store.sqlite import FILE_NAME, SQLite
 from tailplane.store.upgrade import is_current, upgrade
 
 _CONNECTIONS = 20
@@ -100,3 +103,28 @@ def _hold(connection: Connection, held: set[str], subject: str) -> None:
     if subject not in held:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s::bigint)", (key_of(subject),))
         held.add(subject)
+
+
+def copy_home(home: Path, target: PostgreSQL) -> dict[str, int]:
+    """All or nothing. Returns how many rows each table has."""
+    if not (home / FILE_NAME).is_file():
+        raise BadInput(f"{home} has no {FILE_NAME}: name the home folder to copy with --from.")
+    # The source's write lock keeps it still, so no fact is left behind that came before the copy's end.
+    with closing(SQLite(home / FILE_NAME)) as source, source.writing() as origin, target.writing() as destination:
+        for table in metadata.sorted_tables:
+            if destination.scalar(select(exists(table.select()))):
+                raise BadInput(f"{target.where} already holds {table.name}: copy into a new, empty database.")
+        return {table.name: _copy(table, origin, destination) for table in metadata.sorted_tables}
+
+
+def _copy(table: Table, origin: Connection, destination: Connection) -> int:
+    driver = destination.connection.driver_connection
+    assert isinstance(driver, psycopg.Connection)
+    name, columns = sql.Identifier(table.name), sql.SQL(", ").join(map(sql.Identifier, table.c.keys()))
+    with driver.cursor() as cursor:
+        with cursor.copy(sql.SQL("COPY {} ({}) FROM STDIN").format(name, columns)) as copy:
+            for row in origin.exec_driver_sql(str(table.select().compile(origin))):
+                copy.write_row(row)
+        copied = cursor.rowcount
+        cursor.execute(sql.SQL("ANALYZE {}").format(name))
+    return copied

@@ -1,18 +1,88 @@
 """Finds who sent a request before it is routed, so that a stranger's body is never read."""
 
+from hmac import compare_digest
+from typing import Annotated, NamedTuple
 from urllib.parse import quote, urlencode
 
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBearer
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tailplane.drivers.monitoring import LIVE, METRICS, READY, is_from_the_scraper
-from tailplane.facts.errors import DiskFull, ServiceError
+from tailplane.facts.errors import DiskFull, Forbidden, ServiceError
 from tailplane.facts.people import Person
-from tailplane.web.access.credentials import Runner, cookie_name, csrf_token, session_holder, token_holder
+from tailplane.flights.access import local_person, person_of
+from tailplane.store.accounts import Account, Accounts, hashed
 from tailplane.web.errors import is_for_a_program, refusal
-from tailplane.web.guards import RUNNERS
+from tailplane.web.guards import RUNNERS, SAFE_METHODS
+
+
+class Runner(NamedTuple):
+    name: str
+    environments: tuple[str, ...] = ()
+    """Those that it is limited to, if it is."""
+
+    def check_may_take(self, *wanted: str | None) -> None:
+        """None stands for the flights that name no environment."""
+        if self.environments and (barred := [name for name in wanted if name not in self.environments]):
+            what = f"environment={barred[0]}" if barred[0] else "flights that name no environment"
+            raise Forbidden(
+                f"The runner {self.name} is limited to {', '.join(self.environments)}, so it cannot take {what}: "
+                "change --label, or use another runner's token."
+            )
+
+
+def accounts_of(request: Request) -> Accounts:
+    accounts: Accounts = request.app.state.site.store.accounts
+    return accounts
+
+
+def cookie_name(request: Request) -> str:
+    """A browser shares cookies between a host's ports, and two servers must not sign each other out."""
+    if is_https(request):
+        return "__Host-tailplane"
+    return f"tailplane-{(request.scope.get('server') or ('', 0))[1]}"
+
+
+def is_https(request: Request) -> bool:
+    public: str = request.app.state.site.settings.public_url or ""
+    return public.startswith("https:")
+
+
+def takes_the_link(request: Request) -> bool:
+    return request.app.state.link_key is not None and not accounts_of(request).has_users()
+
+
+def is_link_key(request: Request, secret: str) -> bool:
+    return same(secret, request.app.state.link_key or "") and takes_the_link(request)
+
+
+def token_holder(request: Request, token: str) -> Person | Runner | None:
+    if account := accounts_of(request).holder(token):
+        return _sender(account)
+    return local_person() if is_link_key(request, token) else None
+
+
+def session_holder(request: Request, cookie: str) -> Person | Runner | None:
+    session = accounts_of(request).session(cookie)
+    if session and session.account:
+        return _sender(session.account)
+    return local_person() if session and takes_the_link(request) else None
+
+
+def csrf_token(cookie: str) -> str:
+    return hashed(f"csrf {cookie}")
+
+
+def same(given: str, expected: str) -> bool:
+    return compare_digest(hashed(given), hashed(expected))
+
+
+def _sender(account: Account) -> Person | Runner:
+    return Runner(account.name, account.environments) if account.kind == "runner" else person_of(account)
+
 
 OPEN_PATHS = (LIVE, READY, "/sign-in", "/static/base.css", "/static/sign-in.css", "/static/mark.svg")
 WEBHOOKS = "/webhooks/"
@@ -79,3 +149,28 @@ def _ask_for_credentials(request: Request) -> Response:
     response = refusal(request, 401, sentence)
     response.headers["WWW-Authenticate"] = "Bearer"
     return response
+
+
+# The door reads the header. This tells OpenAPI of it.
+_Bearer = Annotated[object, Depends(HTTPBearer(auto_error=False, scheme_name="token"))]
+
+
+async def signed(request: Request, _: _Bearer) -> Person:
+    person: Person = request.state.person
+    # Only a cookie is sent by a browser unasked, and only a session has a CSRF token.
+    expected = getattr(request.state, "csrf", None)
+    if expected and request.method not in SAFE_METHODS:
+        given = request.headers.get("x-csrf-token") or (await request.form()).get("csrf")
+        if not isinstance(given, str) or not same(given, expected):
+            raise Forbidden("The CSRF token is missing or out of date: reload the page and try again.")
+    return person
+
+
+async def _signed_runner(request: Request, _: _Bearer) -> Runner:
+    runner: Runner = request.state.runner
+    return runner
+
+
+Signed = Annotated[Person, Depends(signed)]
+SignedRunner = Annotated[Runner, Depends(_signed_runner)]
+"""For routes under `/api/runner/`."""

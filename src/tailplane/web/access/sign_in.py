@@ -7,7 +7,8 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from tailplane.store.accounts import SESSION_LIFE
-from tailplane.web.access.credentials import (
+from tailplane.web.access.door import (
+    Signed,
     accounts_of,
     cookie_name,
     is_https,
@@ -15,7 +16,6 @@ from tailplane.web.access.credentials import (
     session_holder,
     takes_the_link,
 )
-from tailplane.web.access.dependencies import Signed
 from tailplane.web.rendering import page
 
 router = APIRouter(include_in_schema=False)

@@ -16,7 +16,7 @@ from tailplane.flights.requests.uploads import Holds, keep_upload
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.reports.view import FlightView, view_flight
 from tailplane.web.access import Signed
-from tailplane.web.bodies import bounded
+from tailplane.web.guards import bounded
 from tailplane.web.site import Here
 
 router = APIRouter(prefix="/api", tags=["opening"])

@@ -1,4 +1,4 @@
-"""Reading flights."""
+"""Reading flights, and exporting one."""
 
 from typing import Annotated, Any
 
@@ -16,6 +16,7 @@ from tailplane.store.blob_uses import blobs_named
 from tailplane.store.records import LARGEST_FLIGHT
 from tailplane.web.api.routing import Known, api_router, view_of
 from tailplane.web.api.shapes import LARGEST_PAGE, LONGEST_WAIT, MORE_HEADER, Facts, FlightChange, RecordedFact, Text
+from tailplane.web.pages.export import export
 from tailplane.web.site import Here, Site
 
 router = api_router("flights")
@@ -95,3 +96,9 @@ def read_patch(site: Here, known: Known, attempt: Attempt = None) -> Response:
 def verify_flight(site: Here, known: Known) -> RecordCheck:
     """Checks the hash chain and the citations of logs and diffs. Those of files need a checkout, so have no status."""
     return check_record(site.store, known.flight)
+
+
+@router.get("/flights/{flight}/export", response_class=Response, responses={200: {"content": {"text/html": {}}}})
+def export_flight(site: Here, known: Known) -> Response:
+    """One self-contained HTML file."""
+    return export(site, known.flight)

@@ -1,8 +1,8 @@
 """Reading and changing the rules."""
 
 from tailplane.facts.envelope import Envelope
-from tailplane.flights.rule_diff import compare_with_in_force
 from tailplane.flights.rulebook import applying
+from tailplane.flights.rulebook.folders import compare_with_in_force
 from tailplane.flights.rulebook.in_force import applied_documents, one_version, rule_history, rules_in_force
 from tailplane.rules.compose import compose
 from tailplane.rules.loading.shipped import shipped_texts

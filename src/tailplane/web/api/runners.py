@@ -15,12 +15,11 @@ from tailplane.drivers.fleet.wire import Fingerprints, Grant, Report, Stored, Wa
 from tailplane.facts.diagnosis import Seen
 from tailplane.facts.errors import BadInput, LeaseLost, NotFound
 from tailplane.facts.fleet import Advert
-from tailplane.flights.leases import StorePort
-from tailplane.flights.takeover import claim_in_turn
+from tailplane.flights.leases import StorePort, claim_in_turn
 from tailplane.store.blobs import SPOOL_BYTES
-from tailplane.web.access.dependencies import SignedRunner
+from tailplane.web.access.door import SignedRunner
 from tailplane.web.api.routing import api_router
-from tailplane.web.bodies import bounded
+from tailplane.web.guards import bounded
 from tailplane.web.site import Here
 
 router = api_router("runners")

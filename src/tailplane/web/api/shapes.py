@@ -11,7 +11,7 @@ from tailplane.facts.diagnosis import Attribution, Category
 from tailplane.facts.intent import PinnedRepository
 from tailplane.facts.lifecycle import Ending, Waiting
 from tailplane.facts.record import Fact
-from tailplane.flights.rule_diff import Result
+from tailplane.flights.rulebook.folders import Result
 from tailplane.store.accounts import Kind, Token
 
 LONGEST_WAIT = 25

@@ -17,8 +17,7 @@ from tailplane.flights.queries.changes import change_of
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.web.access import Signed
 from tailplane.web.access.door import sender_of
-from tailplane.web.live.stream import events
-from tailplane.web.live.watcher import Watcher
+from tailplane.web.live import Watcher, events
 from tailplane.web.pages.flight_parts import flight_values, stored_text
 from tailplane.web.rendering import page
 from tailplane.web.site import Here

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from tailplane.facts.errors import BadInput
-from tailplane.flights.browsing import flight_numbered, page_of_flights
+from tailplane.flights.queries.listing import flight_numbered, page_of_flights
 from tailplane.store.indexes.listing import Wanted, values_of
 from tailplane.store.indexes.waiting import ON_A_PERSON
 from tailplane.store.records import LARGEST_FLIGHT

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from tailplane.flights.browsing import inbox_of
+from tailplane.flights.queries.listing import inbox_of
 from tailplane.web.access import Signed
 from tailplane.web.rendering import page
 from tailplane.web.site import Here

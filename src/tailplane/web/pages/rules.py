@@ -8,8 +8,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from tailplane.facts.errors import BadInput
-from tailplane.flights.rule_history import rule_edits
-from tailplane.flights.rulebook.in_force import rules_of
+from tailplane.flights.rulebook.in_force import rule_edits, rules_of
 from tailplane.rules.loading.parsing import parse_narrowings
 from tailplane.rules.origins import settings_of, spelt
 from tailplane.store.rule_versions import RuleVersions, narrowed_repositories

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from tailplane.flights.offers import offers_of
+from tailplane.flights.requests.opening import offers_of
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 

@@ -19,13 +19,12 @@ from tailplane.facts.intent import ItemSubject, PinnedRepository, RunSubject
 from tailplane.facts.ledger import LedgerChanged
 from tailplane.facts.loop import Diagnosed, LandingProposed, ToolCalled
 from tailplane.facts.record import Fact, every, newest, opening_of
-from tailplane.flights.stored_log import SeekableLog, pruned
 from tailplane.forges.registry import connect
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.ledger import citation_in
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.store.blobs import Blobs
-from tailplane.web.viewer.source_text import HeldText, Source
+from tailplane.web.viewer.source_text import HeldText, SeekableLog, Source, pruned
 from tailplane.workspace import Workspace
 
 _MOST_PATCHES = 8

@@ -12,9 +12,9 @@ from fastapi.concurrency import run_in_threadpool
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
-from tailplane.flights import pending_deliveries
+from tailplane.flights.requests import webhooks
 from tailplane.flights.requests.webhooks import Delivery, open_delivered
-from tailplane.web.bodies import bounded
+from tailplane.web.guards import bounded
 from tailplane.web.site import Here, Site
 from tailplane.web.webhooks import github, gitlab
 
@@ -46,7 +46,7 @@ async def _open_pending(site: Site) -> None:
     """What a server died with, or the forge failed on. Meeting one that is still opening only makes a duplicate."""
     while True:
         try:
-            waiting = await run_in_threadpool(pending_deliveries.kept, site.store)
+            waiting = await run_in_threadpool(webhooks.kept, site.store)
         except ServiceError as error:
             _log.warning("The deliveries that wait could not be read. %s", error)
             waiting = []
@@ -85,7 +85,7 @@ async def _body(request: Request) -> bytes:
 async def _answer(site: Site, delivery: Delivery | None, response: Response) -> Delivered:
     if delivery is None:
         return Delivered(result="ignored")
-    await run_in_threadpool(pending_deliveries.keep, site.store, delivery)
+    await run_in_threadpool(webhooks.keep, site.store, delivery)
     opening = asyncio.wrap_future(_openers.submit(_open, site, delivery))
     try:
         return await asyncio.wait_for(asyncio.shield(opening), PATIENCE_SECONDS)
@@ -101,15 +101,15 @@ def _open(site: Site, delivery: Delivery) -> Delivered:
     except Exception as error:
         known, why = isinstance(error, TailplaneError), site.redacted(str(error))
         _log.warning("No flight was opened for %s. %s", delivery.attempt_key, why, exc_info=not known)
-        pending_deliveries.drop(site.store, delivery, only_if_old=isinstance(error, ServiceError))
+        webhooks.drop(site.store, delivery, only_if_old=isinstance(error, ServiceError))
         if not isinstance(error, BadInput):
             raise
         # The delivery itself was sound, and GitLab turns off a webhook that keeps getting errors.
         return Delivered(result="refused", detail=why)
     if receipt is None:
-        pending_deliveries.drop(site.store, delivery)
+        webhooks.drop(site.store, delivery)
         return Delivered(result="ignored")
     flight, opened = receipt
     site.carrier.attend(flight)
-    pending_deliveries.drop(site.store, delivery)
+    webhooks.drop(site.store, delivery)
     return Delivered(result="opened" if opened else "duplicate", flight=flight)

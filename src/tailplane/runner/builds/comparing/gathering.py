@@ -14,8 +14,7 @@ from tailplane.facts.diagnosis import Failure
 from tailplane.facts.intent import Intent, StoredLog
 from tailplane.logs.failures import joined
 from tailplane.logs.versions import version_changes
-from tailplane.runner.builds.comparing.other_logs import Causes, OtherLogs
-from tailplane.runner.builds.comparing.other_runs import Ended, OtherRuns
+from tailplane.runner.builds.comparing.other_runs import Causes, Ended, OtherLogs, OtherRuns
 from tailplane.runner.builds.comparing.sources import Sources
 from tailplane.runner.builds.job_logs import Reading
 

@@ -19,8 +19,7 @@ from tailplane.logs.advice import suggest_fix
 from tailplane.logs.redaction import Redactor
 from tailplane.runner.builds.comparing.gathering import Gatherer, logs_of
 from tailplane.runner.builds.comparing.lookups import Lookups
-from tailplane.runner.builds.comparing.other_logs import OtherLogs
-from tailplane.runner.builds.comparing.other_runs import OtherRuns
+from tailplane.runner.builds.comparing.other_runs import OtherLogs, OtherRuns
 from tailplane.runner.builds.comparing.sources import Sources
 from tailplane.runner.builds.job_logs import Reading
 from tailplane.runner.journal import Journal

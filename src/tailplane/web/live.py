@@ -1,0 +1,155 @@
+"""A flight's live events. One poller reads the store, each flight is rendered once, and every reader gets a stream."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, suppress
+from time import monotonic
+from typing import Any, NamedTuple
+
+from fastapi.concurrency import run_in_threadpool
+from sse_starlette import ServerSentEvent
+
+from tailplane.facts.errors import ServiceError
+from tailplane.facts.lifecycle import Ended
+from tailplane.facts.loop import Prose
+from tailplane.facts.people import Person
+from tailplane.facts.record import Entry
+from tailplane.store.home import Store
+from tailplane.web.pages.flight_parts import PANELS, panel, panel_values, trace_rows
+
+
+class Snapshot(NamedTuple):
+    entries: list[Entry]
+    rows: list[str]
+    """One for each entry."""
+    values: dict[str, Any]
+    panels: dict[str, str]
+    ended: bool
+
+    @property
+    def seq(self) -> int:
+        return len(self.entries)
+
+
+class Feed:
+    def __init__(self, flight: int) -> None:
+        self.flight = flight
+        self.readers = 0
+        self.snapshot = Snapshot([], [], {}, {}, ended=False)
+        self.changed = asyncio.Event()
+        """Set and replaced with each snapshot."""
+
+    def read(self, store: Store) -> Snapshot:
+        """The next snapshot. Blocks."""
+        old = self.snapshot
+        new = store.records.entries(self.flight, after=old.seq)
+        entries = [*old.entries, *new]
+        only_prose = all(isinstance(entry.fact, Prose) for entry in new)
+        values = old.values if only_prose else panel_values(store, self.flight, entries)
+        return Snapshot(
+            entries,
+            [*old.rows, *trace_rows(self.flight, entries, after=old.seq)],
+            values,
+            old.panels if only_prose else {name: panel(name, values) for name in PANELS},
+            old.ended or any(isinstance(entry.fact, Ended) for entry in new),
+        )
+
+    def publish(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        changed, self.changed = self.changed, asyncio.Event()
+        changed.set()
+
+
+# The one reader of the store behind every stream. It polls, since any process may write a fact.
+
+
+POLL_SECONDS = 0.03
+RETRY_SECONDS = 1
+
+_log = logging.getLogger(__name__)
+
+
+class Watcher:
+    """Runs only while someone is watching."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._feeds: dict[int, Feed] = {}
+        self._reading: dict[Feed, asyncio.Task[None]] = {}
+        self._polling: asyncio.Task[None] | None = None
+
+    @contextmanager
+    def watching(self, flight: int) -> Iterator[Feed]:
+        feed = self._feeds.setdefault(flight, Feed(flight))
+        feed.readers += 1
+        if self._polling is None or self._polling.done():
+            self._polling = asyncio.create_task(self._poll())
+        try:
+            yield feed
+        finally:
+            feed.readers -= 1
+            if not feed.readers:
+                del self._feeds[flight]
+
+    async def _poll(self) -> None:
+        while self._feeds:
+            try:
+                lengths = await asyncio.to_thread(self.store.records.lengths, list(self._feeds))
+            except Exception as error:
+                _log.warning("The store could not be watched. %s", error, exc_info=not isinstance(error, ServiceError))
+                await asyncio.sleep(RETRY_SECONDS)
+                continue
+            for flight, feed in self._feeds.items():
+                if lengths.get(flight, 0) > feed.snapshot.seq and feed not in self._reading:
+                    self._reading[feed] = asyncio.create_task(self._advance(feed))
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _advance(self, feed: Feed) -> None:
+        """On its own, so that a long or unreadable record holds no other flight up."""
+        try:
+            feed.publish(await asyncio.to_thread(feed.read, self.store))
+        except Exception:
+            _log.exception("Flight %d could not be read.", feed.flight, extra={"flight": feed.flight})
+            await asyncio.sleep(RETRY_SECONDS)
+        finally:
+            del self._reading[feed]
+
+
+# One reader's events. Each has the number of its last fact as its id, which is all that resuming needs.
+
+
+RECHECK_SECONDS = 5.0
+_RETRY_MILLISECONDS = 1000
+
+
+async def events(
+    watcher: Watcher, flight: int, after: int, reader: Person, still_signed: Callable[[], bool]
+) -> AsyncIterator[ServerSentEvent]:
+    """A slow reader gets fewer and larger events, and nothing queues for it. `still_signed` may block."""
+    shown: dict[str, str] = {}
+    recheck_at = monotonic() + RECHECK_SECONDS
+    with watcher.watching(flight) as feed:
+        yield ServerSentEvent(retry=_RETRY_MILLISECONDS)
+        while True:
+            if monotonic() >= recheck_at:
+                if not await run_in_threadpool(still_signed):
+                    yield ServerSentEvent("{}", event="signed-out")
+                    return
+                recheck_at = monotonic() + RECHECK_SECONDS
+            now, changed = feed.snapshot, feed.changed
+            if now.seq > after:
+                panels = now.panels
+                if now.values["gates"]:
+                    panels = panels | {"decisions": await run_in_threadpool(panel, "decisions", now.values, reader)}
+                news = {name: html for name, html in panels.items() if shown.get(name) != html}
+                data = json.dumps({"rows": "".join(now.rows[after:]), "panels": news})
+                yield ServerSentEvent(data, id=str(now.seq))
+                after, shown = now.seq, panels
+            if now.ended:
+                yield ServerSentEvent("{}", event="ended")
+                return
+            with suppress(TimeoutError):
+                async with asyncio.timeout(recheck_at - monotonic()):
+                    await changed.wait()

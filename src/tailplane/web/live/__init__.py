@@ -1,1 +1,0 @@
-"""Records as they grow, sent to open pages."""
