@@ -9,7 +9,7 @@ import re
 import sys
 
 from tailplane.agent.prompting.text import estimate_tokens
-from tests.rounds.support import deep, fly
+from tests.agent.rounds.support import deep, fly
 from tests.support.models import Reply, Request, ScriptedModel, say
 
 ROUNDS = 10

@@ -23,7 +23,7 @@ from tailplane.locate import locate
 from tailplane.logs.scan import scan
 from tailplane.store.home import Store
 from tailplane.store.integrity import audit
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 TARGET, RUNS = 12, 3
 Job = Callable[[], object]

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from tests.support.cli import as_json
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 from tests.support.models import Request, ScriptedModel, diagnosis, say
 
 TARGET, CHANGED_FILES = 8_000, 60

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from tests.support.cli import SHOP_LOG, shop_in
-from tests.support.github import GitHubServer
+from tests.support.forges.github import GitHubServer
 
 COMMAND = str(Path(sys.executable).with_name("tailplane"))
 JOBS, FAILED, CAUSES = 250, 40, 4

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.cli import use
-from tests.support.github import GitHubServer
+from tests.support.forges.github import GitHubServer
 from tests.support.models import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -84,7 +84,7 @@ def postgresql():
 
 @pytest.fixture(scope="session")
 def gitea_server():
-    from tests.support.gitea import running_gitea
+    from tests.support.forges.gitea import running_gitea
 
     with running_gitea() as server:
         yield server

@@ -6,7 +6,7 @@ from tailplane.agent.tools.base import RESULT_TOKENS
 from tailplane.code.git import GitRepository
 from tailplane.facts.loop import ToolCalled
 from tests.agent.support import CHANGED, ERROR, LOG, assign
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 
 def bound(**settings):

@@ -8,7 +8,16 @@ from tailplane.facts.ledger import DepthBudget, Evidence, Gap, Hypothesis, Ledge
 from tailplane.facts.loop import PhaseChanged
 from tailplane.settings import home
 from tailplane.store.home import Store
-from tests.lifecycle.scripted import COMPLETED, FAILED, PRODUCES, PROPOSAL, ScriptedFlight, envelope, exhausted, human
+from tests.flights.lifecycle.scripted import (
+    COMPLETED,
+    FAILED,
+    PRODUCES,
+    PROPOSAL,
+    ScriptedFlight,
+    envelope,
+    exhausted,
+    human,
+)
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane, use
 from tests.support.models import Reply, ScriptedModel, call, cite, diagnosis, hang, say
 from tests.support.rules import apply_rules, kind, loop

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane, use
-from tests.support.git_folder import GitFolder
-from tests.support.github import GitHubServer
+from tests.support.forges.git_folder import GitFolder
+from tests.support.forges.github import GitHubServer
 from tests.support.rules import apply_rules, human, kind, loop, root
 
 FOLDER = ".tailplane/narrowings/"

@@ -2,7 +2,7 @@ import pytest
 
 from tailplane.code.checkout import Remote, find_checkout
 from tailplane.facts.errors import ServiceError
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 
 @pytest.fixture

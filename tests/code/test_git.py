@@ -4,7 +4,7 @@ from tailplane.code import program
 from tailplane.code.git import MAX_FILE_BYTES, GitRepository
 from tailplane.code.repository import Commit, FileChange, Match
 from tailplane.facts.errors import BadInput
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 ODD = "docs/my café [1].txt"
 MOVED = "".join(f"row {n}\n" for n in range(20))

@@ -2,7 +2,7 @@ import pytest
 
 from tailplane.code.git import GitRepository
 from tailplane.code.owners import owners_in
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 GITHUB = r"""
 # The last match wins.

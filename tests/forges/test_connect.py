@@ -6,7 +6,7 @@ from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges.addresses import parse_run_address
 from tailplane.forges.github.instance import configured_instance
 from tailplane.forges.registry import connect
-from tests.support.github import GitHubServer
+from tests.support.forges.github import GitHubServer
 
 
 @pytest.mark.parametrize(

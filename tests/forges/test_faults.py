@@ -8,7 +8,7 @@ from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges import http
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.registry import connect
-from tests.support.github import TOKEN
+from tests.support.forges.github import TOKEN
 
 LATEST = RunAddress(None, "acme/shop")
 

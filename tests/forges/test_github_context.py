@@ -8,9 +8,9 @@ from tailplane.facts.ci import Merge, PullRequest
 from tailplane.facts.errors import BadInput
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.registry import connect
-from tests.support import github_shapes as shapes
-from tests.support.github import GitHubServer
-from tests.support.github_runs import Runs
+from tests.support.forges import github_shapes as shapes
+from tests.support.forges.github import GitHubServer
+from tests.support.forges.github_runs import Runs
 
 PULL = RunAddress(None, "acme/shop", pull_request=482)
 WORKFLOW = """

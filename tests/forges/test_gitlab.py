@@ -6,7 +6,7 @@ from tailplane.forges.addresses import RunAddress, parse_run_address
 from tailplane.forges.gitlab.instance import configured_instance
 from tailplane.forges.registry import connect, connect_gitlab
 from tests.support.cli import use
-from tests.support.gitlab import SHOP, GitLabServer
+from tests.support.forges.gitlab import SHOP, GitLabServer
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from tailplane.logs.redaction import Redactor
 from tailplane.settings import home
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal
-from tests.support.github import GitHubServer
+from tests.support.forges.github import GitHubServer
 
 pytestmark = pytest.mark.usefixtures("outside_any_checkout")
 

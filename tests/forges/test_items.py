@@ -8,9 +8,9 @@ from tailplane.forges.items.addresses import find_address
 from tailplane.forges.items.names import item_key, parse_name
 from tailplane.logs.redaction import Redactor
 from tests.support.cli import refusal, use
-from tests.support.github import GitHubServer
-from tests.support.gitlab import GitLabServer
-from tests.support.jira import JiraServer, node
+from tests.support.forges.github import GitHubServer
+from tests.support.forges.gitlab import GitLabServer
+from tests.support.forges.jira import JiraServer, node
 
 SERVERS = {
     "github": (lambda: GitHubServer(enterprise=True), "acme/shop"),

@@ -16,7 +16,7 @@ from tailplane.facts.people import Credential
 from tailplane.forges.git.remotes import Origin
 from tailplane.forges.http import Api
 from tailplane.forges.proxies import is_direct
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 
 class Refusing(BaseHTTPRequestHandler):

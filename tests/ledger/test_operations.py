@@ -9,7 +9,7 @@ from tailplane.facts.ledger import LedgerConcluded
 from tailplane.facts.lifecycle import Opened, Rerun
 from tailplane.ledger import DepthBudget, Investigation, Ledger, Refused
 from tailplane.rules.obligations import evaluate
-from tests.lifecycle.scripted import envelope, machine
+from tests.flights.lifecycle.scripted import envelope, machine
 
 ABSOLUTE = {"rounds": 1_000, "hypotheses": 1_000, "evidence": 10_000, "gaps": 1_000}
 ONE_MORE = {

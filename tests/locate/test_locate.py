@@ -6,7 +6,7 @@ import pytest
 
 from tailplane.facts.errors import BadInput
 from tailplane.locate import cache, index, locate
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 RETRY = "export function scheduleRetry(job) {\n  return backoff(job);\n}\n"
 FILES = {

@@ -3,7 +3,7 @@
 from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
-from tests.support.gitlab_trace import trace
+from tests.support.forges.gitlab_trace import trace
 
 TWO_CAUSES = """\
 =================================== FAILURES ===================================

@@ -3,7 +3,7 @@ import pytest
 from tailplane.mcp.local_backend import Desk
 from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 
 class Agent:

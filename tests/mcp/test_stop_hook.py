@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.support.cli import as_json, tailplane
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 
 @pytest.fixture

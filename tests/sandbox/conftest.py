@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 from tests.support.sandbox import use_sandbox
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import as_json, tailplane, use
-from tests.support.git_folder import GitFolder
-from tests.support.git_hosting import ProposingGitHub
+from tests.support.forges.git_folder import GitFolder
+from tests.support.forges.git_hosting import ProposingGitHub
 from tests.support.models import ScriptedModel, call, say
 from tests.support.server import session_for
 

@@ -10,7 +10,7 @@ from tailplane.sandbox.secret_values import masked, values_in
 from tests.sandbox.test_flights import END, FIX, fixing, ready  # noqa: F401
 from tests.sandbox.test_running import put
 from tests.support.cli import as_json
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 from tests.support.models import call
 
 

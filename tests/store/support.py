@@ -4,7 +4,7 @@ from threading import Barrier
 from tailplane.facts.errors import TailplaneError
 from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.lifecycle import Opened
-from tests.lifecycle.scripted import envelope
+from tests.flights.lifecycle.scripted import envelope
 
 
 def opening(text="Fix the tax", *, key=None, repository=None):

@@ -11,13 +11,13 @@ from tailplane.store.schema import metadata
 from tailplane.web.webhooks import routes
 from tests.store.support import opening, race
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane, use
-from tests.support.github import GitHubServer
+from tests.support.forges.github import GitHubServer
+from tests.support.forges.webhooks import SECRETS, from_github, workflow_run
 from tests.support.listed import at_a_gate, called, failing, recorded
 from tests.support.models import ScriptedModel, cite, diagnosis
 from tests.support.postgresql import PASSWORD
 from tests.support.rules import apply_rules, human, kind, loop, root
 from tests.support.server import Idle, client_for, make_site, stranger_for
-from tests.support.webhooks import SECRETS, from_github, workflow_run
 
 URL = "TAILPLANE_DATABASE_URL"
 service = pytest.mark.service

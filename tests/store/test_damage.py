@@ -12,7 +12,7 @@ from tailplane.facts.errors import Damaged
 from tailplane.settings import home
 from tailplane.store.pruning import prune_blobs
 from tailplane.store.schema import blob_parts
-from tests.landing.pulling import shop  # noqa: F401
+from tests.runner.landing.pulling import shop  # noqa: F401
 from tests.support.cli import SHOP_LOG, as_json, tailplane, use
 from tests.support.models import call, cite, diagnosis, say
 from tests.support.server import add_user, client_for, make_site, running_server

@@ -15,7 +15,7 @@ from tailplane.facts.loop import Notice
 from tailplane.flights.leases import claim
 from tailplane.store.database import StoreUnavailable
 from tailplane.store.integrity import audit
-from tests.lifecycle.scripted import COMPLETED
+from tests.flights.lifecycle.scripted import COMPLETED
 from tests.store.support import opening
 from tests.support.cli import SHOP_LOG, as_json
 from tests.support.listed import called, failing

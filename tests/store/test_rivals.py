@@ -16,7 +16,7 @@ from tailplane.store.indexes.sightings import recurrences
 from tailplane.store.indexes.spend import spent_by
 from tailplane.store.integrity import audit
 from tailplane.store.rule_versions import RuleVersions, history
-from tests.lifecycle.scripted import COMPLETED, ScriptedFlight, envelope, human
+from tests.flights.lifecycle.scripted import COMPLETED, ScriptedFlight, envelope, human
 from tests.store.support import opening, race
 from tests.support.listed import called, failing
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 
-from tests.support import github_shapes as shapes
 from tests.support.cli import SHOP_LOG, tailplane, use
+from tests.support.forges import github_shapes as shapes
 
 ROOT = Path(__file__).parents[2]
 ACTION = YAML(typ="safe").load(ROOT / "action.yml")

@@ -2,7 +2,7 @@
 
 from tailplane.ledger import operations as ledgers
 from tests.support.cli import as_json, use
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 from tests.support.models import Reply, ScriptedModel, call, cite, diagnosis, say
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"

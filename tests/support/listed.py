@@ -5,7 +5,16 @@ from tailplane.facts.diagnosis import Diagnosis, Failure
 from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import ModelCalled
-from tests.lifecycle.scripted import BLOCKED, COMPLETED, PROPOSAL, QUESTION, ScriptedFlight, changed, envelope, human
+from tests.flights.lifecycle.scripted import (
+    BLOCKED,
+    COMPLETED,
+    PROPOSAL,
+    QUESTION,
+    ScriptedFlight,
+    changed,
+    envelope,
+    human,
+)
 
 
 def recorded(site, text, *facts, kind="change", repository=None, key=None, by="ana"):

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from tailplane.settings import home
 from tailplane.web.app import create_app
-from tests.lifecycle.scripted import COMPLETED, PROPOSAL, ScriptedFlight, envelope, human
+from tests.flights.lifecycle.scripted import COMPLETED, PROPOSAL, ScriptedFlight, envelope, human
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane
 from tests.support.server import BASE_URL, KEY, Idle, add_user, client_for, make_site, session_for, stranger_for
 

@@ -19,7 +19,7 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
 from tests.support.cli import SHOP_LOG, as_json, shop_in, use
-from tests.support.github import GitHubServer
+from tests.support.forges.github import GitHubServer
 from tests.support.rules import apply_rules, human, kind, loop, root
 from tests.support.server import Idle, add_user, make_site, running_server
 

@@ -8,9 +8,9 @@ import pytest
 
 from tailplane.web import live
 from tests.support.cli import SHOP_LOG, as_json
-from tests.support.landing_flights import fly
+from tests.support.forges.landing_flights import fly
+from tests.support.forges.proposing import checkout_in
 from tests.support.models import call
-from tests.support.proposing import checkout_in
 from tests.support.server import Idle, add_user, client_for, make_site, running_server
 
 pytestmark = pytest.mark.usefixtures("outside_any_checkout")

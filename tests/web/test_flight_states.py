@@ -5,8 +5,17 @@ import pytest
 from tailplane.facts.intent import Intent, ItemSubject
 from tailplane.facts.lifecycle import Opened, Released
 from tailplane.facts.loop import Asked, PhaseChanged
-from tests.lifecycle.scripted import BLOCKED, COMPLETED, FINISHED, PROPOSAL, ScriptedFlight, changed, envelope, human
-from tests.lifecycle.scripted import exhausted as ran_out
+from tests.flights.lifecycle.scripted import (
+    BLOCKED,
+    COMPLETED,
+    FINISHED,
+    PROPOSAL,
+    ScriptedFlight,
+    changed,
+    envelope,
+    human,
+)
+from tests.flights.lifecycle.scripted import exhausted as ran_out
 from tests.support.listed import at_a_gate, recorded
 from tests.support.server import Idle, client_for, make_site
 

@@ -5,7 +5,7 @@ import pytest
 
 from tailplane.facts.lifecycle import Ended
 from tailplane.web.pages import flights_list
-from tests.lifecycle.scripted import PROPOSAL
+from tests.flights.lifecycle.scripted import PROPOSAL
 from tests.support.listed import at_a_gate, recorded
 from tests.support.server import Idle, client_for, make_site
 

@@ -6,7 +6,7 @@ from tailplane.facts.lifecycle import GateAnswered, Rerun
 from tailplane.facts.loop import LandingProposed
 from tailplane.facts.record import every
 from tailplane.web.pages import inbox
-from tests.lifecycle.scripted import BLOCKED, COMPLETED, QUESTION, ScriptedFlight, changed, envelope
+from tests.flights.lifecycle.scripted import BLOCKED, COMPLETED, QUESTION, ScriptedFlight, changed, envelope
 from tests.support.listed import at_a_gate, with_a_question
 from tests.support.server import Idle, add_user, client_for, make_site
 

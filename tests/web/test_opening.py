@@ -9,9 +9,9 @@ from tailplane.facts.errors import BadInput
 from tailplane.flights.requests.repositories import offering
 from tailplane.settings import load_settings
 from tailplane.store.schema import blobs
-from tests.support.git_folder import GitFolder
-from tests.support.git_hosting import ProposingGitHub
-from tests.support.github_http import Port, Reply
+from tests.support.forges.git_folder import GitFolder
+from tests.support.forges.git_hosting import ProposingGitHub
+from tests.support.forges.github_http import Port, Reply
 from tests.support.server import Idle, add_user, client_for, make_site
 
 LOG = "collected 1 item\nFAILED tests/test_cart.py::test_total - KeyError: 'currency'\n"

@@ -18,7 +18,7 @@ from tailplane.cli.backends.remote import RemotePlane
 from tailplane.cli.backends.remote_mcp import RemoteDesk
 from tailplane.web.server import Server
 from tests.support.cli import SHOP_LOG, as_json, refusal, shop_in, tailplane, use
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 from tests.support.models import ScriptedModel, call, hang, say
 from tests.support.rules import PRODUCES, apply_rules, human, kind, loop, root, write_rules
 from tests.support.server import Idle, QuickPool, add_user, make_site

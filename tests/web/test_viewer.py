@@ -14,7 +14,7 @@ from tailplane.web.viewer.cited_text import source_of
 from tailplane.web.viewer.source_text import SeekableLog
 from tests.support.cited_flights import FAILURE, TOKEN, diagnose, scripted, shop, write_log
 from tests.support.cli import as_json, refusal, tailplane, use
-from tests.support.landing_flights import apply_kind
+from tests.support.forges.landing_flights import apply_kind
 from tests.support.models import call, say
 from tests.support.server import client_for, make_site, running_server
 from tests.workspace.test_own_lines import KIND

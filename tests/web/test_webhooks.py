@@ -14,14 +14,14 @@ from tailplane.flights.leases import claim, hand_back
 from tailplane.flights.requests import webhooks
 from tailplane.reports.view import view_flight
 from tailplane.web.webhooks import routes
-from tests.support.github import GitHubServer
-from tests.support.github_http import Port, Reply
-from tests.support.gitlab import GitLabServer
+from tests.support.forges.github import GitHubServer
+from tests.support.forges.github_http import Port, Reply
+from tests.support.forges.gitlab import GitLabServer
+from tests.support.forges.webhooks import SECRETS, from_github, from_gitlab, pipeline_hook, workflow_run
 from tests.support.models import ScriptedModel, call, cite, diagnosis
 from tests.support.rules import apply_rules, kind, loop
 from tests.support.server import Idle, make_site, stranger_for
 from tests.support.waiting import until
-from tests.support.webhooks import SECRETS, from_github, from_gitlab, pipeline_hook, workflow_run
 
 FAILURE = "FAILED tests/test_cart.py::test_total - KeyError: 'currency'"
 LOG = f"collected 1 item\n{FAILURE}\n"

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.cli import as_json
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 NARROWING = "obligations:\n  dba:\n    check: human\n    approver: lead\n"

@@ -13,7 +13,7 @@ from tailplane.rules.scopes import covers
 from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane
-from tests.support.git_folder import GitFolder
+from tests.support.forges.git_folder import GitFolder
 from tests.support.models import Reply, call, say
 from tests.support.rules import IN_SCOPE, PRODUCES, apply_rules, human, kind, loop, root
 from tests.workspace.conftest import NARROWING, TOKEN

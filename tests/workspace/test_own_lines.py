@@ -1,7 +1,7 @@
 """Citations of lines that the flight itself wrote."""
 
 from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane
-from tests.support.landing_flights import apply_kind
+from tests.support.forges.landing_flights import apply_kind
 from tests.support.models import Reply, call, say
 
 EDITS = Reply(

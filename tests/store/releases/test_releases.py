@@ -1,0 +1,53 @@
+"""What users stored with a release opens whole. Never edit a fixture to pass these: write a migration."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from tailplane.settings import home
+from tests.support.cli import as_json, shop_in, tailplane
+from tests.support.server import client_for, make_site
+
+RELEASES = sorted((Path(__file__).parents[2] / "fixtures" / "releases").iterdir())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
+def said(request, outside_any_checkout):
+    home().mkdir()
+    for packed in request.param.glob("*.gz"):
+        (home() / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
+    return json.loads((home() / "said.json").read_text())
+
+
+def cut_to(then, now):
+    """A later release may add keys, at any depth."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {key: cut_to(then[key], now[key]) for key in then.keys() & now.keys()}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(cut_to, then, now))
+    return now
+
+
+def test_records_and_rules_read_as_they_did(said):
+    for asked in said["answers"]:
+        assert cut_to(asked["answer"], as_json(*asked["command"], code=None)) == asked["answer"], asked["command"]
+
+
+def test_every_record_is_intact_and_replays(said, tmp_path):
+    shop = shop_in(tmp_path)
+    flights = [asked["command"][1] for asked in said["answers"] if asked["command"][0] == "show"]
+    assert len(flights) > 10
+    for flight in flights:
+        assert as_json("verify", flight, "--repo", shop, code=None)["intact"], flight
+        assert tailplane("replay", flight, code=None).out
+
+
+def test_a_token_still_answers_a_gate_that_was_left_open(said):
+    client, flight = client_for(make_site(), token=said["token"]), said["at_a_gate"]
+    (gate,) = client.get(f"/api/flights/{flight}/gates").json()
+
+    answered = client.post(f"/api/flights/{flight}/approve", json={"obligation": "ok", "shown": gate["shown"]})
+
+    assert answered.json()["ending"] == "landed"

@@ -1,0 +1,79 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.forges.git_folder import GitFolder
+from tests.support.server import Idle, make_site, running_server
+
+pytestmark = pytest.mark.service
+LOG = "collected 1 item\nFAILED tests/test_cart.py::test_total - KeyError: 'currency'\n"
+HAND_OVER = """([event, text, name]) => {
+  const data = new DataTransfer();
+  if (name) data.items.add(new File([text], name));
+  else data.setData("text/plain", text);
+  const options = { bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data };
+  document.querySelector("textarea").dispatchEvent(new (event === "drop" ? DragEvent : ClipboardEvent)(event, options));
+}"""
+
+
+@pytest.fixture
+def server(page, github, tmp_path, monkeypatch):
+    shop = GitFolder(tmp_path.resolve() / "shop")
+    shop.commit("Add the cart", {"cart.py": "total = 1\n"})
+    monkeypatch.setenv("TAILPLANE_REPOS", str(shop.path))
+    with running_server(make_site(Idle)) as running:
+        page.goto(running.link)
+        yield running
+        page.goto("about:blank")
+
+
+def opened(page, server):
+    """The flight that the page went to. Leaves it on the start page again."""
+    page.wait_for_url(re.compile(r"/flights/\d+$"), wait_until="commit")
+    flight = int(page.url.rpartition("/")[2])
+    page.goto(server.url)
+    return server.site.store.records.opening(flight)
+
+
+def test_a_log_is_typed_chosen_dropped_or_pasted(page, server):
+    diagnose, logs = page.get_by_role("button", name="Diagnose"), []
+    expect(page.get_by_text("No flights yet")).to_be_visible()
+    file = {"name": "<i>ci.log", "mimeType": "text/plain", "buffer": LOG.encode()}
+
+    for give in (
+        lambda: page.get_by_label("A run's URL, or its log").fill(LOG),
+        lambda: page.locator("#file").set_input_files(file),
+        lambda: page.evaluate(HAND_OVER, ["drop", LOG, "dropped.log"]),
+        lambda: page.evaluate(HAND_OVER, ["paste", LOG * 5000, None]),
+    ):
+        give()
+        diagnose.click()
+        intent = opened(page, server).intent
+        logs.append((intent.text, b"".join(server.site.store.blobs.read(intent.subject.logs[0].blob)).decode()))
+
+    assert logs == [("pasted log", LOG), ("<i>ci.log", LOG), ("dropped.log", LOG), ("pasted log", LOG * 5000)]
+    expect(page.locator(".recent li a")).to_have_text(["pasted log", "dropped.log", "<i>ci.log", "pasted log"])
+
+
+def test_an_error_is_shown_in_place_and_loses_nothing(page, server, github):
+    run, source = github.add_run(), page.get_by_label("A run's URL, or its log")
+    run.add_job("test", LOG)
+    github.fail("/actions/runs/", 404, times=1)
+    source.fill(run.url)
+    source.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("acme/shop")
+    expect(source).to_have_value(run.url)
+    source.press("Enter")
+    assert opened(page, server).intent.text == run.url
+
+    page.get_by_text("Start another kind of flight").click()
+    form = page.locator("#other")
+    form.get_by_label("What is it for?").fill("Where is the total?")
+    form.get_by_label("Repository").fill("<b>nowhere")
+    form.get_by_role("button").click()
+    expect(form.get_by_role("alert")).to_contain_text("no repository '<b>nowhere'")
+    form.get_by_label("Repository").fill("shop")
+    form.get_by_role("button").click()
+    question = opened(page, server)
+    assert (question.intent.text, question.repository.name) == ("Where is the total?", "shop")
