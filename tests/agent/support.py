@@ -37,9 +37,12 @@ class MemoryPort:
         self.blobs = {}
         self.stopped = False
 
-    def send(self, *facts):
+    def check_lease(self):
         if self.stopped:
             raise LeaseLost("The flight was stopped.")
+
+    def report(self, *facts):
+        self.check_lease()
         self.facts += facts
 
     def put_blob(self, blocks):

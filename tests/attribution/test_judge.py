@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from tailplane.attribution.edits import Edit
-from tailplane.attribution.evidence import Drift, Elsewhere, Evidence, Rerun
+from tailplane.attribution.evidence import Drift, Elsewhere, Evidence, PassingRun
 from tailplane.attribution.judge import judge
 from tailplane.attribution.reach import MOST_FILES, names_reached
 from tailplane.attribution.sameness import is_generic
@@ -84,11 +84,11 @@ CASES = {
         "new-jinja", Evidence(edits=[README], drift=Drift("main", JINJA, [README, Edit("uv.lock")])), "unknown",
     ),
     "upgrade of a bystander": ("key-error", upgraded(README), "unknown"),
-    "passed on retry": ("slow-stub", Evidence(rerun=Rerun("attempt 2", True)), "flaky"),
-    "passed before": ("slow-stub", Evidence(rerun=Rerun("run 1", False), drift=Drift("run 1", [], None)), "flaky"),
-    "passed before, log gone": ("slow-stub", Evidence(rerun=Rerun("run 1", False)), "unknown"),
+    "passed on retry": ("slow-stub", Evidence(rerun=PassingRun("attempt 2", True)), "flaky"),
+    "passed before": ("slow-stub", Evidence(rerun=PassingRun("run 1", False), drift=Drift("run 1", [], None)), "flaky"),
+    "passed before, log gone": ("slow-stub", Evidence(rerun=PassingRun("run 1", False)), "unknown"),
     "passed before the upgrade": (
-        "new-jinja", Evidence(rerun=Rerun("run 1", False), drift=Drift("run 1", JINJA, [])), "environment",
+        "new-jinja", Evidence(rerun=PassingRun("run 1", False), drift=Drift("run 1", JINJA, [])), "environment",
     ),
     "only looks flaky": ("slow-stub", Evidence(edits=[README], base=PASSES), "unknown"),
     "flaked on base": ("slow-stub", Evidence(edits=[README], base_retried=[fails("slow-stub")]), "flaky"),

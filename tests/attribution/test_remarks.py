@@ -1,7 +1,7 @@
 import pytest
 
 from tailplane.attribution.edits import Edit
-from tailplane.attribution.evidence import Elsewhere, Evidence, Rerun
+from tailplane.attribution.evidence import Elsewhere, Evidence, PassingRun
 from tailplane.attribution.judge import judge
 from tailplane.attribution.links import felt_by
 from tailplane.facts.diagnosis import Failure
@@ -41,4 +41,4 @@ def test_only_comments_and_docstrings_are_not_felt(path, hunk, is_felt):
 def test_an_unsure_headline_is_excused_only_by_a_pass_of_its_commit(confidence, expected):
     failure = FAILURE.model_copy(update={"confidence": confidence})
     assert judge(failure, Evidence(base=Elsewhere("main", failures=[failure]))).attribution == expected
-    assert judge(failure, Evidence(rerun=Rerun("attempt 2", is_later=True))).attribution == "flaky"
+    assert judge(failure, Evidence(rerun=PassingRun("attempt 2", is_later=True))).attribution == "flaky"

@@ -8,21 +8,21 @@ import pytest
 
 from tailplane.sandbox.limits import MIB, Limits
 from tailplane.sandbox.run import Project, run
-from tailplane.workspace import Workspace
+from tailplane.working_copy import WorkingCopy
 
 pytestmark = [pytest.mark.service, pytest.mark.usefixtures("sandbox")]
 
 
 @pytest.fixture
 def shell(shop):
-    with Workspace(shop, "HEAD") as workspace:
-        workspace.write("src/tax.py", b"RATE = 2\n")
+    with WorkingCopy(shop, "HEAD") as working_copy:
+        working_copy.write("src/tax.py", b"RATE = 2\n")
 
         def shell(script, private=(), sandboxed=True, check=lambda: None, **limits):
-            project = Project(workspace.checkout(), shop, private)
+            project = Project(working_copy.checkout(), shop, private)
             return run(project, script, limits=Limits(**{"seconds": 30} | limits), sandboxed=sandboxed, check=check)
 
-        shell.workspace = workspace
+        shell.working_copy = working_copy
         yield shell
 
 
@@ -33,7 +33,7 @@ def put(file, text="walnut\n"):
 
 
 @pytest.mark.parametrize("sandboxed", [True, False])
-def test_an_editable_install_imports_the_workspace(shop, shell, sandboxed, monkeypatch):
+def test_an_editable_install_imports_the_working_copy(shop, shell, sandboxed, monkeypatch):
     venv.create(shop / ".venv", symlinks=True)
     put(next(shop.glob(".venv/lib/*/site-packages")) / "shop.pth", f"{shop / 'src'}\n")
     monkeypatch.setenv("SHOP_KEY", "walnut")
@@ -41,7 +41,7 @@ def test_an_editable_install_imports_the_workspace(shop, shell, sandboxed, monke
     done = shell("python -c 'import os, tax; print(tax.RATE, os.getenv(\"SHOP_KEY\"))'", sandboxed=sandboxed)
 
     assert done.output == b"2 None\n"
-    assert shell.workspace.absorb() == ()
+    assert shell.working_copy.absorb() == ()
 
 
 @pytest.mark.parametrize("package", ["left-pad", "vitest"])

@@ -77,7 +77,7 @@ def test_a_write_with_no_subject_is_the_only_one(store, url):
     flight, port = leased(store)
 
     with ThreadPoolExecutor() as pool, store.database.writing():
-        sending = pool.submit(port.send, COMPLETED)
+        sending = pool.submit(port.report, COMPLETED)
         until(lambda: locks(url, granted=False), "the append to wait")
 
         assert store.records.standing(flight).leased
@@ -125,13 +125,13 @@ def test_work_waits_out_a_restart(store, own, caplog):
 
     own.stop(crash=True)
     with ThreadPoolExecutor() as pool:
-        sent, put = pool.submit(port.send, Notice(text="Still here")), pool.submit(port.put_blob, iter([b"log\n"]))
+        sent, put = pool.submit(port.report, Notice(text="Still here")), pool.submit(port.put_blob, iter([b"log\n"]))
         read = pool.submit(list, reading)
         until(lambda: caplog.text.count("Waiting up to") == 3, "each to find the database gone")
         own.start()
 
     assert (sent.result(), read.result(), list(port.read_blob(put.result()))) == (None, [b"two\n"], [b"log\n"])
-    port.send(COMPLETED)
+    port.report(COMPLETED)
     assert (store.records.standing(flight).ending, audit(store, flight).broken) == ("landed", [])
 
 
@@ -166,7 +166,7 @@ def test_a_long_outage_costs_the_lease_and_not_the_flight(store, own, monkeypatc
     own.stop()
 
     with pytest.raises(LeaseLost, match="is not available"):
-        port.send(COMPLETED)
+        port.report(COMPLETED)
 
 
 @pytest.mark.parametrize("kept", [True, False])
@@ -182,7 +182,7 @@ def test_a_commit_whose_answer_was_lost_leaves_its_fact_once(store, monkeypatch,
         connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")
 
     monkeypatch.setattr(psycopg.Connection, "commit", unanswered)
-    port.send(fact)
+    port.report(fact)
 
     assert psycopg.Connection.commit is commit
     record = audit(store, flight)

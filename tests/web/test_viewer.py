@@ -17,7 +17,7 @@ from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.forges.landing_flights import apply_kind
 from tests.support.models import call, say
 from tests.support.server import client_for, make_site, running_server
-from tests.workspace.test_own_lines import KIND
+from tests.working_copy.test_own_lines import KIND
 
 pytestmark = pytest.mark.usefixtures("outside_any_checkout")
 

@@ -13,7 +13,7 @@ from tailplane.facts.findings import Consulted
 from tailplane.facts.record import Fact, current_attempt
 from tailplane.logs.redaction import Redactor
 from tailplane.rules.secret_files import is_secret_file
-from tailplane.workspace import Workspace
+from tailplane.working_copy import WorkingCopy
 
 
 @dataclass(frozen=True)
@@ -30,16 +30,16 @@ class Assignment:
     """How each of the claim's findings stands against this flight's tree."""
     ticket: Sequence[Line] = ()
     """The whole work item, where the flight is on one."""
-    workspace: Workspace | None = None
+    working_copy: WorkingCopy | None = None
     """Where the loop may change or run the code. `repository` then reads it."""
     is_hidden: Callable[[str], bool] = lambda _: False
-    """Of a path in the workspace: whether the rules hide it, under this name or another that it has had."""
+    """Of a path in the working copy: whether the rules hide it, under this name or another that it has had."""
     is_secret: Callable[[str], bool] = is_secret_file
     """Likewise, whether it is a secret file, which tests see and tools do not."""
     private: tuple[Path, ...] = ()
     """This machine's folders that no code which it runs may see."""
     installed: Path | None = None
-    """The checkout whose dependencies its code runs with, where that is not the workspace's source."""
+    """The checkout whose dependencies its code runs with, where that is not the working copy's source."""
 
     @property
     def attempt(self) -> Sequence[Fact]:

@@ -60,9 +60,13 @@ class CancellablePort:
         self._port = port
         self._cancellation = cancellation
 
-    def send(self, *facts: RunnerFact) -> None:
+    def report(self, *facts: RunnerFact) -> None:
         with self._cancellation.held_off():
-            self._port.send(*facts)
+            self._port.report(*facts)
+
+    def check_lease(self) -> None:
+        with self._cancellation.held_off():
+            self._port.check_lease()
 
     def put_blob(self, blocks: Iterable[bytes]) -> str:
         # The blocks may come from a download that stalls, so cancelling does not wait for them.
@@ -126,7 +130,7 @@ def watch(
                 raise OutOfTime
             each_tick()
             if tick % _TICKS_BETWEEN_POLLS == 0:
-                port.send()
+                port.check_lease()
         return future.result()
     finally:
         cancellation.cancel()

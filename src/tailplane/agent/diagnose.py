@@ -53,7 +53,7 @@ def diagnose(
     try:
         checked = ask()
     except _Malformed as first:
-        port.send(Notice(text=f"The model's diagnosis was malformed ({first}), so it is asked once more."))
+        port.report(Notice(text=f"The model's diagnosis was malformed ({first}), so it is asked once more."))
         try:
             checked = ask(template("malformed", problem=first), more_room=str(first) == _CUT_OFF)
         except _Malformed as second:
@@ -64,10 +64,10 @@ def diagnose(
     if not (faults := _to_repair(checked)):
         return checked
 
-    port.send(Notice(text=f"{len(faults)} of the model's quotes did not check, so it may repair them once."))
+    port.report(Notice(text=f"{len(faults)} of the model's quotes did not check, so it may repair them once."))
     with suppress(_Malformed, ServiceError, CapReached):
         return after_repair(checked, ask(_repair_request(checked, faults)))
-    port.send(Notice(text="The repair failed, so only the quotes that checked are kept."))
+    port.report(Notice(text="The repair failed, so only the quotes that checked are kept."))
     return checked
 
 

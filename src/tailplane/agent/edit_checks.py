@@ -1,4 +1,4 @@
-"""What no tool call may leave in the workspace. A call's change is kept whole or not at all."""
+"""What no tool call may leave in the working copy. A call's change is kept whole or not at all."""
 
 from collections.abc import Callable, Iterator
 from itertools import takewhile
@@ -9,8 +9,8 @@ from tailplane.agent.tools.base import Output, Tool
 from tailplane.code.git import MAX_FILE_BYTES
 from tailplane.facts.errors import BadInput
 from tailplane.logs.redaction import MARKER
-from tailplane.workspace.paths import SUBMODULE, OffLimits, tree_path
-from tailplane.workspace.text_files import TextFile
+from tailplane.working_copy.paths import SUBMODULE, OffLimits, tree_path
+from tailplane.working_copy.text_files import TextFile
 
 MOST_FILES = 500
 
@@ -28,20 +28,20 @@ def allowed_path(sources: Sources, path: str) -> str:
 
 def screened_changes(sources: Sources, before: str) -> tuple[str, ...]:
     """The paths that differ from the tree `before`. Raises `BadInput` if one of them may not."""
-    workspace = sources.workspace
-    entries = workspace.differences(before, workspace.tree)
+    working_copy = sources.working_copy
+    entries = working_copy.differences(before, working_copy.tree)
     if len(entries) > MOST_FILES:
         raise OffLimits(f"One call may change at most {MOST_FILES} files: have git ignore those that are generated.")
-    earlier = workspace.entries(before)
+    earlier = working_copy.entries(before)
     for entry in entries:
         allowed_path(sources, entry.path)
         old = earlier.get(entry.path)
         if SUBMODULE in (entry.mode, old and old.mode):
             raise OffLimits("A submodule is another repository, so it cannot be changed.")
         if not entry.is_gone:
-            if workspace.size(entry.blob) > MAX_FILE_BYTES:
+            if working_copy.size(entry.blob) > MAX_FILE_BYTES:
                 raise OffLimits(f"A changed file may hold at most {MAX_FILE_BYTES // 10**6} MB.")
-            _check_content(workspace.blob(old.blob) if old else b"", workspace.blob(entry.blob), sources.redact)
+            _check_content(working_copy.blob(old.blob) if old else b"", working_copy.blob(entry.blob), sources.redact)
     return tuple(entry.path for entry in entries)
 
 
@@ -65,21 +65,21 @@ def _shared_start(one: str, other: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
-def run_in_workspace(call: Tool, sources: Sources) -> Output:
+def run_in_working_copy(call: Tool, sources: Sources) -> Output:
     """What changed is read from the tree, so no tool can leave a change off the record."""
-    workspace = sources.workspace
-    before = workspace.tree
+    working_copy = sources.working_copy
+    before = working_copy.tree
     try:
         output = call.run(sources)
-        if workspace.tree == before:
+        if working_copy.tree == before:
             return output
         try:
             return output._replace(changed=screened_changes(sources, before))
         except BadInput as fault:
             # A command has run by now, and what it printed is still evidence.
-            workspace.tree = before
+            working_copy.tree = before
             text = paragraphs(f"None of its changes were kept. {fault}", output.text)
             return output._replace(summary=f"{output.summary}; its changes were refused", text=text, changed=())
     except BaseException:
-        workspace.tree = before
+        working_copy.tree = before
         raise

@@ -56,7 +56,7 @@ def _work(
 ) -> LoopEnded:
     port, investigated = assignment.port, _INVESTIGATED in assignment.attempt
     if not investigated:
-        port.send(PhaseChanged(phase="investigate", state="started"))
+        port.report(PhaseChanged(phase="investigate", state="started"))
     # These load pydantic-ai, which takes over a second: the phase shows first, and Ctrl-C need not wait for it.
     from tailplane.agent.diagnose import diagnose
     from tailplane.agent.model.client import Client
@@ -67,7 +67,7 @@ def _work(
     if assignment.claim.model is None:
         raise BadInput("This flight needs a model; name one with --model.")
     if (assignment.options.input_price is None) != (assignment.options.output_price is None):
-        port.send(Notice(text="Only one of input-price and output-price is set, so it is ignored; set both."))
+        port.report(Notice(text="Only one of input-price and output-price is set, so it is ignored; set both."))
     model = qualify(assignment.claim.model)
     with Client(load_model(model), cancellation) as client:
         toolbox = Toolbox(assignment, () if investigated else connect(port))
@@ -79,11 +79,11 @@ def _work(
                 turns = Rounds(assignment, conversation, toolbox, prose).run(turns)
             else:
                 turns = investigate(assignment, conversation, toolbox, prose, turns)
-            port.send(_INVESTIGATED)
+            port.report(_INVESTIGATED)
         if _owes_a_diagnosis(assignment, toolbox):
-            port.send(PhaseChanged(phase="diagnose", state="started"))
+            port.report(PhaseChanged(phase="diagnose", state="started"))
             diagnosed = diagnose(assignment, conversation, turns, toolbox.progress.ledger)
-            port.send(diagnosed, PhaseChanged(phase="diagnose", state="done"))
+            port.report(diagnosed, PhaseChanged(phase="diagnose", state="done"))
     return toolbox.progress.outcome
 
 

@@ -112,7 +112,7 @@ class Rounds:
             self._notice("The answer was written before the ledger's last hypotheses were settled.", caveat=True)
 
     def _notice(self, text: str, *, caveat: bool = False) -> None:
-        self._assignment.port.send(Notice(text=text, caveat=caveat))
+        self._assignment.port.report(Notice(text=text, caveat=caveat))
 
 
 CALLS_WHEN_UNLIMITED = 50
@@ -132,9 +132,9 @@ def investigate(
         if is_last or not turns[-1].results:
             break
         if toolbox.spent and not was_spent:
-            port.send(Notice(text=f"All {limit} tool calls are used, so the model concludes from what it has."))
+            port.report(Notice(text=f"All {limit} tool calls are used, so the model concludes from what it has."))
     else:
-        port.send(Notice(text=f"The investigation was stopped at its cap of {most_requests} requests.", caveat=True))
+        port.report(Notice(text=f"The investigation was stopped at its cap of {most_requests} requests.", caveat=True))
     return turns
 
 
@@ -142,9 +142,9 @@ def take_turn(assignment: Assignment, response: ModelResponse, toolbox: Toolbox)
     results = tuple(toolbox.call(*call) for call in calls_of(response))
     turn = Turn(assignment.redactor.redact(text_of(response)), results, response)
     if response.finish_reason == "length":
-        assignment.port.send(Notice(text="The model's reply was cut off at its token limit."))
+        assignment.port.report(Notice(text="The model's reply was cut off at its token limit."))
     elif not results and not turn.text.strip():
-        assignment.port.send(Notice(text="The model's reply was empty."))
+        assignment.port.report(Notice(text="The model's reply was empty."))
     return turn
 
 

@@ -1,4 +1,4 @@
-"""Running the workspace's code, for the agent's tools and for the runner's own verdict."""
+"""Running the working copy's code, for the agent's tools and for the runner's own verdict."""
 
 import re
 from collections.abc import Sequence
@@ -48,12 +48,12 @@ def run_script(
     from tailplane.sandbox.limits import Limits
     from tailplane.sandbox.run import Project, run
 
-    workspace, claim = assignment.workspace, assignment.claim
-    if workspace is None:
+    working_copy, claim = assignment.working_copy, assignment.claim
+    if working_copy is None:
         raise BadInput("This flight has no checkout to run code in: fly it in one, or add --repo.")
     project = Project(
-        workspace.checkout().resolve(),
-        (assignment.installed or workspace.source).resolve(),
+        working_copy.checkout().resolve(),
+        (assignment.installed or working_copy.source).resolve(),
         tuple(map(Path.resolve, assignment.private)),
         # A command whose changes are kept could copy a secret file to where tools may read it.
         lambda path: assignment.is_hidden(path) or (keep and assignment.is_secret(path)),
@@ -65,12 +65,12 @@ def run_script(
         arguments,
         limits=Limits(seconds=claim.envelope.loop.budget.wall_clock, kept=kept or Limits.kept),
         sandboxed=not claim.running.unsandboxed,
-        check=assignment.port.send,
+        check=assignment.port.check_lease,
     )
     output = _cleaned(finished.output, assignment.redactor)
     if finished.exceeded:
         return Ran(False, f"stopped at the limit of {finished.exceeded}", output, stopped=True)
-    changed = workspace.absorb(project.withholds) if keep else ()
+    changed = working_copy.absorb(project.withholds) if keep else ()
     return Ran(finished.passed, f"exit status {finished.status}", output, changed, project.tree)
 
 

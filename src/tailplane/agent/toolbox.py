@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pydantic import JsonValue, ValidationError
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.edit_checks import run_in_workspace
+from tailplane.agent.edit_checks import run_in_working_copy
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.ledger_facts import concluded, observed, opening, round_over
 from tailplane.agent.progress import MOST_LEDGER_CALLS, Progress
@@ -28,7 +28,7 @@ from tailplane.facts.ledger import LedgerChanged, RoundEnded
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.record import RunnerFact, every, newest
 from tailplane.ledger import Refused
-from tailplane.workspace.paths import OffLimits
+from tailplane.working_copy.paths import OffLimits
 
 _ALL: tuple[type[Tool], ...] = (
     ReadFile, ListDirectory, ReadLog, SearchCode, SearchLog, GitDiff, GitLog, GitShow, GitBlame, ProposeLanding, Ask,
@@ -73,7 +73,7 @@ class Toolbox:
     def open_ledger(self) -> None:
         """Once for each attempt, and only where the work kind produces one."""
         if self.ledger_tools and self.progress.ledger is None:
-            self._send(opening(self._assignment))
+            self._report(opening(self._assignment))
 
     def end_round(self) -> str | None:
         """The agent has stopped. Return what to confront it with, or None if the investigation is over."""
@@ -81,13 +81,13 @@ class Toolbox:
         if self.progress.ledger is None or self.progress.concluded:
             return None
         facts = round_over(self.progress.ledger)
-        self._send(*facts)
+        self._report(*facts)
         ended = newest(facts, RoundEnded)
         return (ended.confrontation or None) if ended else None
 
     def abandon(self) -> None:
         if self.progress.ledger and not self.progress.concluded:
-            self._send(concluded(self.progress.ledger, "abandoned"))
+            self._report(concluded(self.progress.ledger, "abandoned"))
 
     def call(self, name: str, arguments: Arguments | None) -> Result:
         """Count, run and record one call. `arguments` is None when they were not a JSON object."""
@@ -114,8 +114,8 @@ class Toolbox:
         is_evidence = self._gives_evidence(name) or any(new.evidence for new in every(output.facts, LedgerChanged))
         evidence = f"E{self.progress.evidence + 1}" if is_evidence else None
         fact = fact.model_copy(update={"evidence": evidence, "summary": output.summary, "changed": output.changed})
-        if output.changed and (workspace := self._assignment.workspace):
-            fact = fact.model_copy(update={"patch": self._port.put_blob([workspace.patch()])})
+        if output.changed and (working_copy := self._assignment.working_copy):
+            fact = fact.model_copy(update={"patch": self._port.put_blob([working_copy.patch()])})
         heading = f"{evidence or output.about} {name}: {output.summary}".lstrip()
         standing = (None if self.progress.proposal_outdated else self.progress.proposal, self.progress.question)
         news = [new for new in output.facts if new not in standing]
@@ -164,7 +164,7 @@ class Toolbox:
             call = tool.model_validate(arguments)
         except ValidationError as error:
             raise BadInput(f"The arguments do not fit the tool ({problems(error)}).") from None
-        return run_in_workspace(call, self._sources) if self._assignment.workspace else call.run(self._sources)
+        return run_in_working_copy(call, self._sources) if self._assignment.working_copy else call.run(self._sources)
 
     def _record(self, call: ToolCalled, heading: str, body: str = "", *effects: RunnerFact) -> Result:
         """The call and its effects go together, so that no crash can come between them."""
@@ -172,11 +172,11 @@ class Toolbox:
         call = call.model_copy(update={"blob": self._port.put_blob([result.text().encode()])})
         if self.progress.ledger and call.evidence and self._gives_evidence(call.tool):
             effects = (observed(self.progress.ledger, call), *effects)
-        self._send(call, *effects)
+        self._report(call, *effects)
         return result
 
-    def _send(self, *facts: RunnerFact) -> None:
-        self._port.send(*facts)
+    def _report(self, *facts: RunnerFact) -> None:
+        self._port.report(*facts)
         self.progress.advance(*facts)
 
 

@@ -24,7 +24,7 @@ class Elsewhere(NamedTuple):
     """Another job with this cause, which failed there but is not known to have had it."""
 
 
-class Rerun(NamedTuple):
+class PassingRun(NamedTuple):
     """The same commit passed."""
 
     where: str
@@ -50,7 +50,7 @@ class Evidence(NamedTuple):
     failing_line: str = ""
     reached: Set[str] | None = None
     """The names of the files that it leads to, through any number of imports."""
-    rerun: Rerun | None = None
+    rerun: PassingRun | None = None
     base: Elsewhere | None = None
     """The base branch's newest result."""
     base_retried: Sequence[Elsewhere] = ()

@@ -28,14 +28,17 @@ class PatientPort:
         """None after a send that was cut short."""
         self._sending = Lock()
 
-    def send(self, *facts: RunnerFact) -> None:
+    def report(self, *facts: RunnerFact) -> None:
         with self._sending:
             after, self._sent = self._sent, None
             if after is None:
                 after = _patiently(lambda: self._store.records.standing(self._flight)).reported
             # With `after`, facts whose commit went unanswered are not appended twice.
-            _patiently(partial(self._port.send, *facts, after=after))
+            _patiently(partial(self._port.report, *facts, after=after))
             self._sent = after + len(facts)
+
+    def check_lease(self) -> None:
+        _patiently(self._port.check_lease)
 
     def put_blob(self, blocks: Iterable[bytes]) -> str:
         return self._store.blobs.put(blocks, trying=_patiently)

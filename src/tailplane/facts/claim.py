@@ -54,8 +54,14 @@ class Claim(Frozen):
 
 
 class RecordPort(Protocol):
-    def send(self, *facts: RunnerFact) -> None:
-        """Append the facts together, or raise `LeaseLost`. With none, only the lease is checked."""
+    def report(self, *facts: RunnerFact) -> None:
+        """Append the facts together, or raise `LeaseLost`.
+
+        An outcome, such as `LoopEnded`, ends the lease: the control plane then evaluates the work and may land it.
+        """
+
+    def check_lease(self) -> None:
+        """Raise `LeaseLost` if the flight was stopped or taken over."""
 
     def put_blob(self, blocks: Iterable[bytes]) -> str:
         """Store the blocks and return their hash."""

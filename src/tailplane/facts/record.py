@@ -91,7 +91,7 @@ def attempt_ends(facts: Sequence[Fact]) -> list[int]:
 
 
 def current_work(facts: Sequence[Fact]) -> Sequence[Fact]:
-    """The attempts that share one workspace: those since the work last started from the pinned commit."""
+    """The attempts that share one working copy: those since the work last started from the pinned commit."""
     clean = (at for at, fact in enumerate(facts) if isinstance(fact, lifecycle.Rerun) and fact.starts_clean)
     return facts[max(clean, default=0) :]
 

@@ -134,11 +134,11 @@ class StorePort:
         self._generation = generation
         self._holder = holder
 
-    def send(self, *facts: RunnerFact, after: int | None = None) -> None:
-        """`after` is how many facts the lease had sent before these. A runner that heard no answer sends them again."""
-        if not facts:
-            self._check_lease(self._store.records.standing(self._flight))
-            return
+    def report(self, *facts: RunnerFact, after: int | None = None) -> None:
+        """Append one or more facts and settle each: an outcome is evaluated, and may land, before this returns.
+
+        `after` is how many facts the lease had reported before these. A runner that heard no answer repeats them.
+        """
         completes = isinstance(facts[-1], LoopEnded) and facts[-1].outcome == "completed"
         if completes and self._holds(self._store.records.standing(self._flight)):
             try:
@@ -152,12 +152,15 @@ class StorePort:
                     return
                 raise LeaseLost(f"Facts of this lease on flight {self._flight} have gone missing, so it is void.")
             for fact in facts:
-                self._check_lease(record.standing)
+                self._require_held(record.standing)
                 _check_task(record, fact)
                 record.append(fact)
                 settle(record, fact)
                 if isinstance(fact, LoopEnded):
                     _offer_again(record)
+
+    def check_lease(self) -> None:
+        self._require_held(self._store.records.standing(self._flight))
 
     def put_blob(self, blocks: Iterable[bytes]) -> str:
         return self._store.blobs.put(blocks)
@@ -180,7 +183,7 @@ class StorePort:
     def _holds(self, standing: Standing) -> bool:
         return standing.leased and self._is_newest(standing)
 
-    def _check_lease(self, standing: Standing) -> None:
+    def _require_held(self, standing: Standing) -> None:
         if not self._holds(standing):
             raise LeaseLost(f"Flight {self._flight} was stopped or taken over: see `tailplane show {self._flight}`.")
 
@@ -192,8 +195,11 @@ class PreviewPort(StorePort):
         super().__init__(store, flight=0, generation=0)
         self._standing = Standing(flight=0, opened_at=datetime.now(UTC)).after(planned)
 
-    def send(self, *facts: RunnerFact, after: int | None = None) -> None:
+    def report(self, *facts: RunnerFact, after: int | None = None) -> None:
         """There is no record to hold them."""
+
+    def check_lease(self) -> None:
+        """There is no lease to lose."""
 
     def recall(self, fingerprints: Sequence[str]) -> dict[str, Seen]:
         return self._store.sightings.before(self._standing, fingerprints)

@@ -22,7 +22,7 @@ from tailplane.runner.landing.land import land
 from tailplane.runner.preparing import prepared
 from tailplane.runner.survey import survey
 from tailplane.runner.verifying.test_runs import run_final_tests
-from tailplane.runner.workspaces import manifest_of
+from tailplane.runner.working_copies import manifest_of
 
 
 @needing_room("temporary files")
@@ -58,7 +58,7 @@ def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:
         closing.append(manifest_of([*before, *attempt], journal))
     if "loop.digest" in produces:
         closing.append(write_digest([*attempt, ended]))
-    journal.send(*closing, ended)
+    journal.report(*closing, ended)
 
 
 def _execute(claim: Claim, journal: Journal, equipment: Equipment) -> LoopEnded:
@@ -88,7 +88,7 @@ def _first_pass_alone(first_pass: FirstPass, journal: Journal) -> LoopEnded:
     if not newest(journal.facts, Diagnosed):
         journal.skip("investigate", "no model" if first_pass.failures else "no failure to investigate")
         journal.start("diagnose")
-        journal.send(Diagnosed(diagnosis=first_pass.diagnosis, first_pass=True))
+        journal.report(Diagnosed(diagnosis=first_pass.diagnosis, first_pass=True))
     if journal.state_of("diagnose") != "done":
         journal.finish("diagnose", "first pass")
     return LoopEnded(outcome="completed")
@@ -106,7 +106,7 @@ def work_unattended(claim: Claim, port: RecordPort, equipment: Equipment) -> Non
         # Left leased, it would be picked up again, and fail again, for ever.
         _log.exception("Flight %d met a fault.", claim.flight, extra={"flight": claim.flight})
         reason = f"tailplane met a fault of its own ({type(error).__name__}): the log where it ran has the details."
-        port.send(_failure_of(claim, reason))
+        port.report(_failure_of(claim, reason))
 
 
 def _failure_of(claim: Claim, reason: str) -> LoopEnded | LandingFailed | Preserved:

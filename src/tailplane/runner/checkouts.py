@@ -11,7 +11,7 @@ from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import PinnedRepository, RunSubject
 from tailplane.forges.git.mirrors import Mirror
-from tailplane.runner.workspaces import needs_a_workspace
+from tailplane.runner.working_copies import needs_a_working_copy
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -75,7 +75,7 @@ def _on_a_configured_forge(pinned: PinnedRepository) -> str | None:
 
 def _forge_serves_the_source(claim: Claim) -> bool:
     is_a_run = isinstance(claim.intent.subject, RunSubject)
-    return is_a_run and claim.task == "work" and not needs_a_workspace(claim.envelope)
+    return is_a_run and claim.task == "work" and not needs_a_working_copy(claim.envelope)
 
 
 def _advice(pinned: PinnedRepository, offered: Checkout | None) -> str:

@@ -23,7 +23,7 @@ def with_findings(assignment: Assignment, journal: Journal) -> Assignment:
         return assignment
     if not (told := newest(journal.facts, FindingsConsulted)):
         told = FindingsConsulted(findings=tuple(_consult(finding, assignment) for finding in claim.findings))
-        journal.send(told)
+        journal.report(told)
     return replace(assignment, consulted=told.findings)
 
 

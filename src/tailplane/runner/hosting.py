@@ -69,7 +69,7 @@ class Visit:
         self._toolbox.open_ledger()
         told = self._briefing() if first else ""
         if first:
-            port.send(_STARTED)
+            port.report(_STARTED)
         reply = act(self)
         if self._is_over():
             self._wind_up()
@@ -123,11 +123,11 @@ class Visit:
         progress, port = self._progress, self._assignment.port
         if progress.ledger and not progress.question and self._owes_an_answer():
             if progress.proposal:
-                port.send(Notice(text="The answer was handed in before the hypotheses last changed.", caveat=True))
+                port.report(Notice(text="The answer was handed in before the hypotheses last changed.", caveat=True))
             else:
                 notice = Notice(text="The agent handed in no answer, so this one is its ledger's.", caveat=True)
-                port.send(notice, beside_the_log(_ledger_as_finding(progress.ledger), Sources(self._assignment)))
-        port.send(PhaseChanged(phase="investigate", state="done"))
+                port.report(notice, beside_the_log(_ledger_as_finding(progress.ledger), Sources(self._assignment)))
+        port.report(PhaseChanged(phase="investigate", state="done"))
 
     def _briefing(self) -> str:
         assignment, ledger = self._assignment, self._progress.ledger

@@ -20,12 +20,15 @@ class Journal:
         """For work that reaches this journal through a port that can cut it off."""
         return Journal(port, lambda _: None, self.facts)
 
-    def send(self, *facts: RunnerFact) -> None:
+    def report(self, *facts: RunnerFact) -> None:
         with self._lock:
-            self._port.send(*facts)
+            self._port.report(*facts)
             self.facts += facts
             for fact in facts:
                 self._watcher(fact)
+
+    def check_lease(self) -> None:
+        self._port.check_lease()
 
     def put_blob(self, blocks: Iterable[bytes]) -> str:
         return self._port.put_blob(blocks)
@@ -39,21 +42,21 @@ class Journal:
     def notice(self, text: str) -> None:
         with self._lock:
             if (notice := Notice(text=text, caveat=True)) not in self.facts:
-                self.send(notice)
+                self.report(notice)
 
     def state_of(self, phase: Phase) -> str | None:
         return {change.phase: change.state for change in every(self.facts, PhaseChanged)}.get(phase)
 
     def start(self, phase: Phase) -> None:
-        self.send(PhaseChanged(phase=phase, state="started"))
+        self.report(PhaseChanged(phase=phase, state="started"))
 
     def finish(self, phase: Phase, detail: str) -> None:
-        self.send(PhaseChanged(phase=phase, state="done", detail=detail))
+        self.report(PhaseChanged(phase=phase, state="done", detail=detail))
 
     def skip(self, phase: Phase, detail: str) -> None:
-        self.send(PhaseChanged(phase=phase, state="skipped", detail=detail))
+        self.report(PhaseChanged(phase=phase, state="skipped", detail=detail))
 
     def fail_current_phase(self, reason: str) -> None:
         current = newest(self.facts, PhaseChanged)
         if current and current.state == "started":
-            self.send(PhaseChanged(phase=current.phase, state="failed", detail=reason))
+            self.report(PhaseChanged(phase=current.phase, state="failed", detail=reason))

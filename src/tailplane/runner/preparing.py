@@ -22,27 +22,27 @@ from tailplane.runner.hidden import HiddenFiles, with_files_hidden
 from tailplane.runner.journal import Journal
 from tailplane.runner.survey import locate_task
 from tailplane.runner.verifying.test_runs import sandboxed
-from tailplane.runner.workspaces import workspace_of
+from tailplane.runner.working_copies import working_copy_of
 from tailplane.settings import home
-from tailplane.workspace import Workspace
+from tailplane.working_copy import WorkingCopy
 
 
 @contextmanager
 def prepared(claim: Claim, journal: Journal, equipment: Equipment) -> Iterator[Assignment]:
-    """The assignment's workspace lasts as long as the block. Raises `OutOfTime` when the wall clock runs out first."""
+    """The assignment's working copy lasts as long as the block. Raises `OutOfTime` past the wall clock."""
     started = time.monotonic()
     offered = None
     if stock := equipment.stock:
         offered = stock.offered(claim.repository) if claim.repository else None
         asked = sandboxed(claim)
         claim = watch(lambda *_: stock.supplied(asked), journal, claim.envelope.loop.budget.wall_clock)
-    with workspace_of(claim, journal) as workspace:
-        assignment = _assignment(claim, journal, equipment, workspace, started)
+    with working_copy_of(claim, journal) as working_copy:
+        assignment = _assignment(claim, journal, equipment, working_copy, started)
         yield with_findings(replace(assignment, installed=offered.root if offered else None), journal)
 
 
 def _assignment(
-    claim: Claim, journal: Journal, equipment: Equipment, workspace: Workspace | None, started: float
+    claim: Claim, journal: Journal, equipment: Equipment, working_copy: WorkingCopy | None, started: float
 ) -> Assignment:
     redactor, wall_clock = equipment.redactor, claim.envelope.loop.budget.wall_clock
     spent = claim.seconds_spent
@@ -50,7 +50,9 @@ def _assignment(
     if isinstance(subject, ItemSubject):
         ticket = b"".join(journal.read_blob(subject.blob)).decode()
     if subject is None or isinstance(subject, ItemSubject):
-        repository = _visible(workspace, claim) if workspace else with_files_hidden(local_repository(claim), claim)
+        repository = (
+            _visible(working_copy, claim) if working_copy else with_files_hidden(local_repository(claim), claim)
+        )
         if repository and (base := claim.intent.base):
             context = Context(diff=read_change(base, repository, journal, redactor))
         else:
@@ -69,19 +71,23 @@ def _assignment(
     assignment = Assignment(
         claim, context, repository, journal, redactor, equipment.options, spent, ticket=ticket_lines(ticket)
     )
-    return _in_workspace(assignment, workspace) if workspace else assignment
+    return _in_working_copy(assignment, working_copy) if working_copy else assignment
 
 
-def _in_workspace(assignment: Assignment, workspace: Workspace) -> Assignment:
+def _in_working_copy(assignment: Assignment, working_copy: WorkingCopy) -> Assignment:
     assignment = replace(assignment, private=(home(),))
-    visible = _visible(workspace, assignment.claim)
+    visible = _visible(working_copy, assignment.claim)
     return replace(
-        assignment, workspace=workspace, repository=visible, is_hidden=visible.is_ruled_out, is_secret=visible.is_secret
+        assignment,
+        working_copy=working_copy,
+        repository=visible,
+        is_hidden=visible.is_ruled_out,
+        is_secret=visible.is_secret,
     )
 
 
-def _visible(workspace: Workspace, claim: Claim) -> HiddenFiles:
-    return HiddenFiles(workspace.repository, claim.envelope.hidden, workspace.source, claim.envelope.readable)
+def _visible(working_copy: WorkingCopy, claim: Claim) -> HiddenFiles:
+    return HiddenFiles(working_copy.repository, claim.envelope.hidden, working_copy.source, claim.envelope.readable)
 
 
 def _note_source(claim: Claim, repository: Repository | None, journal: Journal) -> None:

@@ -53,7 +53,7 @@ def locate_task(
         journal.notice(f"The agent started with no places from locate. {reason}")
         journal.fail_current_phase(reason)
         return None
-    journal.send(located, PhaseChanged(phase="locate", state="done", detail=counted(len(located.files), "file")))
+    journal.report(located, PhaseChanged(phase="locate", state="done", detail=counted(len(located.files), "file")))
     return located
 
 
@@ -72,5 +72,5 @@ def survey(assignment: Assignment, journal: Journal) -> LoopEnded:
         title = f"First pass: start at {located.files[0].path}" if located.files else "First pass: nothing matches"
         title = clip(one_line(assignment.redactor.redact(title)), TITLE_CHARS)
         journal.skip("investigate", "no model")
-        journal.send(LandingProposed(title=title, description=description, citations=citations))
+        journal.report(LandingProposed(title=title, description=description, citations=citations))
     return LoopEnded(outcome="completed")

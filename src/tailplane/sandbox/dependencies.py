@@ -1,4 +1,4 @@
-"""What is installed in the user's checkout. Git does not track it, so a workspace lacks it."""
+"""What is installed in the user's checkout. Git does not track it, so a working copy lacks it."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence

@@ -31,7 +31,7 @@ def test_a_cap_spans_the_attempts_of_any_kind(serve_as):
     model = serve_as("openai", READ)
     assignment = with_loop(assign(model.name), tokens=50_000)
     earlier = ModelCalled(model=model.name, tools=(), input_tokens=46_000, output_tokens=0, cost=None)
-    assignment.port.send(earlier, Rerun(cause="resumed", reason=""))
+    assignment.port.report(earlier, Rerun(cause="resumed", reason=""))
     ended, _ = fly(again(assignment))
     assert (ended.spent, model.requests) == ("tokens", [])
 

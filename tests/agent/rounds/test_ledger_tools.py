@@ -75,7 +75,7 @@ def test_the_ledger_spans_attempts_and_is_rebuilt_from_the_facts():
     first = after(assignment, CLAIM, READ, DECIDE)
     assert first.end_round() is None
     assert first.call(*CLAIM.calls[0]).refused
-    assignment.port.send(Rerun(cause="resumed", reason=""))
+    assignment.port.report(Rerun(cause="resumed", reason=""))
 
     second = Toolbox(again(assignment))
     assert second.call("read_log", {"first": 9, "last": 9}).text().startswith("E2 ")

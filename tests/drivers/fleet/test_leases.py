@@ -29,8 +29,8 @@ def store():
 def test_a_report_whose_answer_was_lost_is_stored_once(store):
     port = StorePort(store, 1, claim_in_turn(store, 1, "pool", RUNNER, 0).generation, "pool")
     for after, fact in enumerate([Notice(text="Begun."), LoopEnded(outcome="completed")]):
-        port.send(fact, after=after)
-        port.send(fact, after=after)
+        port.report(fact, after=after)
+        port.report(fact, after=after)
 
     kinds = [entry.fact.kind for entry in store.records.entries(1)]
     assert [kinds.count(kind) for kind in ("loop.notice", "loop.outcome", "flight.ended")] == [1, 1, 1]
@@ -41,7 +41,7 @@ def test_a_flight_that_keeps_losing_runners_fails(store):
     assert [take(seen).generation - seen for seen in range(MOST_RUNNERS_LOST)] == [1] * MOST_RUNNERS_LOST
     assert take(MOST_RUNNERS_LOST - 1) is None, "A runner whose turn has passed displaces nobody."
     with pytest.raises(LeaseLost):
-        StorePort(store, 1, MOST_RUNNERS_LOST - 1, "pool").send(Notice(text="Late."), after=0)
+        StorePort(store, 1, MOST_RUNNERS_LOST - 1, "pool").report(Notice(text="Late."), after=0)
     assert store.records.standing(1).leased
 
     assert take(MOST_RUNNERS_LOST) is None

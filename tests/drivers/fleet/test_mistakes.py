@@ -97,9 +97,9 @@ def test_a_server_of_another_version_is_named_as_the_cause(answering):
 def test_a_report_that_a_proxy_answered_is_sent_again(answering, tmp_path):
     port = HttpPort(answering(Reply(200, b"<html>"), TAKEN, Reply(413, b"<html>")), claim_of(None), Event(), tmp_path)
 
-    port.send(Notice(text="Begun."))
+    port.report(Notice(text="Begun."))
     with pytest.raises(BadInput, match="raise its limit on bodies"):
-        port.send(Notice(text="Long."))
+        port.report(Notice(text="Long."))
 
 
 def test_a_landing_does_not_write_on_an_answer_that_has_grown_old(answering, tmp_path, monkeypatch):
@@ -109,9 +109,9 @@ def test_a_landing_does_not_write_on_an_answer_that_has_grown_old(answering, tmp
 
     port = HttpPort(answering(TAKEN, after_a_pause, LOST), claim_of(None, task="land"), Event(), tmp_path)
 
-    port.send()
+    port.check_lease()
     with pytest.raises(LeaseLost, match="taken over"):
-        port.send()
+        port.check_lease()
 
 
 @pytest.mark.parametrize(("retention", "kept"), [("30d", [0.5, 2]), ("0s", [0.5]), ("off", [0.5, 2, 31])])

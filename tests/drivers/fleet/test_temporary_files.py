@@ -17,10 +17,10 @@ def test_a_runner_removes_a_killed_runners_files_and_not_a_live_ones(tmp_path, m
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with subprocess.Popen([sys.executable, "-c", RUNNER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
-        workspace = tmp_path / other.stdout.readline().decode().strip()
+        working_copy = tmp_path / other.stdout.readline().decode().strip()
         with own_temporary_folder():
-            assert workspace.is_dir()
+            assert working_copy.is_dir()
         other.kill()
     with own_temporary_folder():
-        assert not workspace.exists()
+        assert not working_copy.exists()
     assert not list(tmp_path.glob("tailplane-runner-*"))

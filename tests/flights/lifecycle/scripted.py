@@ -61,7 +61,7 @@ class ScriptedFlight:
         return self.claim and StorePort(self.store, self.n, self.claim.generation)
 
     def work(self, *facts):
-        self.lease().send(*facts)
+        self.lease().report(*facts)
         return self
 
     @property

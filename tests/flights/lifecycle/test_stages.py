@@ -69,7 +69,7 @@ def test_landing_is_a_second_claim(flight, report, ending, stopped_at):
     assert (one.stands, one.claim.task, one.claim.envelope.loop.name) == (("leased", None), "work", "work")
     assert claim(one.store, one.n, "rival", []) is None
 
-    port.send(PROPOSAL, COMPLETED)
+    port.report(PROPOSAL, COMPLETED)
     assert one.stands == ("evaluated", "runner")
 
     one.work(report)
@@ -80,13 +80,13 @@ def test_a_lease_takes_only_the_facts_of_its_task(flight):
     one = flight(CHECKS, to="pull-request")
     port = one.lease()
     with pytest.raises(BadInput, match="is to work"):
-        port.send(LANDED)
-    port.send(changed(), COMPLETED)
+        port.report(LANDED)
+    port.report(changed(), COMPLETED)
 
     port = one.lease()
     for fact in (changed("README.md"), PROPOSAL, COMPLETED):
         with pytest.raises(BadInput, match="is to land"):
-            port.send(fact)
+            port.report(fact)
 
 
 def test_facts_from_an_older_lease_are_refused(flight):
@@ -96,8 +96,8 @@ def test_facts_from_an_older_lease_are_refused(flight):
     new = one.lease()
 
     with pytest.raises(LeaseLost):
-        old.send(FAILED)
-    new.send(COMPLETED)
+        old.report(FAILED)
+    new.report(COMPLETED)
 
     assert (one.stands, one.view.attempts) == (("ended", "landed"), 1)
 
@@ -126,7 +126,7 @@ def test_only_a_runner_that_advertises_the_environment_is_offered_the_flight(sto
 def test_only_the_wall_clock_hands_off_and_only_up_to_attempts(flight, handoff, attempts, report, runs, then):
     one, made = flight(on_exhaustion=handoff, attempts=attempts), 0
     while made < 5 and (port := one.lease()):
-        port.send(report)
+        port.report(report)
         made += 1
 
     assert (made, one.stands[1]) == (runs, then)

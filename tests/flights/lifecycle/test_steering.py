@@ -56,7 +56,7 @@ def test_a_stopped_flights_runner_loses_its_lease(flight):
 
     assert as_json("stop", 1)["ending"] == "grounded"
     with pytest.raises(LeaseLost):
-        port.send()
+        port.check_lease()
 
 
 @pytest.mark.parametrize("state", ["ready", "report"])

@@ -60,7 +60,7 @@ class Shop:
         flight = self.store.records.create(self.opened(**settings))
         port = StorePort(self.store, flight, claim(self.store, flight, "test", ()).generation)
         manifest = Manifest(paths=("tax.py",), patch=port.put_blob([patch]) if patch else None, undone=not patch)
-        port.send(proposal, manifest, LoopEnded(outcome="completed"))
+        port.report(proposal, manifest, LoopEnded(outcome="completed"))
         return flight
 
 

@@ -101,7 +101,7 @@ def test_a_runner_that_lost_its_lease_pushes_nothing(shop):
 def cut_short(shop, path="tax.py", opened=None):
     flight = shop.store.records.create(opened or shop.opened(preserve_unadmitted=True))
     port = StorePort(shop.store, flight, claim(shop.store, flight, "test", ()).generation)
-    port.send(Manifest(paths=(path,), patch=port.put_blob([PATCH])), LoopEnded(outcome="exhausted", spent="tokens"))
+    port.report(Manifest(paths=(path,), patch=port.put_blob([PATCH])), LoopEnded(outcome="exhausted", spent="tokens"))
     return flight
 
 
@@ -144,7 +144,7 @@ def test_a_lease_to_preserve_cannot_land(shop):
     port = StorePort(shop.store, flight, claim(shop.store, flight, "test", ()).generation)
 
     with pytest.raises(BadInput, match="is to preserve"):
-        port.send(Landed(summary="Done."))
+        port.report(Landed(summary="Done."))
 
 
 def test_the_pinned_origin_holds_no_credential(shop):

@@ -13,7 +13,7 @@ from tailplane.facts.diagnosis import Citation, Line
 from tailplane.facts.errors import BadInput
 from tailplane.ledger import Investigation
 from tailplane.logs import lookup
-from tailplane.workspace import Workspace
+from tailplane.working_copy import WorkingCopy
 
 
 class Sources:
@@ -57,10 +57,10 @@ class Sources:
         return self._assignment.repository
 
     @property
-    def workspace(self) -> Workspace:
-        if self._assignment.workspace is None:
-            raise BadInput("This flight has no workspace to change or run code in.")
-        return self._assignment.workspace
+    def working_copy(self) -> WorkingCopy:
+        if self._assignment.working_copy is None:
+            raise BadInput("This flight has no working copy to change or run code in.")
+        return self._assignment.working_copy
 
     @property
     def change_under_test(self) -> str | None:
@@ -97,11 +97,11 @@ class Sources:
 
     def marked(self, cited: Citation) -> Citation:
         """Says so if the lines are the flight's own work, which nobody will find at its commit."""
-        workspace = self._assignment.workspace
-        if not (cited.is_of_a_file and workspace and workspace.tree != workspace.pinned_tree):
+        working_copy = self._assignment.working_copy
+        if not (cited.is_of_a_file and working_copy and working_copy.tree != working_copy.pinned_tree):
             return cited
         try:
-            before = self.file_lines(cited.source, workspace.commit)[cited.first - 1 : cited.last]
+            before = self.file_lines(cited.source, working_copy.commit)[cited.first - 1 : cited.last]
         except BadInput:
             before = []
         return cited.model_copy(update={"edited": not shows(cited.quote, [line.text for line in before])})

@@ -66,7 +66,7 @@ class ProseStream:
         already_sent = sum(takewhile(bool, map(eq, settled, self._sent)))
         if batch := settled[already_sent:]:
             self._sent = settled
-            self._port.send(Prose(text=batch))
+            self._port.report(Prose(text=batch))
 
 
 _MOST_ADAPTATIONS = 6
@@ -124,7 +124,7 @@ class Conversation:
                 output_tokens=received,
                 cost=self._price(sent, received),
             )
-            port.send(call, Notice(text="A reply was cut off, so its tokens and cost are estimates.", caveat=True))
+            port.report(call, Notice(text="A reply was cut off, so its tokens and cost are estimates.", caveat=True))
             self._spending.count(call, sent, received)
 
     def _receive(self, request: Request, estimate: int, tokens: int) -> None:
@@ -156,7 +156,7 @@ class Conversation:
             raise failures.explain(error, self.model, self._assignment.redactor) from None
         self.able = able
         self._adaptations += 1
-        self._assignment.port.send(Notice(text=notice))
+        self._assignment.port.report(Notice(text=notice))
 
     def _record(self, request: Request, response: ModelResponse, estimate: int) -> None:
         call = ModelCalled(
@@ -167,7 +167,7 @@ class Conversation:
             cached_tokens=response.usage.cache_read_tokens,
             cost=cost_of(response, self._assignment.options),
         )
-        self._assignment.port.send(call)
+        self._assignment.port.report(call)
         coming, self._coming = self._coming, None
         self._spending.count(call, estimate, coming[2] if coming else 0)
 

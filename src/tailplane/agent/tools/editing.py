@@ -1,4 +1,4 @@
-"""Tools that change files in the workspace."""
+"""Tools that change files in the working copy."""
 
 from collections.abc import Callable
 
@@ -7,8 +7,8 @@ from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
 from tailplane.agent.tools.base import Output, Tool, counted
 from tailplane.logs.redaction import MARKER
-from tailplane.workspace.paths import OffLimits
-from tailplane.workspace.text_files import TextFile, only_match, with_lf
+from tailplane.working_copy.paths import OffLimits
+from tailplane.working_copy.text_files import TextFile, only_match, with_lf
 
 _AROUND, _MOST_SHOWN = 2, 40
 
@@ -27,14 +27,14 @@ class EditFile(Tool):
 
     def run(self, sources: Sources) -> Output:
         path = allowed_path(sources, self.path)
-        file = TextFile.of(sources.workspace.read_existing(path))
+        file = TextFile.of(sources.working_copy.read_existing(path))
         # `old` is looked for in what the model may see, so that a match tells it nothing about a secret.
         seen = with_lf(sources.redact(file.text))
         start, end = only_match(seen, self.old)
         if MARKER in self.old and with_lf(self.old) not in with_lf(file.text):
             raise OffLimits(f"`{MARKER}` stands for a secret that you were not shown: edit around it instead.")
         edited = file.edited(self.old, self.new)
-        changed = _change(sources, lambda: sources.workspace.write(path, edited.data))
+        changed = _change(sources, lambda: sources.working_copy.write(path, edited.data))
         if with_lf(sources.redact(edited.text)) != seen[:start] + with_lf(self.new) + seen[end:]:
             raise OffLimits("The edit would uncover or alter a secret: leave it, and what marks it as one, alone.")
         if not changed:
@@ -57,9 +57,9 @@ class WriteFile(Tool):
 
     def run(self, sources: Sources) -> Output:
         path = allowed_path(sources, self.path)
-        old = sources.workspace.read(path)
+        old = sources.working_copy.read(path)
         data = TextFile.of(old or b"").rewritten(self.content).data
-        changed = _change(sources, lambda: sources.workspace.write(path, data))
+        changed = _change(sources, lambda: sources.working_copy.write(path, data))
         lines = counted(len(self.content.splitlines()), "line", "lines")
         summary = f"{'created' if old is None else 'replaced'}, {lines}" if changed else "no change"
         return Output(summary, "", changed=changed)
@@ -76,7 +76,7 @@ class DeleteFile(Tool):
 
     def run(self, sources: Sources) -> Output:
         path = allowed_path(sources, self.path)
-        return Output("deleted", "", changed=_change(sources, lambda: sources.workspace.delete(path)))
+        return Output("deleted", "", changed=_change(sources, lambda: sources.working_copy.delete(path)))
 
 
 EDITING_TOOLS: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile)
@@ -84,6 +84,6 @@ EDITING_TOOLS: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile)
 
 def _change(sources: Sources, make: Callable[[], None]) -> tuple[str, ...]:
     """The toolbox takes back the change of a call that raises."""
-    before = sources.workspace.tree
+    before = sources.working_copy.tree
     make()
     return screened_changes(sources, before)

@@ -46,7 +46,7 @@ def outside_tools(assignment: Assignment) -> Iterator[Connect]:
 
     def connect(port: RecordPort) -> list[type[Tool]]:
         def warn(text: str) -> None:
-            port.send(Notice(text=clip(assignment.redactor.redact(text), _NOTICE_CHARS), caveat=True))
+            port.report(Notice(text=clip(assignment.redactor.redact(text), _NOTICE_CHARS), caveat=True))
 
         connections = [Connection(portal, name, envelope.mcp_servers[name]) for name in wanted]
         return [_bound(one, offer) for one in connections for offer in _allowed(one, wanted[one.name], warn)]

@@ -1,4 +1,4 @@
-"""Tools that run the workspace's code."""
+"""Tools that run the working copy's code."""
 
 import re
 

@@ -138,16 +138,17 @@ class HttpPort:
         self._sent = 0
         self._sending = Lock()
 
-    def send(self, *facts: RunnerFact) -> None:
+    def report(self, *facts: RunnerFact) -> None:
         with self._sending:
-            if self._given_up.is_set():
-                raise LeaseLost("This runner has given the flight up.")
-            if not facts and time.monotonic() - self._confirmed_at < self._trusted_for:
-                return
-            self._report(facts)
-            # A runner that was paused while it waited has an answer that may have outlived its lease.
-            if not facts and time.monotonic() - self._confirmed_at > _TRUSTED_SECONDS:
-                self._report(())
+            self._post(facts)
+
+    def check_lease(self) -> None:
+        with self._sending:
+            if self._given_up.is_set() or time.monotonic() - self._confirmed_at >= self._trusted_for:
+                self._post(())
+                # A runner that was paused while it waited has an answer that may have outlived its lease.
+                if time.monotonic() - self._confirmed_at > _TRUSTED_SECONDS:
+                    self._post(())
 
     def put_blob(self, blocks: Iterable[bytes]) -> str:
         spooled = self._spool(framed(blocks))
@@ -180,7 +181,10 @@ class HttpPort:
         with suppress(TailplaneError):
             self._client.once(lambda: self._client.http.delete(self._lease, timeout=2))
 
-    def _report(self, facts: tuple[RunnerFact, ...]) -> None:
+    def _post(self, facts: tuple[RunnerFact, ...]) -> None:
+        """With no facts, the server only checks the lease."""
+        if self._given_up.is_set():
+            raise LeaseLost("This runner has given the flight up.")
         report, asked_at = Report.model_construct(after=self._sent, facts=facts), time.monotonic()
         self._client.patiently(lambda: self._client.post(f"{self._lease}/facts", report), self._given_up)
         self._sent, self._confirmed_at = self._sent + len(facts), asked_at

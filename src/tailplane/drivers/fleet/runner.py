@@ -229,7 +229,7 @@ class Runner:
                 if self._leaving.is_set() or (self._draining.is_set() and not shift.has_begun):
                     shift.given_up.set()
                     await asyncio.to_thread(shift.hand_back)
-                    # Time to stop a sandbox and remove a workspace.
+                    # Time to stop a sandbox and remove a working copy.
                     await asyncio.wait([running], timeout=_HEARTBEAT.seconds if shift.has_begun else 0)
                     raise LeaseLost("This runner is shutting down.")
                 if not shift.has_begun and time.monotonic() > deadline:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from tailplane.logs.commands.deploys import is_deploy, names_a_deploy
 from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.logs.sightings.page import compiled
-from tailplane.logs.sightings.sighting import Rerun, Sighting
+from tailplane.logs.sightings.sighting import RerunRecipe, Sighting
 
 _LONGEST_SCRIPT = 20_000
 # Loops and conditions turn on the runner's state, and hide which of their commands failed.
@@ -85,7 +85,7 @@ def _what_ran(tool: str, script: str) -> str | None:
     return offered if working and _is_whole(offered) else None
 
 
-def _narrowed(rerun: Rerun, script: str, known: dict[str, str]) -> str:
+def _narrowed(rerun: RerunRecipe, script: str, known: dict[str, str]) -> str:
     """The step's own way to start the tool, such as `TZ=UTC uv run pytest --timeout 5`, with the failed test."""
 
     def usable(text: str) -> bool:
@@ -110,7 +110,7 @@ def _narrowed(rerun: Rerun, script: str, known: dict[str, str]) -> str:
     return " ".join([*folder, *variables, *start, *options[:split], *map(shlex.quote, rerun.arguments), *passed_on])
 
 
-def _end_of_runner(rerun: Rerun, words: Sequence[str]) -> int:
+def _end_of_runner(rerun: RerunRecipe, words: Sequence[str]) -> int:
     """How many of the words it takes to start the tool, or 0."""
     found = compiled(rf"(?:^|(?<!--with) )(?:[\w./\\-]*[/\\])?(?:{rerun.runner})(?= |$)").search(
         " ".join(word.replace(" ", "_") for word in words)
@@ -118,7 +118,7 @@ def _end_of_runner(rerun: Rerun, words: Sequence[str]) -> int:
     return found.string.count(" ", 0, found.end()) + 1 if found else 0
 
 
-def _options(rerun: Rerun, program: str, words: Sequence[str]) -> Iterator[str]:
+def _options(rerun: RerunRecipe, program: str, words: Sequence[str]) -> Iterator[str]:
     """Each kept option with its value. A word that may be a value stays, since at worst it runs more tests."""
     is_build_tool = compiled(_BUILD_TOOL).fullmatch(program)
     own = {each.partition("=")[0] for each in rerun.arguments if each.startswith("-")}

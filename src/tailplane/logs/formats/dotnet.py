@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from tailplane.logs.sightings.page import Page
-from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
+from tailplane.logs.sightings.sighting import (
+    RerunRecipe,
+    Rule,
+    Sighting,
+    apply_rules,
+    failed_test,
+    message_at,
+    with_values,
+)
 from tailplane.logs.sightings.thin import with_detail, with_test_name
 
 _ERROR = r"(?P<path>[^(]+?)(?:\((?P<line>\d+)[\d,]*\))? ?: error "
@@ -35,7 +43,7 @@ def read(page: Page) -> Iterator[Sighting]:
         for head, found in page.matches(_FAILED, range(label - 1, label)):
             span = page.block(head, rf"{_FAILED}|(?:Passed|Failed|Skipped)[ !]", 60)
             at = page.first(r"\S", span[2:])
-            rerun = Rerun(
+            rerun = RerunRecipe(
                 "dotnet test",
                 "dotnet test",
                 ("--filter", f"FullyQualifiedName~{found[1]}"),

@@ -6,7 +6,7 @@ from tailplane.logs.commands.reproduce import as_pattern
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import PATH, is_library, places
 from tailplane.logs.sightings.sighting import (
-    Rerun,
+    RerunRecipe,
     Rule,
     Sighting,
     apply_rules,
@@ -168,9 +168,9 @@ def _timeouts(page: Page) -> Iterator[Sighting]:
         yield sighting
 
 
-def _rerun(package: str, test: str) -> Rerun:
+def _rerun(package: str, test: str) -> RerunRecipe:
     selector = "/".join(f"^{as_pattern(part)}$" for part in test.split("/"))
-    return Rerun("go test", "go test", (package, "-run", selector), r"-race|-(?:tags|timeout)[ =]\S+")
+    return RerunRecipe("go test", "go test", (package, "-run", selector), r"-race|-(?:tags|timeout)[ =]\S+")
 
 
 def _error(page: Page, span: range) -> tuple[int | None, str]:

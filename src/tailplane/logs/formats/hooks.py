@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tailplane.logs.formats.dirty_tree import some_of
 from tailplane.logs.sightings.page import Page
 from tailplane.logs.sightings.places import PATH
-from tailplane.logs.sightings.sighting import Rerun, Sighting, message_at
+from tailplane.logs.sightings.sighting import RerunRecipe, Sighting, message_at
 from tailplane.logs.sightings.underlying import innermost
 
 _NEXT = r".*\.{3}(?:Passed|Failed|Skipped|\(no files)|pre-commit hook|(?:Error: )?Process completed"
@@ -24,7 +24,7 @@ def read(page: Page) -> Iterator[Sighting]:
         output = range(page.first(rf"(?!{_OWN})\S", span[1:]) or span.stop, span.stop)
         modified = page.first(f"- {_MODIFIED}", span[:6]) is not None
         message = f"pre-commit hook {hook} {'modified files' if modified else 'failed'}"
-        rerun = Rerun("pre-commit run", "pre-commit run", (hook, "--all-files"))
+        rerun = RerunRecipe("pre-commit run", "pre-commit run", (hook, "--all-files"))
         sighting = Sighting("pre-commit", "lint", message, at - 1, span, rerun=rerun)
         if modified:
             # The closing diff is of all hooks together, so it names one's files only when that one was alone.

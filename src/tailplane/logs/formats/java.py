@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import PATH, places
-from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at
+from tailplane.logs.sightings.sighting import RerunRecipe, Rule, Sighting, apply_rules, failed_test, message_at
 from tailplane.logs.sightings.thin import told_apart, with_detail, with_test_name
 
 _AT = rf"(?P<path>{PATH}\.(?:java|kts?|scala|groovy)):"
@@ -88,7 +88,7 @@ def _in_full(page: Page, sighting: Sighting) -> Sighting:
     return sighting
 
 
-def _test(page: Page, tool: str, name: str, span: range, rerun: Rerun | None) -> Sighting:
+def _test(page: Page, tool: str, name: str, span: range, rerun: RerunRecipe | None) -> Sighting:
     """The deepest `Caused by` is the error, where there is one."""
     causes = [at for at, _ in page.matches(r"Caused by: ", span)]
     at = causes[-1] if causes else page.first(_THROWN, span[1:4]) or page.first(r"(?!at )\S", span[1:4])
@@ -110,14 +110,14 @@ def _surefire(page: Page) -> Iterator[Sighting]:
         )
         arguments = ("test", f"-Dtest={selector}", "-Dsurefire.failIfNoSpecifiedTests=false")
         span = page.block(head, r".*Time elapsed: |\[(?:INFO|ERROR|WARNING)\]|Running |Results")
-        yield _test(page, "surefire", name, span, Rerun("mvn", _MAVEN, arguments, r"-P ?\S+|-pl \S+|-am"))
+        yield _test(page, "surefire", name, span, RerunRecipe("mvn", _MAVEN, arguments, r"-P ?\S+|-pl \S+|-am"))
 
 
 def _gradle_tests(page: Page) -> Iterator[Sighting]:
     for head, found in page.find(" FAILED", r"(\w[^>]*? > .+|(?:[a-z]\w*\.)+[A-Z][\w$]*\.\w\S*) FAILED$"):
         task = page.capture(r"> Task (\S+[Tt]est)\b", range(head, head - 200, -1)) or "test"
         selector = _gradle_filter(found[1])
-        rerun = Rerun("./gradlew", r"gradlew?(?:\.bat)?", (task, "--tests", selector)) if selector else None
+        rerun = RerunRecipe("./gradlew", r"gradlew?(?:\.bat)?", (task, "--tests", selector)) if selector else None
         span = page.block(head, r".* (?:FAILED|PASSED|SKIPPED|STARTED)$|\d+ tests completed|> Task")
         # Other runners join names with ">" too, so a display name needs Gradle's own marks beside it.
         if selector or page.has("> Task "):

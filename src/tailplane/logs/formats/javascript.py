@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tailplane.logs.commands.reproduce import as_pattern
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import places
-from tailplane.logs.sightings.sighting import Rerun, Sighting, failed_test, message_at, with_values
+from tailplane.logs.sightings.sighting import RerunRecipe, Sighting, failed_test, message_at, with_values
 
 _ARROW = "\u203a"
 _TEXT = r"\S"
@@ -30,7 +30,7 @@ def _jest(page: Page) -> Iterator[Sighting]:
             continue
         whole = found[1] == "Test suite failed to run"
         selection = () if whole else ("-t", as_pattern(found[1].replace(f" {_ARROW} ", " ")))
-        rerun = Rerun("npx jest", "jest", (*filter(None, [path]), *selection), r"--config[ =]\S+")
+        rerun = RerunRecipe("npx jest", "jest", (*filter(None, [path]), *selection), r"--config[ =]\S+")
         test = (path or found[1]) if whole else f"{path} {_ARROW} {found[1]}" if path else found[1]
         message = with_values(page, message_at(page, at, span), _JEST_VALUES, span[2:])
         yield failed_test(page, "jest", test, span, at, rerun, message)
@@ -43,7 +43,7 @@ def _vitest(page: Page) -> Iterator[Sighting]:
         span = page.block(head, r"⎯{3}|Test Files ")
         path, name = found[1], found[2]
         selection = ("-t", as_pattern(name.replace(" > ", " "))) if name else ()
-        rerun = Rerun("npx vitest run", "vitest(?: run)?", (path, *selection), r"--(?:config|project)[ =]\S+")
+        rerun = RerunRecipe("npx vitest run", "vitest(?: run)?", (path, *selection), r"--(?:config|project)[ =]\S+")
         at = page.first(r"(?!FAIL )\S", span)
         yield failed_test(page, "vitest", f"{path} > {name}" if name else path, span, at, rerun)
 
@@ -56,7 +56,9 @@ def _unhandled(page: Page) -> Iterator[Sighting]:
             message = message_at(page, at, span)
             path = page.capture(r'This error originated in "(.+?)"', span)
             rerun = (
-                Rerun("npx vitest run", "vitest(?: run)?", (path,), r"--(?:config|project)[ =]\S+") if path else None
+                RerunRecipe("npx vitest run", "vitest(?: run)?", (path,), r"--(?:config|project)[ =]\S+")
+                if path
+                else None
             )
             headline = f"{message} (unhandled{f', while {path} ran' if path else ''})"
             where = places(page, span)
@@ -74,7 +76,7 @@ def _playwright(page: Page) -> Iterator[Sighting]:
         test = f"{found[2]} {_ARROW} {found[4].strip()}"
         if not any(page.text(at).rstrip("─ ").endswith(found[4].strip()) for at in flaky):
             arguments = (f"{found[2]}:{found[3]}", *([f"--project={found[1]}"] if found[1] else []))
-            rerun = Rerun("npx playwright test", "playwright test", arguments)
+            rerun = RerunRecipe("npx playwright test", "playwright test", arguments)
             sighting = failed_test(page, "playwright", test, span, page.first(_TEXT, span[1:]), rerun)
             headline = with_values(
                 page, sighting.message, r"(?:Locator|Expected|Received)[\w ]*: .+|- waiting for .+", span
@@ -94,7 +96,7 @@ def _mocha(page: Page) -> Iterator[Sighting]:
             error = page.first(r"[\w.]*(?:Error|Exception)\b", span[1:8])
             if (end := page.first(r".*:$", span[:8] if error is None else range(error - 1, head - 1, -1))) is not None:
                 name = " ".join(map(page.text, range(head, end + 1))).partition(") ")[2].removesuffix(":")
-                rerun = Rerun(
+                rerun = RerunRecipe(
                     "npx mocha", "mocha", ("--fgrep", name), r"--(?:config|require)[ =]\S+|[\w./-]+\.[cm]?[jt]s"
                 )
                 at = page.first(_TEXT, range(end + 1, span.stop))
@@ -112,7 +114,7 @@ def _node_test(page: Page) -> Iterator[Sighting]:
     for place, found in page.find("test at ", r"test at (\S+?):\d+:\d+$"):
         if name := page.capture(r"✖ (.+) \([\d.]+ms\)$", range(place + 1, place + 2)):
             span = page.block(place + 1, r"test at ", 60)
-            rerun = Rerun("node --test", "--test", (f"--test-name-pattern={as_pattern(name)}", found[1]))
+            rerun = RerunRecipe("node --test", "--test", (f"--test-name-pattern={as_pattern(name)}", found[1]))
             yield failed_test(page, "node", name, span, page.first(_TEXT, span[1:]), rerun)
 
 

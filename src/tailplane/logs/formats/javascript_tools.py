@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.sightings.page import Page
 from tailplane.logs.sightings.places import PATH
-from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules
+from tailplane.logs.sightings.sighting import RerunRecipe, Rule, Sighting, apply_rules
 from tailplane.logs.sightings.wording import outside_cause
 
 _NPM = r"npm (?:ERR!|error)"
@@ -98,7 +98,7 @@ def _prettier(page: Page) -> Iterator[Sighting]:
     for end, _ in page.find("Code style issues", r"\[warn\] Code style issues"):
         at = end - 1
         while path := page.capture(r"\[warn\] (\S+)$", range(at, at + 1)):
-            rerun = Rerun("npx prettier", "prettier", ("--check", path))
+            rerun = RerunRecipe("npx prettier", "prettier", ("--check", path))
             message = "Code style issues found by Prettier"
             span = range(at, end + 1)
             sighting = Sighting("prettier", "lint", message, at, span, None, (path,), (end,), "style", rerun=rerun)

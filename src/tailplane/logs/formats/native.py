@@ -6,7 +6,7 @@ from tailplane.facts.diagnosis import Category
 from tailplane.logs.commands.reproduce import as_pattern
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import PATH, is_library
-from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, paragraph
+from tailplane.logs.sightings.sighting import RerunRecipe, Rule, Sighting, apply_rules, failed_test, paragraph
 from tailplane.logs.sightings.thin import with_detail, with_test_name
 from tailplane.logs.sightings.wording import states_error
 
@@ -103,7 +103,7 @@ def read(page: Page) -> Iterator[Sighting]:
     yield from _catch2(page)
     verdict = r"(@*\w*//\S+) +(?:\(cached\) )?(FAILED|TIMEOUT) in .*s$"
     for at, found in (*page.find("FAILED in ", verdict), *page.find("TIMEOUT in ", verdict)):
-        rerun = Rerun("bazel test", r"bazel(?:isk)? test", (found[1],), r"--config[ =]\S+")
+        rerun = RerunRecipe("bazel test", r"bazel(?:isk)? test", (found[1],), r"--config[ =]\S+")
         yield failed_test(page, "bazel", found[1], range(at, at + 1), None, rerun, f"{found[1]} {found[2]}")
     for at, found in page.find("CMake Error", r"CMake Error(?: at (\S+:\d+) \((\w+)\))?: ?(.*)"):
         span = page.block(at, r"-- |CMake (?:Err|Warn|Dep)|Call Stack", 20)
@@ -118,7 +118,7 @@ def read(page: Page) -> Iterator[Sighting]:
         yield sighting
     for head, _ in page.find("The following tests FAILED", r"The following tests FAILED"):
         for at, found in page.matches(r"\d+ - (.+) \(([\w ]+)\)", page.block(head, r"(?!\d+ - )", 500)):
-            rerun = Rerun(
+            rerun = RerunRecipe(
                 "ctest",
                 "ctest",
                 ("-R", f"^{as_pattern(found[1])}$", "--output-on-failure"),

@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from tailplane.logs.sightings.page import Page
-from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, paragraph, with_values
+from tailplane.logs.sightings.sighting import (
+    RerunRecipe,
+    Rule,
+    Sighting,
+    apply_rules,
+    failed_test,
+    paragraph,
+    with_values,
+)
 
 _RULES = (
     Rule(
@@ -77,7 +85,7 @@ def _exunit(page: Page) -> Iterator[Sighting]:
     for head, found in (each for word in ("test ", ") property ") for each in page.find(word, _EXUNIT)):
         if place := page.capture(r"(\S+\.exs:\d+)$", range(head + 1, head + 2)):
             span = page.block(head, rf"{_EXUNIT}|Finished in |\.+$", 60)
-            rerun = Rerun("mix test", "mix test", (place,))
+            rerun = RerunRecipe("mix test", "mix test", (place,))
             sighting = failed_test(page, "exunit", f"{found[2]} {found[1]}", span, page.first(r"\S", span[2:]), rerun)
             headline = with_values(page, sighting.message, r"(?:left|right): .+", span)
             yield sighting._replace(headline=headline, locations=sighting.locations or (place,))
@@ -91,6 +99,6 @@ def _prove(page: Page) -> Iterator[Sighting]:
             details = [page.text(at).lstrip("# ") for at in span[2 if found[1] else 1 :]][:4]
             message = f"Failed test '{found[1]}'" if found[1] else f"Failed test at {where}"
             headline = f"{message}: {', '.join(details)}" if details else None
-            rerun = Rerun("prove -l", "prove", (place[1],), r"-[lb]\b|-I ?\S+")
+            rerun = RerunRecipe("prove -l", "prove", (place[1],), r"-[lb]\b|-I ?\S+")
             test = found[1] or where
             yield Sighting("prove", "test", message, head, span, test, (where,), rerun=rerun, headline=headline)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tailplane.logs.commands.reproduce import as_pattern
 from tailplane.logs.sightings.page import Page
 from tailplane.logs.sightings.places import PATH
-from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test
+from tailplane.logs.sightings.sighting import RerunRecipe, Rule, Sighting, apply_rules, failed_test
 
 _WHERE = r" in (?P<path>\S+?)(?: on line |:)(?P<line>\d+)$"
 _RULES = (
@@ -47,7 +47,7 @@ def _run_tests(page: Page) -> Iterator[Sighting]:
     for head, _ in page.find("FAILED TEST SUMMARY", r"FAILED TEST SUMMARY$"):
         for at, found in page.matches(r"(.+) \[(\S+\.phpt)\]", page.block(head, r"={20}", 2000)):
             path, message = found[2], f"{found[1]} [{found[2]}] failed"
-            rerun = Rerun("php run-tests.php", r"run-tests\.php", (path,))
+            rerun = RerunRecipe("php run-tests.php", r"run-tests\.php", (path,))
             sighting = Sighting("phpt", "test", message, at, range(at, at + 1), path, (path,), (head,), rerun=rerun)
             if path in diffs and (got := page.first(r"\d+\+ +\S", diffs[path])):
                 headline = f"{found[1]}: {page.text(got).partition('+')[2].strip()}"
@@ -70,7 +70,7 @@ def _phpunit(page: Page) -> Iterator[Sighting]:
     for total, _ in page.find("There w", r"There (?:was|were) \d+ (?:failure|error)s?:"):
         for head, found in page.matches(_PHPUNIT, page.block(total, r"There (?:was|were) \d+ |Tests: ", 5000)):
             span = page.block(head, rf"{_PHPUNIT}|--$|FAILURES!|ERRORS!|There w")
-            rerun = Rerun(
+            rerun = RerunRecipe(
                 "vendor/bin/phpunit", "phpunit", ("--filter", as_pattern(found[1])), r"(?:-c|--configuration)[ =]\S+"
             )
             data_set = found[2].partition(" (")[0].removeprefix(" with data set ")

@@ -6,7 +6,7 @@ from itertools import pairwise
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import PATH, places
-from tailplane.logs.sightings.sighting import Rerun, Sighting, message_at, paragraph
+from tailplane.logs.sightings.sighting import RerunRecipe, Sighting, message_at, paragraph
 from tailplane.logs.sightings.wording import outside_cause
 
 _TRACEBACK = r"(?:[+|] )?(?:Exception Group )?Traceback \(most recent call last\):"
@@ -175,13 +175,13 @@ def _node_id(title: str, path: str | None) -> str:
     return f"{path}::{name.replace('.', '::')}{bracket}{parameters}"
 
 
-def _pytest_rerun(page: Page, test: str) -> Rerun | None:
+def _pytest_rerun(page: Page, test: str) -> RerunRecipe | None:
     # Make, tox and nox echo what they run. Only `python -m` puts the checkout on the import path.
     echo = next(
         page.find("-m pytest", r"(?:\S+: commands\[\d+\]> |nox > )?(?:\S*/)?(python3?)[\d.]* -m pytest\b"), None
     )
     start = f"{echo[1][1]} -m pytest" if echo else "pytest"
-    return Rerun(start, r"py\.?test", (test,), _PYTEST_OPTIONS) if "::" in test or test.endswith(".py") else None
+    return RerunRecipe(start, r"py\.?test", (test,), _PYTEST_OPTIONS) if "::" in test or test.endswith(".py") else None
 
 
 def _unittest(page: Page) -> Iterator[Sighting]:
@@ -205,7 +205,9 @@ def _unittest(page: Page) -> Iterator[Sighting]:
             places(page, range(starts[-1], at), deepest_last=True),
             (span.start,),
             origin=page.capture(r"File .*, in (\w+)$", range(at, starts[-1], -1)),
-            rerun=Rerun("python -m unittest", r"unittest|manage\.py test|nosetests", (test,), r"--settings[ =]\S+"),
+            rerun=RerunRecipe(
+                "python -m unittest", r"unittest|manage\.py test|nosetests", (test,), r"--settings[ =]\S+"
+            ),
         )
 
 

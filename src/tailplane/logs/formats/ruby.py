@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.sightings.page import Page
 from tailplane.logs.sightings.places import PATH, places
-from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, message_at, with_values
+from tailplane.logs.sightings.sighting import (
+    RerunRecipe,
+    Rule,
+    Sighting,
+    apply_rules,
+    failed_test,
+    message_at,
+    with_values,
+)
 
 _OFFENCE = rf"(?P<path>{PATH}):(?P<line>\d+):\d+: \w: (?:\[Correctable\] )?(?P<message>(?P<rule>\w+/[\w/]+)?.+)"
 _RULES = (
@@ -61,8 +69,8 @@ def _outside_examples(page: Page) -> Iterator[Sighting]:
             yield Sighting("rspec", category, message, at, span, locations=places(page, span), also=(head,))
 
 
-def _rspec_rerun(place: str) -> Rerun:
-    return Rerun("bundle exec rspec", "rspec", (place,))
+def _rspec_rerun(place: str) -> RerunRecipe:
+    return RerunRecipe("bundle exec rspec", "rspec", (place,))
 
 
 def _minitest(page: Page) -> Iterator[Sighting]:
@@ -74,7 +82,7 @@ def _minitest(page: Page) -> Iterator[Sighting]:
                 path = next(
                     (frame.rpartition(":")[0] for frame in frames if "_test.rb" in frame or "/test_" in frame), None
                 )
-                rerun = Rerun("bundle exec ruby -Itest", r"rails test", (path, "-n", found[2])) if path else None
+                rerun = RerunRecipe("bundle exec ruby -Itest", r"rails test", (path, "-n", found[2])) if path else None
                 message = with_values(page, message_at(page, head + 1, span), r"Actual: .+", span)
                 at = page.first(r"\S", span[1:])
                 yield failed_test(page, "minitest", found[1], span, at, rerun, message)._replace(locations=frames)

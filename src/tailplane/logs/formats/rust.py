@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import PATH, places
-from tailplane.logs.sightings.sighting import Rerun, Rule, Sighting, apply_rules, failed_test, with_values
+from tailplane.logs.sightings.sighting import RerunRecipe, Rule, Sighting, apply_rules, failed_test, with_values
 from tailplane.logs.sightings.thin import is_thin, told_apart, with_detail, with_test_name
 from tailplane.logs.sightings.wording import outside_cause
 
@@ -120,12 +120,12 @@ def _crashes(page: Page) -> Iterator[Sighting]:
             named.add(name)
             span = page.block(at, r"(?:TRY \d+ )?(?:[A-Z-]+|Summary) \[|error: test run", 60)
             message = f"{name} timed out" if found[1] == "TIMEOUT" else f"{name} ended with {found[1]}"
-            rerun = Rerun("cargo nextest run", "cargo nextest run", (name,), _OPTIONS)
+            rerun = RerunRecipe("cargo nextest run", "cargo nextest run", (name,), _OPTIONS)
             sighting = Sighting("cargo test", "test", message, at, span, name, places(page, span), rerun=rerun)
             yield with_detail(page, sighting, r"(fatal runtime error: .+|memory allocation of .+)", span)
     for at, found in page.find("has overflowed its stack", r"thread '(\w+(?:::\w+)+)' .*has overflowed its stack"):
         if found[1] not in named:
-            rerun = Rerun("cargo test", _CARGO_TEST, (found[1],), _OPTIONS)
+            rerun = RerunRecipe("cargo test", _CARGO_TEST, (found[1],), _OPTIONS)
             # The thread's number differs in every run.
             message = f"thread '{found[1]}' has overflowed its stack"
             yield failed_test(page, "cargo test", found[1], range(at, at + 2), at, rerun, message)
@@ -167,23 +167,23 @@ def _with_compilers_panic(page: Page, sighting: Sighting) -> Sighting:
 def _tests(page: Page) -> Iterator[Sighting]:
     for head, found in page.find(" stdout ----", r"---- (.+) stdout ----$"):
         span = page.block(head, r"---- .+ stdout ----$|failures:$")
-        yield _test(page, found[1], span, Rerun("cargo test", _CARGO_TEST, (found[1],), _OPTIONS))
+        yield _test(page, found[1], span, RerunRecipe("cargo test", _CARGO_TEST, (found[1],), _OPTIONS))
     for head, found in page.find("FAIL [", r"FAIL \[ *[\d.]+s\] (?:\(.*\) )?\S+ (\S+)$"):
         span = page.block(head, r"(?:PASS|FAIL|SLOW|Summary) \[", 1000)
-        yield _test(page, found[1], span, Rerun("cargo nextest run", "cargo nextest run", (found[1],), _OPTIONS))
+        yield _test(page, found[1], span, RerunRecipe("cargo nextest run", "cargo nextest run", (found[1],), _OPTIONS))
     failed = {page.text(at) for head, _ in page.find("failures:", "failures:$") for at in page.block(head, _LIST_END)}
     captured = {found[1] for _, found in page.find(" stdout ----", r"---- (.+) stdout ----$")}
     for at, found in page.find("panicked at ", _PANIC):
         # Under --nocapture a test has no section of its own, but its thread bears its name.
         if found[1] in failed - captured and not page.has("FAIL ["):
             span = page.block(at, r"test |thread '|FAILED$|failures:$", 40)
-            yield _test(page, found[1], span, Rerun("cargo test", _CARGO_TEST, (found[1],), _OPTIONS))
+            yield _test(page, found[1], span, RerunRecipe("cargo test", _CARGO_TEST, (found[1],), _OPTIONS))
             continue
         span = range(at, at + 3)
         yield Sighting("rust", "inconclusive", _panic(page, span)[1], at, span, None, places(page, span), firm=False)
 
 
-def _test(page: Page, name: str, span: range, rerun: Rerun) -> Sighting:
+def _test(page: Page, name: str, span: range, rerun: RerunRecipe) -> Sighting:
     at, message = _panic(page, span)
     at = at or page.first(rf"(?!{_CLOSING})[Ee]rror|note: test did not panic", span)
     # A doctest's name is its file and line, which cargo cannot select by.

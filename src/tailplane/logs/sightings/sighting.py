@@ -8,7 +8,7 @@ from tailplane.logs.sightings.page import Page
 from tailplane.logs.sightings.places import places
 
 
-class Rerun(NamedTuple):
+class RerunRecipe(NamedTuple):
     """How to run only what failed."""
 
     default: str
@@ -36,7 +36,7 @@ class Sighting(NamedTuple):
     """Sightings of one rule are one failure, whatever their messages."""
     origin: str | None = None
     """The function that raised the error."""
-    rerun: Rerun | None = None
+    rerun: RerunRecipe | None = None
     firm: bool = True
     """False where a passing build may print the same, as with a stack trace."""
     outline: bool = False
@@ -86,7 +86,7 @@ def apply_rules(page: Page, rules: Iterable[Rule]) -> Iterator[Sighting]:
 
 
 def failed_test(
-    page: Page, tool: str, test: str, span: range, at: int | None, rerun: Rerun | None = None, message: str = ""
+    page: Page, tool: str, test: str, span: range, at: int | None, rerun: RerunRecipe | None = None, message: str = ""
 ) -> Sighting:
     """A test's report, headed by its name, whose error line is `at` if it has one."""
     message = message or (f"{test} failed" if at is None else message_at(page, at, span))

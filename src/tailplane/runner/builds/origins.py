@@ -68,4 +68,4 @@ class FileOrigin:
     def account_for_jobs(self, failures: Sequence[Failure]) -> None:
         # A zip also holds the jobs that passed.
         if notes := notes_on((reading for reading in self._readings if reading.first_pass.failures), failures):
-            self._journal.send(JobsLocated(jobs=(), notes=notes))
+            self._journal.report(JobsLocated(jobs=(), notes=notes))

@@ -71,7 +71,7 @@ def prepare_build(claim: Claim, journal: Journal, redactor: Redactor) -> tuple[C
     read = (prefixed_log(reading.log, build.prefix) for build in builds for reading in build.readings)
     logs = tuple(sorted(read, key=lambda log: rank.get(log.job, len(first_pass.failures))))
     origin.account_for_jobs(causes)
-    journal.send(*logs, *filter(None, [diff]), first_pass)
+    journal.report(*logs, *filter(None, [diff]), first_pass)
     lines = counted(sum(log.line_count for log in logs), "line") + (f" in {len(logs)} logs" if len(logs) > 1 else "")
     journal.finish("context", f"{lines}, and the diff since {diff.base[:7]}" if diff else lines)
     return Context(logs=logs, diff=diff, first_pass=first_pass), repository
@@ -131,7 +131,7 @@ def read_change(base: str, repository: Repository, journal: Journal, redactor: R
     """For a flight that is about the change itself. Once for each attempt."""
     if (diff := newest(journal.facts, DiffRead)) is None:
         files = [change._replace(patch=redactor.redact(change.patch)) for change in repository.changes(base)]
-        journal.send(diff := DiffRead(base=base, head=repository.commit, summary=summarise(files, [])))
+        journal.report(diff := DiffRead(base=base, head=repository.commit, summary=summarise(files, [])))
     return diff
 
 

@@ -135,7 +135,7 @@ def wait_for(runs: Sequence[RunJobs], read_failed: Callable[[], None], seconds: 
         for news in _news(runs):
             if news not in told:
                 told.add(news)
-                journal.send(Notice(text=news))
+                journal.report(Notice(text=news))
         if time.monotonic() >= deadline:
             journal.notice(f"The run was still going when the wall clock of {seconds:g} s ran out, so more may fail.")
             return
@@ -168,4 +168,4 @@ def _sleep_until(moment: float, journal: Journal) -> None:
     """An empty send checks the lease, which is how a stop from elsewhere arrives."""
     while (left := moment - time.monotonic()) > 0:
         time.sleep(min(left, _LEASE_CHECK_SECONDS))
-        journal.send()
+        journal.check_lease()

@@ -46,7 +46,7 @@ class RunOrigin:
         if not self._subject.wait:
             self._require_a_failure()
         jobs = self._not_passed()
-        self._journal.send(JobsLocated(jobs=tuple(jobs)))
+        self._journal.report(JobsLocated(jobs=tuple(jobs)))
         failed, total = sum(job.result == "failed" for job in jobs), sum(len(run.jobs) for run in self._runs)
         return f"{some_of([run.run.workflow for run in self._runs])}, {failed} of {counted(total, 'job')} failed"
 
@@ -77,7 +77,7 @@ class RunOrigin:
         notes = {job: note for run in self._runs for job, note in run.notes(failures).items()}
         first = failures[0].job if failures else None
         jobs = sorted(self._not_passed(), key=lambda job: job.name != first)
-        self._journal.send(JobsLocated(jobs=tuple(jobs), notes=notes))
+        self._journal.report(JobsLocated(jobs=tuple(jobs), notes=notes))
 
     def _jobs_of(self, run: CiRun, prefix: str) -> RunJobs:
         intent = self._claim.intent
@@ -142,7 +142,7 @@ class RunOrigin:
                     run.readings[job.id] = fetch.result()
                 except (BadInput, ServiceError) as error:
                     run.unread[job.id] = error
-                self._journal.send()
+                self._journal.check_lease()
         finally:
             stop.set()
             pool.shutdown(wait=False, cancel_futures=True)

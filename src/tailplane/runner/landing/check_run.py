@@ -40,11 +40,11 @@ def land_check_run(claim: Claim, journal: Journal) -> Landed:
     body = for_a_forge(flight_as_markdown(view.model_copy(update={"reason": None})))
     check = Check(shortened(_postable(result), TITLE_CHARS) or "No summary", body, _annotations(view))
     if run and view.diagnosis:
-        poster = poster_for(run, journal.send)
+        poster = poster_for(run, journal.check_lease)
         return _post_each(lambda: poster.post_check(check), lambda: _comment(poster, run, failed_section(run, body)))
     home, identity = home_of(claim.intent, claim.repository), f"{claim.flight}/{claim.opened_at.timestamp()}"
     target = Target(home.project, commit, f"tailplane: {view.kind or 'flight'}", identity)
-    return _post_each(lambda: post_result(home, target, check, journal.send))
+    return _post_each(lambda: post_result(home, target, check, journal.check_lease))
 
 
 def resolve_check_run(run: CiRun) -> Landed:

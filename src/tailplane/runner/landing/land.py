@@ -23,7 +23,7 @@ def land(claim: Claim, journal: Journal, equipment: Equipment) -> None:
             # A check that the forge will not take is given up, as the next run posts another.
             is_given_up = claim.envelope.destination.kind == "check-run" and isinstance(error, BadInput)
             outcome = LandingFailed(reason=reason, mendable=not is_given_up)
-    journal.send(outcome)
+    journal.report(outcome)
 
 
 def _deliver(claim: Claim, journal: Journal, equipment: Equipment) -> Landed:

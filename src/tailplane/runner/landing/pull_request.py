@@ -20,18 +20,18 @@ from tailplane.forges.proposing import Proposal, Proposals, Proposed
 from tailplane.logs.redaction import Redactor, for_a_forge
 from tailplane.runner.journal import Journal
 from tailplane.runner.landing.pull_request_text import body_of, branch_name, title_of
-from tailplane.workspace import Workspace
+from tailplane.working_copy import WorkingCopy
 
 _AUTHOR = "tailplane <tailplane@noreply.invalid>"
 
 
 class Change:
-    def __init__(self, claim: Claim, pinned: PinnedRepository, workspace: Workspace, message: str) -> None:
-        self._claim, self._pinned, self._folder = claim, pinned, workspace.git_dir
-        self._parent = workspace.commit
+    def __init__(self, claim: Claim, pinned: PinnedRepository, working_copy: WorkingCopy, message: str) -> None:
+        self._claim, self._pinned, self._folder = claim, pinned, working_copy.git_dir
+        self._parent = working_copy.commit
         # Every byte comes from the record, so each retry, on any machine, makes the same commit.
         made = f"{_AUTHOR} {int(claim.opened_at.timestamp())} +0000"
-        text = f"tree {workspace.tree}\nparent {workspace.commit}\nauthor {made}\ncommitter {made}\n\n{message}\n"
+        text = f"tree {working_copy.tree}\nparent {working_copy.commit}\nauthor {made}\ncommitter {made}\n\n{message}\n"
         written = git_output(self._folder, "hash-object", "-t", "commit", "-w", "--stdin", feed=text.encode())
         self.commit = written.text.strip()
         self.origin = Origin(_remote_of(claim.flight, pinned), self._folder)
@@ -72,7 +72,7 @@ class Change:
             return there
         if not (free := next((name for name in names if name not in self._tips), None)):
             raise BadInput(f"The branches {' and '.join(names)} hold other work: rename or delete one of them.")
-        journal.send()
+        journal.check_lease()
         self.origin.create_branch(free, self.commit)
         self._tips[free] = self.commit
         return free
@@ -94,9 +94,9 @@ def rebuilt(claim: Claim, journal: Journal, message: str) -> Iterator[Change | N
     if not (patch and pinned and pinned.commit):
         yield None
         return
-    with fetched(pinned) as source, Workspace(source, pinned.commit) as workspace:
-        workspace.apply(patch)
-        yield Change(claim, pinned, workspace, message)
+    with fetched(pinned) as source, WorkingCopy(source, pinned.commit) as working_copy:
+        working_copy.apply(patch)
+        yield Change(claim, pinned, working_copy, message)
 
 
 def _remote_of(flight: int, pinned: PinnedRepository) -> str:
@@ -154,7 +154,7 @@ def _propose(claim: Claim, journal: Journal, change: Change, proposals: Proposal
     def find_or_open() -> Proposed:
         if found := existing(branch):
             return found
-        journal.send()
+        journal.check_lease()
         return proposals.open(Proposal(branch, base, title, body))
 
     proposed = look_then_write(find_or_open)

@@ -34,7 +34,7 @@ def land_work_items(claim: Claim, journal: Journal) -> Landed:
             raise BadInput(f"Nothing was written: {objection}")
         check_values(place, one)
 
-    writer, done, url = writer_for(place, journal.send), [], None
+    writer, done, url = writer_for(place, journal.check_lease), [], None
     fields = {name: value for one in writes if one not in added for name, value in one.fields.items()}
     for one in added:
         if one.action == "create":

@@ -17,8 +17,8 @@ from tailplane.facts.loop import LoopEnded, Notice
 from tailplane.facts.testing import Comparison, Counts, RunBefore, Running, TestsRan
 from tailplane.logs.scan import scan
 from tailplane.runner.journal import Journal
-from tailplane.runner.workspaces import is_tested
-from tailplane.workspace import Workspace
+from tailplane.runner.working_copies import is_tested
+from tailplane.working_copy import WorkingCopy
 
 if TYPE_CHECKING:
     from tailplane.runner.verifying.edited_tests import Edit
@@ -46,20 +46,22 @@ def sandboxed(claim: Claim) -> Claim:
 
 def run_final_tests(assignment: Assignment, journal: Journal, ended: LoopEnded) -> None:
     """Where they cannot be run, no result is recorded, and so the flight halts."""
-    claim, workspace, redact = assignment.claim, assignment.workspace, assignment.redactor.redact
+    claim, working_copy, redact = assignment.claim, assignment.working_copy, assignment.redactor.redact
     command = claim.running.tests
-    if not (command and is_tested(claim.envelope) and workspace and ended.outcome == "completed"):
+    if not (command and is_tested(claim.envelope) and working_copy and ended.outcome == "completed"):
         return
     from tailplane.runner.verifying.red_green import compare
 
     try:
-        after = before = _run(assignment, workspace, command, workspace.tree, "the final tree")
-        if workspace.tree != workspace.pinned_tree:
-            before = _run(assignment, workspace, command, workspace.pinned_tree, "the pinned commit")
+        after = before = _run(assignment, working_copy, command, working_copy.tree, "the final tree")
+        if working_copy.tree != working_copy.pinned_tree:
+            before = _run(assignment, working_copy, command, working_copy.pinned_tree, "the pinned commit")
     except (BadInput, ServiceError) as error:
         journal.notice(f"The tests could not be run. {redact(str(error))}")
         return
-    holds, why, concerns = compare(before, after, assignment.context.first_pass, _edits(assignment, workspace), command)
+    holds, why, concerns = compare(
+        before, after, assignment.context.first_pass, _edits(assignment, working_copy), command
+    )
     earlier = RunBefore(
         passed=before.ran.passed,
         summary=_summary(before),
@@ -71,37 +73,37 @@ def run_final_tests(assignment: Assignment, journal: Journal, ended: LoopEnded) 
         passed=after.ran.passed,
         summary=_summary(after),
         blob=journal.put_blob([after.ran.output]),
-        tree=workspace.tree,
+        tree=working_copy.tree,
         sandboxed=not claim.running.unsandboxed,
         counts=_counts(after),
         comparison=Comparison(before=earlier, holds=holds, why=why, concerns=concerns),
     )
-    journal.send(result)
+    journal.report(result)
 
 
-def _run(assignment: Assignment, workspace: Workspace, command: str, tree: str, called: str) -> "Run":
+def _run(assignment: Assignment, working_copy: WorkingCopy, command: str, tree: str, called: str) -> "Run":
     from tailplane.logs.outcomes import NAMING_VARIABLES, naming_tests, read_results
     from tailplane.runner.verifying.red_green import Run
 
-    redact, final = assignment.redactor.redact, workspace.tree
-    command = naming_tests(command, _package_scripts(workspace, tree))
-    assignment.port.send(Notice(text=f"Running the tests on {called}: {redact(command)}"))
+    redact, final = assignment.redactor.redact, working_copy.tree
+    command = naming_tests(command, _package_scripts(working_copy, tree))
+    assignment.port.report(Notice(text=f"Running the tests on {called}: {redact(command)}"))
     variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in NAMING_VARIABLES.items())
-    workspace.tree = tree
+    working_copy.tree = tree
     try:
         ran = run_script(assignment, f"export {variables}; {command}", kept=_KEPT_BYTES)
     finally:
-        workspace.tree = final
-    reports = _reports(assignment, ran.folder, set(workspace.entries(tree))) if ran.folder else {}
+        working_copy.tree = final
+    reports = _reports(assignment, ran.folder, set(working_copy.entries(tree))) if ran.folder else {}
     results = read_results(ran.output.decode(), reports)
     if reports:
         results = replace(results, tests={redact(name): outcome for name, outcome in results.tests.items()})
     return Run(ran, results, _failures(ran))
 
 
-def _package_scripts(workspace: Workspace, tree: str) -> dict[str, str]:
+def _package_scripts(working_copy: WorkingCopy, tree: str) -> dict[str, str]:
     try:
-        scripts = json.loads(workspace.blob(workspace.entries(tree)["package.json"].blob))["scripts"]
+        scripts = json.loads(working_copy.blob(working_copy.entries(tree)["package.json"].blob))["scripts"]
         return {name: str(script) for name, script in scripts.items()}
     except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
         return {}
@@ -126,13 +128,15 @@ def _reports(assignment: Assignment, folder: Path, tracked: set[str]) -> dict[st
     return {path: masked(data, secrets) for path, data in reports.items()} if secrets else reports
 
 
-def _edits(assignment: Assignment, workspace: Workspace) -> "list[Edit]":
+def _edits(assignment: Assignment, working_copy: WorkingCopy) -> "list[Edit]":
     from tailplane.runner.verifying.edited_tests import Edit
 
-    old, new = workspace.entries(workspace.pinned_tree), workspace.entries(workspace.tree)
+    old, new = working_copy.entries(working_copy.pinned_tree), working_copy.entries(working_copy.tree)
 
     def lines(path: str, blob: str | None) -> list[str]:
-        data = workspace.blob(blob) if blob and not (assignment.is_secret(path) or assignment.is_hidden(path)) else b""
+        data = (
+            working_copy.blob(blob) if blob and not (assignment.is_secret(path) or assignment.is_hidden(path)) else b""
+        )
         return [] if b"\0" in data else assignment.redactor.redact(data.decode(errors="replace")).splitlines()
 
     return [
@@ -142,7 +146,7 @@ def _edits(assignment: Assignment, workspace: Workspace) -> "list[Edit]":
             lines(path, new[path].blob if path in new else None),
             deleted=path not in new,
         )
-        for path in (entry.path for entry in workspace.differences(workspace.pinned_tree, workspace.tree))
+        for path in (entry.path for entry in working_copy.differences(working_copy.pinned_tree, working_copy.tree))
     ]
 
 

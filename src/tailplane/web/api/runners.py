@@ -92,19 +92,22 @@ async def report(port: Port, request: Request) -> None:
         sent = Report.model_validate_json(body)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    await run_in_threadpool(port.send, *sent.facts, after=sent.after)
+    if sent.facts:
+        await run_in_threadpool(port.report, *sent.facts, after=sent.after)
+    else:
+        await run_in_threadpool(port.check_lease)
 
 
 @router.post(f"{_LEASE}/recall")
 def recall(port: Port, asked: Fingerprints) -> dict[str, Seen]:
-    port.send()
+    port.check_lease()
     return port.recall(asked.fingerprints)
 
 
 @router.post(f"{_LEASE}/blobs")
 async def put_blob(port: Port, request: Request) -> Stored:
     """The body is the blob's blocks, each behind its length as four big-endian bytes."""
-    await run_in_threadpool(port.send)
+    await run_in_threadpool(port.check_lease)
     with SpooledTemporaryFile(SPOOL_BYTES) as spool:
         async for chunk in bounded(request, _BLOB_MEGABYTES, "read a smaller log"):
             spool.write(chunk)
@@ -114,7 +117,7 @@ async def put_blob(port: Port, request: Request) -> Stored:
 
 @router.get(f"{_LEASE}/blobs/{{digest}}")
 def read_blob(site: Here, port: Port, digest: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> StreamingResponse:
-    port.send()
+    port.check_lease()
     # Read through first: once the answer has begun, a runner would take damage for a broken connection and ask again.
     if (state := site.store.blobs.state(digest)) != "held":
         raise NotFound(f"Blob {digest[:12]} is {state} in the store: run the flight again from its source.")

@@ -25,7 +25,7 @@ from tailplane.reports.ledger import citation_in
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.store.blobs import Blobs
 from tailplane.web.viewer.source_text import HeldText, SeekableLog, Source, pruned
-from tailplane.workspace import Workspace
+from tailplane.working_copy import WorkingCopy
 
 _MOST_PATCHES = 8
 
@@ -124,9 +124,9 @@ def _file(
     checkout = Path(pinned.path) if pinned.path and resolve_commit(Path(pinned.path), pinned.commit) else None
     with ExitStack() as stack:
         if checkout and patch:
-            workspace = stack.enter_context(Workspace(checkout, commit))
-            workspace.apply(_held(blobs, patch, "change"))
-            repository = workspace.repository
+            working_copy = stack.enter_context(WorkingCopy(checkout, commit))
+            working_copy.apply(_held(blobs, patch, "change"))
+            repository = working_copy.repository
         elif checkout:
             repository = GitRepository(checkout, commit)
         elif run and not pinned.path and not patch:

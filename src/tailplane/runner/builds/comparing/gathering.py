@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tailplane.attribution.edits import Edit
 from tailplane.attribution.environment import suspects
-from tailplane.attribution.evidence import Drift, Elsewhere, Evidence, Rerun
+from tailplane.attribution.evidence import Drift, Elsewhere, Evidence, PassingRun
 from tailplane.attribution.ordering import led_by_new
 from tailplane.attribution.sameness import is_covered_by, is_generic, twin_among
 from tailplane.code.checkout import UNCOMMITTED
@@ -47,7 +47,7 @@ class Gatherer:
             return failure, evidence._replace(rerun=rerun, drift=drift)
 
         if same := self._given_pass(failure, log):
-            return failure, evidence._replace(rerun=Rerun(same.where, is_later=False), drift=same)
+            return failure, evidence._replace(rerun=PassingRun(same.where, is_later=False), drift=same)
 
         retried = runs.retried_on_base(jobs[0]) if runs and jobs and not is_generic(failure) else ()
         base, there = self._given_base(failure) or (self._base(runs, jobs, failure) if runs and jobs else (None, None))
@@ -185,8 +185,8 @@ class Gatherer:
         return Drift(where, changes, edits() if changes else None, bool(green.seen.keys() & red.seen.keys()))
 
 
-def _rerun(runs: OtherRuns, passed: Ended) -> Rerun:
+def _rerun(runs: OtherRuns, passed: Ended) -> PassingRun:
     own = runs.run
     if passed.run.id == own.id:
-        return Rerun(f"attempt {passed.job.attempt} of run {own.id}", passed.job.attempt > own.attempt)
-    return Rerun(f"run {passed.run.id}", (passed.run.created_at, passed.run.id) > (own.created_at, own.id))
+        return PassingRun(f"attempt {passed.job.attempt} of run {own.id}", passed.job.attempt > own.attempt)
+    return PassingRun(f"run {passed.run.id}", (passed.run.created_at, passed.run.id) > (own.created_at, own.id))

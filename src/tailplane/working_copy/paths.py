@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from tailplane.facts.errors import BadInput
-from tailplane.workspace.private_git import Entry
+from tailplane.working_copy.private_git import Entry
 
 SYMLINK, SUBMODULE = "120000", "160000"
 _NAME_BYTES, _PATH_BYTES = 255, 1000

@@ -1,4 +1,4 @@
-"""A workspace, read as a repository."""
+"""A working copy, read as a repository."""
 
 from collections.abc import Callable, Sequence
 

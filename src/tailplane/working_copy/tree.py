@@ -14,17 +14,17 @@ from typing import Self
 from tailplane.code.git import GitRepository
 from tailplane.code.repository import Repository
 from tailplane.facts.errors import BadInput
-from tailplane.workspace.paths import SYMLINK, OffLimits, entry_at, names_git, tree_path
-from tailplane.workspace.private_git import Entry, GitRefused, PrivateGit
-from tailplane.workspace.reading import EditedRepository
+from tailplane.working_copy.paths import SYMLINK, OffLimits, entry_at, names_git, tree_path
+from tailplane.working_copy.private_git import Entry, GitRefused, PrivateGit
+from tailplane.working_copy.reading import EditedRepository
 
 
-class Workspace:
+class WorkingCopy:
     def __init__(self, source: Path, commit: str) -> None:
         self.source = source
         self._pinned = GitRepository(source, commit)
         self.commit = self._pinned.commit
-        self._home = TemporaryDirectory(prefix="tailplane-workspace-", ignore_cleanup_errors=True)
+        self._home = TemporaryDirectory(prefix="tailplane-copy-", ignore_cleanup_errors=True)
         self._git = PrivateGit(Path(self._home.name).resolve() / "repository", source)
         self.git_dir = self._git.git_dir
         self.pinned_tree = self._git.word("rev-parse", f"{self.commit}^{{tree}}")

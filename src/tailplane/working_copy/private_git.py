@@ -26,7 +26,7 @@ _SETTINGS = {
 
 class GitRefused(ServiceError):
     def __init__(self, complaint: str) -> None:
-        super().__init__(f"git failed in the workspace ({complaint}): check the checkout and the free disk space.")
+        super().__init__(f"git failed in the working copy ({complaint}): check the checkout and the free disk space.")
         self.complaint = complaint
 
 

@@ -14,7 +14,7 @@ from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.models import call, fail
 from tests.support.rules import IN_SCOPE, PRODUCES, apply_rules, human, kind, loop, root
 from tests.support.server import client_for, running_server
-from tests.workspace.test_changing import DONE, MOVES, RAISE, changing
+from tests.working_copy.test_changing import DONE, MOVES, RAISE, changing
 
 ROUND = call("edit_file", path="src/tax.py", old="ROUND = 2", new="ROUND = 3")
 STRAY = call("write_file", path="NOTES", content="Elsewhere.\n")

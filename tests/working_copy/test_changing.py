@@ -16,7 +16,7 @@ from tests.support.cli import as_json, refusal, tailplane
 from tests.support.forges.git_folder import GitFolder
 from tests.support.models import Reply, call, say
 from tests.support.rules import IN_SCOPE, PRODUCES, apply_rules, human, kind, loop, root
-from tests.workspace.conftest import NARROWING, TOKEN
+from tests.working_copy.conftest import NARROWING, TOKEN
 
 MOVES = ["edit", "history", "propose-landing", "read", "search", "write"]
 RAISE = call("edit_file", path="src/tax.py", old="RATE = 1", new="RATE = 5")
@@ -145,7 +145,7 @@ def test_an_answer_keeps_the_edits_and_a_fresh_resume_starts_clean(fly, serve, f
     assert "RATE" not in as_json("diff", 1)["diff"]
 
 
-def test_each_call_over_mcp_finds_the_workspace_as_the_last_left_it(repo, tmp_path):
+def test_each_call_over_mcp_finds_the_working_copy_as_the_last_left_it(repo, tmp_path):
     apply_rules(tmp_path, fix=changing(executor="host"))
 
     def ask(tool, **arguments):
@@ -179,8 +179,8 @@ class Touch(Tool):
     path: str
 
     def run(self, sources):
-        (sources.workspace.checkout() / self.path).write_text("touched\n")
-        sources.workspace.absorb()
+        (sources.working_copy.checkout() / self.path).write_text("touched\n")
+        sources.working_copy.absorb()
         return Output("exit 0", "printed")
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from tailplane.facts.errors import BadInput
 from tailplane.reports.patches import readable_patch
-from tailplane.workspace import Workspace
-from tailplane.workspace.paths import OffLimits, tree_path
-from tailplane.workspace.text_files import TextFile
+from tailplane.working_copy import WorkingCopy
+from tailplane.working_copy.paths import OffLimits, tree_path
+from tailplane.working_copy.text_files import TextFile
 
 
 def files_in(folder):
@@ -15,7 +15,7 @@ def files_in(folder):
 
 def test_a_patch_rebuilds_the_tree_and_the_source_is_never_written_to(repo):
     before = files_in(repo.path)
-    with Workspace(repo.path, "HEAD") as first, Workspace(repo.path, "HEAD") as second:
+    with WorkingCopy(repo.path, "HEAD") as first, WorkingCopy(repo.path, "HEAD") as second:
         first.write("données/logo.bin", bytes(range(256)))
         first.write("run.sh", b"echo two \r\n")
         first.delete("src/old.txt")
@@ -33,36 +33,36 @@ def test_a_patch_rebuilds_the_tree_and_the_source_is_never_written_to(repo):
 
 
 def test_the_folder_counts_only_when_it_is_absorbed(repo):
-    with Workspace(repo.path, "HEAD") as workspace:
-        (workspace.checkout() / "left.txt").write_text("over")
-        folder = workspace.checkout()
+    with WorkingCopy(repo.path, "HEAD") as working_copy:
+        (working_copy.checkout() / "left.txt").write_text("over")
+        folder = working_copy.checkout()
         assert not (folder / "left.txt").exists()
         (folder / "README.md").rename(folder / "READ.md")
         (folder / "cache.pyc").write_text("ignored")
         repo.git("init", "-q", str(folder / "nested"))
         (folder / "nested/a.txt").write_text("a")
-        assert workspace.patch() == b""
-        workspace.write("later.txt", b"kept")
-        assert workspace.absorb() == ("READ.md", "README.md", "nested/a.txt")
-        assert workspace.read("later.txt") == b"kept"
+        assert working_copy.patch() == b""
+        working_copy.write("later.txt", b"kept")
+        assert working_copy.absorb() == ("READ.md", "README.md", "nested/a.txt")
+        assert working_copy.read("later.txt") == b"kept"
 
 
 def test_no_filter_or_attribute_of_the_repository_applies(repo):
     repo.commit("Attributes", {".gitattributes": "*.py filter=shout eol=crlf -diff\n"})
     repo.git("config", "--file", str(repo.path / ".git/config"), "filter.shout.smudge", "tr A-Z a-z")
-    with Workspace(repo.path, "HEAD") as workspace:
-        assert (workspace.checkout() / "src/tax.py").read_bytes() == b"RATE = 1\nROUND = 2\n"
-        workspace.write("src/tax.py", b"RATE = 3\n")
-        assert b"+RATE = 3\n" in workspace.patch()
+    with WorkingCopy(repo.path, "HEAD") as working_copy:
+        assert (working_copy.checkout() / "src/tax.py").read_bytes() == b"RATE = 1\nROUND = 2\n"
+        working_copy.write("src/tax.py", b"RATE = 3\n")
+        assert b"+RATE = 3\n" in working_copy.patch()
 
 
 def test_a_shallow_linked_worktree_is_read_with_its_edits(repo, tmp_path):
     repo.commit("More", {"b.txt": "b\n"})
     repo.git("clone", "-q", "--depth=1", repo.path.as_uri(), str(tmp_path / "clone"))
     repo.git("-C", str(tmp_path / "clone"), "worktree", "add", "-q", str(tmp_path / "linked"))
-    with Workspace(tmp_path / "linked/src", "HEAD") as workspace:
-        workspace.write("src/tax.py", b"RATE = 3\nROUND = 2\n")
-        reader = workspace.repository
+    with WorkingCopy(tmp_path / "linked/src", "HEAD") as working_copy:
+        working_copy.write("src/tax.py", b"RATE = 3\nROUND = 2\n")
+        reader = working_copy.repository
         assert [line.commit.subject for line in reader.blame("src/tax.py", 1, 2)] == ["Edited in this flight", "More"]
         assert reader.read("src/tax.py", "HEAD").startswith("RATE = 1")
         assert [change.path for change in reader.changes("main")] == ["src/tax.py"]
@@ -71,15 +71,15 @@ def test_a_shallow_linked_worktree_is_read_with_its_edits(repo, tmp_path):
 def test_links_and_submodules_are_not_written_through(repo):
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
     repo.git("commit", "-qm", "Submodule")
-    with Workspace(repo.path, "HEAD") as workspace:
+    with WorkingCopy(repo.path, "HEAD") as working_copy:
         for path in ("link", "link/a.txt", "lib", "lib/a.txt"):
             with pytest.raises(OffLimits):
-                workspace.write(path, b"a")
+                working_copy.write(path, b"a")
         for path in ("src", "README.md/a"):
             with pytest.raises(BadInput):
-                workspace.write(path, b"a")
-        workspace.checkout()
-        assert (workspace.absorb(), workspace.patch()) == ((), b"")
+                working_copy.write(path, b"a")
+        working_copy.checkout()
+        assert (working_copy.absorb(), working_copy.patch()) == ((), b"")
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def numbered(count, **changed):
 )
 def test_a_change_that_git_calls_binary_applies_and_shows_its_text(repo, before, after, shown):
     repo.commit("More", {"file": before})
-    with Workspace(repo.path, "HEAD") as first, Workspace(repo.path, "HEAD") as second:
+    with WorkingCopy(repo.path, "HEAD") as first, WorkingCopy(repo.path, "HEAD") as second:
         first.write("file", after)
         second.apply(patch := first.patch())
         assert second.read("file") == after

@@ -10,14 +10,14 @@ from tailplane.logs.redaction import Redactor
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.web.diff_files import NUMBERED_ROWS, diff_files
 from tailplane.web.markup import whole_markdown
-from tailplane.workspace import Workspace
+from tailplane.working_copy import WorkingCopy
 from tests.support.cli import as_json, tailplane
 from tests.support.listed import at_a_gate
 from tests.support.models import call
 from tests.support.rules import apply_rules, human, kind, root
 from tests.support.server import Idle, client_for, make_site
-from tests.workspace.conftest import TOKEN
-from tests.workspace.test_changing import DONE, changing, together
+from tests.working_copy.conftest import TOKEN
+from tests.working_copy.test_changing import DONE, changing, together
 
 
 def everywhere(flight=1):
@@ -29,10 +29,10 @@ def everywhere(flight=1):
 
 
 def patch_of(repo, change):
-    with Workspace(repo.path, "HEAD") as workspace:
-        change(workspace.checkout())
-        workspace.absorb()
-        return readable_patch(workspace.patch())
+    with WorkingCopy(repo.path, "HEAD") as working_copy:
+        change(working_copy.checkout())
+        working_copy.absorb()
+        return readable_patch(working_copy.patch())
 
 
 def test_a_long_change_is_whole_wherever_it_is_approved(serve, repo, tmp_path):
