@@ -1,4 +1,4 @@
-"""What stands against putting a failure down to the base branch, or to a flake that was seen there."""
+"""Reasons not to blame a failure on the base branch, or on a flake that was seen there."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def is_often_outside(failure: Failure) -> bool:
 
 
 def against_base(failure: Failure, twin: Failure, edits: Sequence[Edit]) -> str | None:
-    """A change can mend the base's fault and make another that reads the same."""
+    """A reason to doubt the base is at fault: a change can fix its error and add one that reads the same."""
     link = link_between(edits, failure)
     if link and link.by in ("line", "name"):
         return f"But the change may have made it anew. {link.reason}"
@@ -39,7 +39,7 @@ def against_base(failure: Failure, twin: Failure, edits: Sequence[Edit]) -> str 
 
 
 def against_flake(failure: Failure, evidence: Evidence) -> str | None:
-    """The base's retry shows that this can fail by chance, not that it did so here."""
+    """A reason to doubt that this is a flake: the base's retry shows only that it can fail by chance."""
     if evidence.edits is None:
         return "With no diff, the change cannot be ruled out."
     if doubt := could_reach(evidence.edits, failure, evidence):

@@ -40,7 +40,7 @@ class Edit(NamedTuple):
 
     @property
     def sort(self) -> Literal["prose", "source", "settings"]:
-        """A file of no known sort counts as settings, which can change any version or flag."""
+        """The sort of file. An unknown sort counts as settings, which can change any version or flag."""
         if _PROSE.search(self.path):
             return "settings" if _TEST_DATA.search(self.path) else "prose"
         return "source" if _SOURCE.search(self.path) and not _BUILD_SCRIPT.search(self.path) else "settings"
@@ -144,9 +144,6 @@ def _differ(removed: list[str], added: list[str]) -> bool:
     return list(filter(None, removed)) != list(filter(None, added))
 
 
-# The lines of a hunk without their comments and docstrings. Whatever is in doubt stays, as code.
-
-
 _HASH = re.compile(r"\.(?:pyi?|rb|exs?|sh|ya?ml|toml|cfg)$|(?:^|/)(?:requirements|constraints)[\w-]*\.txt$")
 _SLASHES = re.compile(r"\.(?:[cm]?[jt]sx?|go|rs|java|kts?|gradle|scala|cs|swift|php|c|cc|[ch]pp|cxx|hh?|mm?|dart)$")
 _STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
@@ -162,7 +159,7 @@ _DEFINITION = re.compile(r"(?:(?:async )?def |class |\)).*:$")
 
 
 def code_of(path: str, lines: Sequence[str], *, starts_file: bool) -> list[str]:
-    """One text for each line, empty where it is all remark. The lines are one side of a hunk."""
+    """One side of a hunk without its comments and docstrings, line for line. Anything in doubt stays as code."""
     if not (mark := "#" if _HASH.search(path) else "//" if _SLASHES.search(path) else ""):
         return [line or " " for line in lines]
     before_comment = re.compile(rf"((?:{_STRING}|[^\"'])*?)(?<!\S){mark}")

@@ -44,7 +44,7 @@ def judge_drift(failure: Failure, evidence: Evidence, drift: Drift, bearing: Seq
 
 
 def _sets(change: VersionChange, lines: Sequence[str]) -> bool:
-    """A line that only mentions a tool, such as a new step that runs it, did not choose its version."""
+    """Whether these lines choose the version. Merely mentioning a tool, as a new step does, is not enough."""
     return change.kind == "package" or any((change.after or "").partition(".")[0] in line for line in lines)
 
 
@@ -61,7 +61,7 @@ def _objection(
             return f"But {edit.path} changed too, and its part of the diff could not be read."
         if name := next((change.name for change in bearing if edit.block_naming(change.name)), None):
             return f"But changed lines of {edit.path} use {name}."
-    # Bad input from anywhere is refused inside a library, and a type or a header is felt far from where it changed.
+    # Bad input from any file can raise inside a library, and a changed type or header can break distant code.
     unplaced = failure.model_copy(update={"locations": ()})
     is_only_raised_there = not failure.category.startswith(("compile", "lint")) and not bearing_on(
         bearing, unplaced, ()

@@ -68,5 +68,5 @@ class Verdict(NamedTuple):
 
 
 def doubted(excuse: str, doubt: str) -> Verdict:
-    """One reason, so that a view with room for only one never shows the excuse alone."""
+    """An `unknown` verdict. Claim and doubt form one reason, so that no view shows the claim alone."""
     return Verdict("unknown", (f"{excuse} {doubt}",))

@@ -1,4 +1,4 @@
-"""The verdict. A wrong "not your change" is the worst answer, so every doubt ends in `unknown`."""
+"""Decides whose failure it is. A wrong "not your change" is the worst answer, so every doubt gives `unknown`."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ _TELL_THE_BASE = "Tell whoever owns the base branch, and rebase once it is mende
 
 def judge(failure: Failure, evidence: Evidence) -> Verdict:
     verdict = _weigh(failure, evidence)
-    # A pass of the same commit holds whichever line is the cause. Every other excuse rests on that line.
+    # A pass of the same commit clears the change whatever the cause. Other verdicts need the cause to be right.
     is_rerun = evidence.rerun is not None and verdict.attribution == "flaky"
     is_unsure = failure.confidence is not None and failure.confidence < SURE_ENOUGH
     if verdict.attribution in EXCUSES and is_unsure and not is_rerun:
@@ -74,7 +74,7 @@ def _convicts(link: Link, failure: Failure, evidence: Evidence) -> bool:
         return True
     if is_generic(failure) or is_often_outside(failure):
         return False
-    # A looser tie needs the job to have worked without the change. Who gives --base says that it did.
+    # A weaker link needs the job to have passed without the change. Giving --base asserts that it did.
     return base.passed if base else link.by != "import" or evidence.drift is not None
 
 

@@ -48,12 +48,12 @@ class Link(NamedTuple):
 def link_between(
     edits: Sequence[Edit], failure: Failure, failing_source: str = "", failing_line: str = ""
 ) -> Link | None:
-    """The closest tie."""
+    """The strongest link between these edits and the failure, if there is one."""
     return next(_links(felt_by(failure, edits), failure, failing_source, failing_line), None)
 
 
 def felt_by(failure: Failure, edits: Sequence[Edit]) -> list[Edit]:
-    """The edits without their comments and docstrings, unless what fails reads those."""
+    """The edits that can affect the failure. Comments and docstrings count only if the failing tool reads them."""
     about = " ".join([failure.step or "", failure.command or "", failure.summary, *failure.tests[:1]])
     if failure.category == "lint" or _READS_REMARKS.search(about):
         return list(edits)
@@ -118,7 +118,7 @@ def _links(edits: Sequence[Edit], failure: Failure, failing_source: str, failing
 
 
 def _indexes_imported(failure: Failure, failing_source: str) -> set[str]:
-    """JavaScript imports a folder's `index` by a path that need hold no name, as in `require('..')`."""
+    """The `index` files that the failing source imports by folder alone, as in `require('..')`."""
     folders = [posixpath.dirname(path) for path, _ in places(failure)[:1]]
     targets = [posixpath.join(folder, path) for folder in folders for path in _RELATIVE_IMPORT.findall(failing_source)]
     return {posixpath.normpath(re.sub(r"(?:/index(?:\.\w+)?)?$", "", path) + "/index") for path in targets}

@@ -1,4 +1,4 @@
-"""What the change broke comes first, and only then is the list cut."""
+"""Orders failures so that those the change caused come first, and then cuts the list to size."""
 
 from collections import Counter
 from collections.abc import Sequence, Set
@@ -14,7 +14,7 @@ MOST_LOCATIONS = 10
 
 
 def urgency(attribution: Attribution) -> int:
-    """A cause that may be the change's comes before any that is not."""
+    """A sort key: the change's failures, then the unknown ones, then those that are not the change's."""
     return 2 if attribution in EXCUSES else int(attribution == "unknown")
 
 

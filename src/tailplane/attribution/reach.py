@@ -1,4 +1,4 @@
-"""Whether a change could be felt where a build fails, however many imports lie between."""
+"""Whether a change could affect the failing code, through any number of imports."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -39,7 +39,7 @@ def names_reached(starts: Iterable[str], paths: Collection[str], read: Callable[
 
 
 def could_reach(edits: Sequence[Edit], failure: Failure, evidence: Evidence) -> str | None:
-    """Why these edits cannot be cleared of the failure, if they cannot."""
+    """How these edits might have caused the failure, or None if they cannot have."""
     if link := link_between(edits, failure, evidence.failing_source):
         return f"But the code changed too. {link.reason}"
     reached = evidence.reached

@@ -14,7 +14,7 @@ _NAMES_ITS_CAUSE = ("dependency", "container", "config", "permission", "network"
 
 
 def is_generic(failure: Failure) -> bool:
-    """Any number of causes end in these words, so seeing them twice proves nothing."""
+    """Whether the message could come from any cause, so that seeing it in two builds proves nothing."""
     if failure.summary == GATE:
         return True
     if failure.tests:
@@ -31,7 +31,7 @@ def twin_among(others: Sequence[Failure], failure: Failure) -> Failure | None:
 
 
 def is_covered_by(twin: Failure | None, failure: Failure) -> bool:
-    """Everything that fails here failed there, for the same cause."""
+    """Whether everything that fails here also failed in the other build, for the same cause."""
     if twin is None or is_generic(failure) or failure.count > twin.count:
         return False
     if failure.tests and failure.count > len(failure.tests):
@@ -58,12 +58,12 @@ def new_part(failure: Failure, twin: Failure) -> Failure | None:
 
 
 def _tally(failure: Failure) -> Counter[tuple[str, str]]:
-    """One more of the same error in a file is new, though another was mended. A test counts once."""
+    """Count each kind of error, so that an extra one in a file shows as new. A test counts once."""
     alike = list(map(_likeness, failure.instances))
     return Counter(set(alike) if failure.tests else alike)
 
 
 def _likeness(instance: Instance) -> tuple[str, str]:
-    """A headline may say more than the fingerprint holds. A test's may also show values that differ in every run."""
+    """What to compare an instance by. A test's message is left out, as its values may differ in every run."""
     is_test = "\n" not in instance.key
     return instance.key, "" if is_test else stable(instance.summary)

@@ -52,7 +52,7 @@ class Case:
 
 
 def load_cases(folder: Path, names: list[str], redactor: Redactor) -> list[Case]:
-    """Those named, or all. Raises `Problems` with the faults of every one."""
+    """Load the named cases, or all of them. Raises `Problems` with the faults of every one."""
     folders = {one.name: one for one in _case_folders(folder)}
     if unknown := [name for name in names if name not in folders]:
         raise BadInput(f"There is no case {quoted(unknown[0])}: the cases are {', '.join(folders)}.")
@@ -144,7 +144,7 @@ class _Reader:
         return frozenset(labelled)
 
     def _pattern(self, text: str) -> str:
-        """Cleaned as the log is, since a pasted line may bring its time stamp, colours or a secret."""
+        """A pattern for a labelled line, cleaned as the log is: it may hold a time stamp, colours or a secret."""
         shown = visible(b"".join(clean([text.encode()], self._redactor)).decode())
         return r"[\t\p{Zs}]+".join(map(re2.escape, shown.strip()[:_MATCHED_CHARS].split()))
 

@@ -1,4 +1,4 @@
-"""Every model on every case, a case at a time, until the cases, the money or the user's patience run out."""
+"""Runs every model on every case, until the cases or the budget run out or the user interrupts."""
 
 import os
 import signal
@@ -33,7 +33,7 @@ from tailplane.store.sqlite import FILE_NAME
 
 
 class Comparison:
-    """Whatever can be refused is refused on making one, before anything is spent."""
+    """One run of `eval`. The constructor checks the models and the rules, before anything is spent."""
 
     def __init__(self, cases: Sequence[Case], models: Sequence[str], equipment: Equipment, cap: float | None) -> None:
         named = list(dict.fromkeys(qualify(model) for model in models if model != NO_MODEL))
@@ -86,7 +86,7 @@ def _check_model(name: str, options: ModelOptions, cap: float | None) -> None:
 
 @contextmanager
 def _noting_interrupts() -> Iterator[Event]:
-    """A flight takes Ctrl-C as meant for itself, and one that has just ended says nothing of it."""
+    """Yield an event that Ctrl-C sets, since a flight catches the interrupt and may not report it."""
     interrupted = Event()
 
     def note(*_: object) -> None:
@@ -117,14 +117,11 @@ def check_allowed(root: Envelope, models: Sequence[str], cases: Sequence[Case]) 
             raise BadInput(f"The rules do not allow the repository {name}: add it to root's `repositories`.")
 
 
-# One `diagnose` flight in a home of its own. It is given a build, and never its label.
-
-
 _DATABASE_URL = "TAILPLANE_DATABASE_URL"
 
 
 def fly(build: Build, model: str, equipment: Equipment, hidden: Sequence[str], most_cost: float | None) -> list[Entry]:
-    """The flight's record, which is all that is left of it."""
+    """Diagnose the build in a temporary store, without its label, and return the flight's record."""
     with _throw_away_store() as store:
 
         def stored(path: Path) -> tuple[StoredLog, ...]:
@@ -151,7 +148,7 @@ def fly(build: Build, model: str, equipment: Equipment, hidden: Sequence[str], m
 
 
 def _confined(planned: Opened, hidden: Sequence[str], most_cost: float | None) -> Opened:
-    """A team may well commit its labels to the repository that the model reads."""
+    """Cap the flight's cost, and hide the label files, which a team may have committed to the repository."""
     envelope, loop = planned.envelope, planned.envelope.loop
     changes = {
         "hidden": (*envelope.hidden, *hidden, f"**/{LABEL_FILE}"),

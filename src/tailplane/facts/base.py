@@ -1,4 +1,4 @@
-"""What every recorded value is made of."""
+"""The base classes of every recorded value and request body."""
 
 from pydantic import BaseModel, ConfigDict
 

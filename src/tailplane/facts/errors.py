@@ -15,7 +15,7 @@ class TailplaneError(Exception):
     """An expected failure, shown without a traceback."""
 
     def sentences(self) -> list[str]:
-        """One for each fault."""
+        """The message as one sentence for each fault."""
         return [str(self)]
 
 
@@ -28,11 +28,11 @@ class NotFound(BadInput):
 
 
 class Pruned(NotFound):
-    """A fact names it, and the store has since dropped it."""
+    """A fact names a blob that pruning has since removed."""
 
 
 class Forbidden(BadInput):
-    """Someone else must do it."""
+    """The caller lacks the role or the right to do this."""
 
 
 class ServiceError(TailplaneError):
@@ -40,11 +40,11 @@ class ServiceError(TailplaneError):
 
 
 class Damaged(ServiceError):
-    """A fact names it, and the store has it wrong, or has lost it without pruning it."""
+    """A fact names a blob that is corrupt, or missing although it was never pruned."""
 
 
 class DiskFull(TailplaneError):
-    """No fault of the work's, so never its outcome: the flight stays open for when there is room."""
+    """The disk is full. This never fails a flight, which stays open until there is room."""
 
     def __init__(self, place: object, cause: object, advice: str = "free some space") -> None:
         super().__init__(f"There is no room left for {place} ({cause}): {advice}.")
@@ -57,7 +57,7 @@ class LeaseLost(TailplaneError):
 
 @contextmanager
 def needing_room(place: object) -> Iterator[None]:
-    """Around whatever writes files."""
+    """Turn an out-of-space `OSError` in the block into `DiskFull`."""
     try:
         yield
     except OSError as error:
@@ -67,14 +67,14 @@ def needing_room(place: object) -> Iterator[None]:
 
 
 def check_room(place: object, errors: str) -> None:
-    """`errors` is what a git that failed wrote to stderr."""
+    """Raise `DiskFull` if `errors`, the stderr of a failed git command, says that the disk is full."""
     if found := _SAYS_NO_ROOM.search(errors):
         raise DiskFull(place, found[1])
 
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
-    """Around the import of what only that extra installs."""
+    """Turn a failed import in the block into advice to install this extra."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -19,7 +19,7 @@ class Person(NamedTuple):
 
 
 class Credential:
-    """No model can declare a field of this type, and it neither prints nor pickles."""
+    """A secret that cannot be printed, pickled or declared as a field of a pydantic model."""
 
     __slots__ = ("_secret", "name")
 

@@ -20,7 +20,7 @@ from tailplane.facts.record import Entry, Fact, opening_of
 
 
 def ledger_of(facts: Iterable[Fact]) -> Ledger | None:
-    """Each attempt opens the ledger again, with fresh rounds and every item as the last one left it."""
+    """Rebuild the ledger from the facts. A new attempt resets the rounds and keeps the items."""
     opened, stop_reason, rounds = None, None, 0
     hypotheses: dict[str, Hypothesis] = {}
     evidence: dict[str, Evidence] = {}
@@ -52,12 +52,12 @@ def ledger_of(facts: Iterable[Fact]) -> Ledger | None:
 
 
 def waits_for_a_run(intent: Intent) -> bool:
-    """The wait has a wall clock of its own, so the agent's starts once the context is read."""
+    """Whether the flight waits for a CI run to end. That wait is not charged to the agent's wall clock."""
     return isinstance(intent.subject, RunSubject) and intent.subject.wait
 
 
 def seconds_worked(entries: Sequence[Entry]) -> float:
-    """A lease counts up to its runner's last fact, since a crash may be noticed days later."""
+    """The time that this attempt has used. A lease counts only up to its last fact: a crash may be noticed late."""
     waits = waits_for_a_run(opening_of([entries[0].fact]).intent)
     seconds, leased = 0.0, False
     for before, entry in pairwise(entries):

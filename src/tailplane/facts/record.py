@@ -115,7 +115,7 @@ def changed_paths(facts: Sequence[Fact]) -> tuple[str, ...]:
 
 
 def touched_paths(facts: Sequence[Fact]) -> tuple[str, ...]:
-    """The same, with those of calls that no manifest lists yet."""
+    """`changed_paths`, plus the files changed by tool calls that no manifest lists yet."""
     called = (path for call in every(current_work(facts), loop.ToolCalled) for path in call.changed)
     return tuple(dict.fromkeys([*changed_paths(facts), *called]))
 
@@ -148,12 +148,12 @@ def flights_proposed(attempt: Sequence[Fact]) -> tuple[changes.FlightProposed, .
 
 
 def documents_proposed(attempt: Sequence[Fact]) -> tuple[changes.DocumentProposed, ...]:
-    """The last under each name."""
+    """The last document proposed under each name."""
     return tuple({one.name: one for one in every(attempt, changes.DocumentProposed)}.values())
 
 
 def names_proposed(facts: Sequence[Fact]) -> tuple[changes.DocumentProposed, ...]:
-    """A name to register is proposed as a document."""
+    """The repositories and environments proposed for registration, each recorded as a document."""
     registers = opening_of(facts).envelope.destination.kind == "airspace-registration"
     return documents_proposed(current_attempt(facts)) if registers else ()
 

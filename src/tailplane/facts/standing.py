@@ -24,6 +24,8 @@ from tailplane.facts.record import RUNNER_KINDS, Fact
 
 @dataclass(frozen=True)
 class Standing:
+    """A flight's current state. `after` gives the state that follows one more fact."""
+
     flight: int
     opened_at: datetime
     kind: str | None = None

@@ -51,7 +51,7 @@ def positions(ids: Iterable[str], letter: str, held: int, argument: str) -> list
 
 
 def cited(state: Investigation, cites: Sequence[str]) -> list[Evidence]:
-    """Every entry traces back to an observation, since any other kind must cite an earlier entry."""
+    """The entries that `cites` names. Raises `Refused` if there are none, or one does not exist."""
     return [state.evidence[at] for at in positions(cites, "E", len(state.evidence), "cites")]
 
 

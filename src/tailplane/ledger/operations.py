@@ -1,4 +1,4 @@
-"""The operations. A new item is the last of its kind in the state that is returned."""
+"""The operations on an investigation. Each returns a new state, with any new item last in its list."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ def add_evidence(
     verified: bool = True,
     body: str | None = None,
 ) -> Investigation:
-    """The ledger reads no source. A caller that could not check an observation says so with `verified`."""
+    """Add an entry. The ledger checks no source: a caller that could not either passes `verified=False`."""
     still_going(state)
     room_for_one_more(len(state.evidence), state.budget.evidence, "entries of evidence", "decide from what you have")
     if kind not in get_args(EvidenceKind):
@@ -100,7 +100,7 @@ def resolve_gap(state: Investigation, gap: str, cites: Sequence[str]) -> Investi
 
 
 def supersede_hypothesis(state: Investigation, hypothesis: str, statement: str, cites: Sequence[str]) -> Investigation:
-    """Both are kept. The new statement is supported by `cites`, of which one must be newer than the decision."""
+    """Replace a decided hypothesis, keeping both. One of `cites` must be newer than the old decision."""
     still_going(state)
     at = position(hypothesis, "H", len(state.hypotheses))
     old = _current(state, at)
@@ -116,7 +116,7 @@ def supersede_hypothesis(state: Investigation, hypothesis: str, statement: str, 
 
 
 def record_round(state: Investigation) -> Investigation:
-    """The round that spends the budget ends the investigation."""
+    """Count a round. The last round of the budget ends the investigation."""
     still_going(state)
     after = _with(state, rounds=state.rounds + 1)
     spent = after.rounds >= state.budget.rounds
@@ -150,7 +150,7 @@ def _current(state: Investigation, at: int) -> Hypothesis:
 
 
 def _decided(state: Investigation, hypothesis: Hypothesis, status: str, grounds: Sequence[Evidence]) -> Hypothesis:
-    """A decision also rests on whatever resolved the gaps that blocked it."""
+    """The hypothesis, decided. It is verified only if the evidence that resolved its gaps is too."""
     cleared = [gap for gap in state.gaps if {hypothesis.id, hypothesis.supersedes}.intersection(gap.blocks)]
     beneath = [entry for gap in cleared for entry in cited(state, gap.cites)]
     decision = {"status": status, "cites": _ids(grounds), "verified": _all_verified([*grounds, *beneath])}
@@ -182,7 +182,7 @@ class OpenItem(NamedTuple):
 
 @dataclass(frozen=True)
 class Confrontation:
-    """True while the goal cannot be called answered. As a string, it is what to tell the agent."""
+    """What is still open. It is true while the goal is unanswered, and its text is told to the agent."""
 
     hypotheses: tuple[OpenItem, ...]
     gaps: tuple[OpenItem, ...]

@@ -13,7 +13,7 @@ from tailplane.facts.ledger import DepthBudget, Evidence, Gap, Hypothesis, Ledge
 
 @dataclass(frozen=True)
 class Investigation:
-    """Each state shares its items with the one before, so an operation costs the same however many there are."""
+    """An immutable ledger. States share their items, so an operation's cost does not grow with their number."""
 
     goal: str
     budget: DepthBudget

@@ -1,4 +1,4 @@
-"""Values that can always be made again, in one SQLite file. Trouble with it costs time, never the answer."""
+"""A cache in one SQLite file. Any error with it is treated as a miss."""
 
 import sqlite3
 import time

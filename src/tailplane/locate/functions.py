@@ -88,7 +88,7 @@ def words_reason(signals: Signals, shared: list[str]) -> str:
 
 
 def _own_lines(spans: list[Span], count: int) -> Iterator[tuple[Span, list[int]]]:
-    """A class is judged without its methods. Lines outside any definition come in nameless stretches."""
+    """Each definition's lines, without those of nested ones. Other lines are grouped into nameless spans."""
     owner: dict[int, Span] = {}
     stretches = [Span("", first, min(first + _STRETCH - 1, count)) for first in range(1, count + 1, _STRETCH)]
     for span in (*stretches, *spans):

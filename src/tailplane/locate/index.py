@@ -48,7 +48,7 @@ class Postings(NamedTuple):
 
 
 def search(root: Path, files: Sequence[File], terms: Sequence[Term], cache: Cache) -> dict[Term, Postings]:
-    """Only the terms that some file has."""
+    """For each term that occurs at all, the files that hold it and how often."""
     by_hash = {int.from_bytes(_hash(*term), "little"): term for term in terms}
     wanted = np.array(sorted(by_hash), np.uint64)
     sieve = np.zeros(1 << 16, bool)
@@ -88,7 +88,7 @@ def _records(root: Path, files: Sequence[File], cache: Cache) -> Iterator[tuple[
 
 
 def _language(file: File) -> str:
-    """Empty for a file whose definitions and messages are not the product's own."""
+    """A source file's extension. Empty for other files, whose definitions and messages are not indexed."""
     return ending(file.path) if file.role == "source" else ""
 
 

@@ -31,7 +31,7 @@ class Mention(NamedTuple):
 
 
 def mentions(text: str, files: Sequence[File]) -> list[Mention]:
-    """Frames come innermost first."""
+    """Every mention of a file in the text, with stack frames innermost first."""
     found = [*_paths(text, files), *_modules(text, files)]
     return found[::-1] if _FRAME_ORDER.search(text) else found
 
@@ -88,7 +88,7 @@ def _modules(text: str, files: Sequence[File]) -> Iterator[Mention]:
 
 
 def _closest(printed: list[str], namesakes: list[tuple[int, list[str]]]) -> tuple[list[tuple[int, list[str]]], int]:
-    """Those that share the most parts at their end, and how many that is."""
+    """The files whose paths share the longest ending with the printed one, and that ending's length."""
 
     def shared(parts: list[str]) -> int:
         pairs = zip(reversed(printed), reversed(parts), strict=False)
@@ -102,7 +102,7 @@ def _closest(printed: list[str], namesakes: list[tuple[int, list[str]]]) -> tupl
 
 
 def _folded(name: str) -> str:
-    """`Shop::PriceList` lives in shop/price_list.rb."""
+    """Drop case and separators, so that `Shop::PriceList` matches shop/price_list.rb."""
     return name.lower().replace("_", "").replace("-", "")
 
 

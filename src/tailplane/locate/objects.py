@@ -28,7 +28,7 @@ def files_at(root: Path, commit: str, paths: Sequence[str]) -> list[File]:
 
 
 def contents(root: Path, blobs: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    """As UTF-8, and empty for a binary or huge file. An object that git lacks is left out."""
+    """Each blob's content as UTF-8, or empty if it is binary or huge. Objects that git lacks are skipped."""
     if not blobs:
         return
     batch: list[str] = []

@@ -48,7 +48,7 @@ class Span(NamedTuple):
 
 
 def defined(source: bytes, ending: str) -> dict[int, bytes]:
-    """Each name, by the offset at which its line starts."""
+    """The names that the source defines, by the offset of the line."""
     shapes = (_CONSTANT, _KEYWORD) if ending in _KEYWORDS_ONLY else _ALL_SHAPES
     source = b"\n" + source
     return {
@@ -57,12 +57,12 @@ def defined(source: bytes, ending: str) -> dict[int, bytes]:
 
 
 def branching(source: bytes) -> float:
-    """From 0, for declarations and tables, to 1, where a line in six decides something. Faults are in the latter."""
+    """How much of the file is logic: 0 for declarations and tables, 1 where a line in six branches."""
     return min(6 * len(_BRANCH.findall(source)) / (source.count(b"\n") + 50), 1)
 
 
 def outline(source: bytes, ending: str) -> list[Span]:
-    """In the file's order. A definition ends where the indentation comes back to its own."""
+    """The file's definitions in order. One ends where the indentation returns to its own."""
     lines = source.split(b"\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
     names = {bisect_right(starts, at): name for at, name in defined(source, ending).items()}

@@ -34,7 +34,7 @@ def locate(
     top: int = 10,
     visible: Callable[[str], bool] = lambda _: True,
 ) -> Located:
-    """`cache` is a folder. A file outside `paths`, or not `visible`, is neither read nor named."""
+    """Rank the files for a ticket. One outside `paths`, or not `visible`, is neither read nor named."""
     if not text.strip():
         raise BadInput("The work item is empty: describe the problem or the change.")
     commit = GitRepository(root, commit).commit

@@ -26,7 +26,7 @@ def is_imported(path: str, names: frozenset[bytes]) -> bool:
 
 
 def note_matching_tests(signals: Signals, best: Sequence[int]) -> None:
-    """Tests speak of behaviour as tickets do, and their paths mirror those of the code that they test."""
+    """Credit the files whose paths resemble those of the tests that best match the ticket."""
     relevance = _shared_with_ticket(signals)
     tests = [number for number, file in enumerate(signals.files) if file.role == "test" and relevance[number]]
     for rank, test in enumerate(sorted(tests, key=lambda number: -relevance[number])[:_TESTS_READ], 1):
@@ -40,7 +40,7 @@ def note_matching_tests(signals: Signals, best: Sequence[int]) -> None:
 
 
 def _path_words(path: str) -> set[str]:
-    """Without the top folder, which only tells tests from source."""
+    """The words of a path, without its top folder, which only tells tests from source."""
     parts = module_of(path)
     return set(stems_of(" ".join(parts[1:] or parts))) - _TEST_WORDS
 

@@ -1,4 +1,4 @@
-"""What speaks for each file of the tree: a number for each signal, and the reason in words."""
+"""The evidence that a ticket is about each file: a number for each signal, and the reason in words."""
 
 import math
 from collections import Counter, defaultdict
@@ -53,7 +53,7 @@ class Signals:
             self.said[file][signal] = reason
 
     def shared_words(self, file: int) -> list[str]:
-        """The most telling first."""
+        """The stems that this file shares with the ticket, the most distinctive first."""
         worth = {
             stem: self.rarity(stem) * (1 + math.log(count) + 2 * (stem in self.ticket.title_words))
             for stem, count in self.ticket.words.items()
@@ -68,11 +68,11 @@ class Signals:
         return math.log(1 + (self._count - holders + 0.5) / (holders + 0.5))
 
     def _scaled(self, scores: Vector, floor: float) -> Vector:
-        """The best source file gets 1, unless even it matches little."""
+        """Scale the scores so that the best source file has 1, unless even its score is under `floor`."""
         return (scores / max(float(scores[self._main].max()), floor)).clip(max=1.3)
 
     def _bm25(self, field: Field, query: Mapping[str, int], patience: float = 1) -> Vector:
-        """With more `patience`, a word's repeats count for longer."""
+        """Each file's BM25 score. A higher `patience` multiplies k1, so that a word's repeats count for more."""
         scores = np.zeros(len(self.files))
         for word, count in query.items():
             found: Postings | None = self._found.get(term := (field, word.encode()))

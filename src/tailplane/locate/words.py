@@ -24,7 +24,7 @@ def identifiers(text: bytes) -> list[bytes]:
 
 @lru_cache(maxsize=1 << 17)
 def stems(identifier: bytes) -> tuple[str, ...]:
-    """`parseHTTPHeaders` and `parse_http_header` give the same."""
+    """The stems of an identifier's words. `parseHTTPHeaders` and `parse_http_header` give the same."""
     found: list[str] = []
     for word in _WORD.findall(identifier[:120].decode(errors="replace")):
         found += _stem(word)

@@ -94,7 +94,7 @@ def widening_obligations(root: Root) -> list[str]:
 
 
 def _opening_gate(declared: Mapping[str, ObligationSection], produces: Sequence[str]) -> dict[str, ObligationSection]:
-    """The rules may declare it, to choose its approver. One that might not attach does not count."""
+    """The gate that approves proposed flights. The rules may declare it, provided that theirs always attaches."""
     name = OPENING_GATE
     while own := declared.get(name):
         if own.check == "human" and own.when is None and set(own.evidence) <= set(produces):

@@ -26,6 +26,8 @@ class Unrecorded(Exception):
 
 
 class Work:
+    """A flight's current attempt, as the obligations see it."""
+
     def __init__(self, facts: Sequence[Fact]) -> None:
         self.facts = facts
         self.attempt = current_attempt(facts)
@@ -48,7 +50,7 @@ class Work:
 
     @cached_property
     def hash(self) -> str:
-        """Names what a gate shows. It covers all that the attempt did, and no decision about it."""
+        """Identifies the work that a gate shows. It covers what the attempt did, and no decision about it."""
         hasher = hashlib.sha256(str(len(self.facts) - len(self.attempt)).encode())
         for fact in self.attempt:
             if not fact.kind.startswith(("flight.", "gate.")) and fact.kind not in ("landing.done", "landing.failed"):
@@ -108,9 +110,6 @@ def _answer(name: str, obligation: Obligation, work: Work) -> Verdict:
     return Verdict(state="awaiting", why=f"Someone with the role {obligation.approver} must approve it.")
 
 
-# The rules that tailplane judges by itself. No person's answer is an input to any of them.
-
-
 _NAMED = 20
 
 
@@ -156,7 +155,7 @@ def _goal_answered(work: Work) -> Verdict:
 
 
 def _tests_pass(work: Work) -> Verdict:
-    """It depends on nothing in `produces`, so leaving a fact out cannot switch it off."""
+    """Judge the last test run. This ignores `produces`, so that leaving a fact out cannot switch it off."""
     for fact in reversed(work.attempt):
         if isinstance(fact, ToolCalled) and fact.changed:
             break

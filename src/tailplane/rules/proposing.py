@@ -1,4 +1,4 @@
-"""What a flight may propose. The tools ask at the call, and the landing asks again."""
+"""What a flight may propose. It is checked when a tool is called, and again at the landing."""
 
 import re
 from collections.abc import Sequence

@@ -19,12 +19,12 @@ _FAMILIAR = ("db/migrate.sql", "README.md", "src/main.py", "docs/guide/index.md"
 
 
 def check_pattern(pattern: str) -> None:
-    """Raises ValueError, with advice, for a pattern that is ambiguous or unsupported. So does all else here."""
+    """Raise ValueError, with advice, for an ambiguous or unsupported pattern, as every function here does."""
     alternatives(pattern)
 
 
 def covers(pattern: str, path: str) -> bool:
-    """`path` is a file's, as git spells it. One that is absolute or holds `.` or `..` is covered by nothing."""
+    """Whether the pattern matches this git path. No pattern matches one that is absolute or holds `.` or `..`."""
     names = path.split("/")
     return {"", ".", ".."}.isdisjoint(names) and any(_matches(each, names) for each in alternatives(pattern))
 
@@ -83,7 +83,7 @@ def _likely_paths(pattern: str) -> Iterator[str]:
 
 
 def hides(patterns: Iterable[str], path: str) -> bool:
-    """A pattern that names a folder hides all that is in it."""
+    """Whether a pattern matches the path or any folder above it."""
     names = [name for name in (path, *map(str, PurePosixPath(path).parents)) if name != "."]
     return any(covers(posixpath.normpath(pattern).lstrip("/"), name) for pattern in patterns for name in names)
 
@@ -158,7 +158,7 @@ class Undecided(Exception):
 
 
 def path_outside(outer: Sequence[str], inner: Sequence[str]) -> str | None:
-    """A shortest such path, or None when there is none. Both sides come from `patterns.alternatives`."""
+    """A shortest path that `inner` covers and `outer` does not, if any. Both come from `alternatives`."""
     named = set("".join(outer))
     unnamed = next(each for each in chain("x", ascii_lowercase, map(chr, count(0x4E00))) if each not in named)
     skip, consume = cache(_skip), cache(_consume)

@@ -1,4 +1,4 @@
-"""The well-known names of files that hold secrets. They are code, so that they hold under rules already applied."""
+"""The well-known names of secret files. They are in code, so that a new name also applies under stored rules."""
 
 import re
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ _KEY_NAMES, _SETTINGS_NAMES = _Names(_KEYS), _Names(_SETTINGS)
 
 
 def is_secret_file(path: str) -> bool:
-    """In any folder or case, and as an editor's or a person's backup copy. A template is not one."""
+    """Whether the name is a secret file's or its backup's, in any folder or case. Templates are not secret."""
     *_, folder, name = "", *path.lower().split("/")
     name = _COPY.sub("", name)
     if _NOT_SECRET.search(name):

@@ -42,7 +42,7 @@ class Section(Frozen):
     )
 
     def faults(self) -> Iterator[Fault]:
-        """Fields that are sound alone and wrong together."""
+        """The faults of fields that are valid alone and wrong together."""
         return iter(())
 
 

@@ -12,7 +12,7 @@ _ISOLATION = (
     "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--new-session", "--die-with-parent",
     "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev",
 )  # fmt: skip
-# The kernel's limit counts threads too. It holds between two looks at the processes.
+# The kernel's process limit counts threads too. It is a backstop between two checks by the `Meter`.
 _THREADS_A_PROCESS = 8
 
 
@@ -26,14 +26,14 @@ class NoSandbox(BadInput):
 
 
 def wrapped(command: Sequence[str], mounts: Sequence[str], folder: Path, limits: Limits) -> list[str]:
-    """The environment is that of bubblewrap itself, since the sandbox can read its first process's."""
+    """The bwrap command line. Start it with a clean environment, which the sandboxed code can read."""
     sealed = ("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(folder))
     bounds = ("--core=0", f"--fsize={limits.disk}", f"--nproc={limits.processes * _THREADS_A_PROCESS}")
     return [_program(), *_ISOLATION, *mounts, *sealed, "--", "/usr/bin/prlimit", *bounds, "--", *command]
 
 
 def check_sandbox() -> str:
-    """Starts an empty one, and gives bubblewrap's version."""
+    """Start an empty sandbox to check that it works, and return bubblewrap's version."""
     system = [word for name in ("/usr", "/bin", "/lib", "/lib64") for word in ("--ro-bind-try", name, name)]
     _ask(wrapped(["/bin/sh", "-c", ":"], system, Path("/"), Limits(seconds=10)))
     return _ask([_program(), "--version"])

@@ -13,7 +13,7 @@ _UNTRACKED = ("ls-files", "-z", "--others", "--directory")
 
 
 def installed_in(checkout: Path, is_hidden: Callable[[str], bool]) -> list[Path]:
-    """Relative to the checkout, the shallowest first."""
+    """The untracked dependencies and build products, relative to the checkout, the shallowest first."""
     untracked = {*_listed(checkout), *(ignored := _listed(checkout, "--ignored", "--exclude-standard"))}
     found = {path for path in untracked if _holds_packages(checkout / path)}
     found |= {path for path in ignored if any(map(path.match, _BUILT)) and not (checkout / path).is_symlink()}
@@ -42,7 +42,7 @@ def editable_folders(installed: Sequence[Path], checkout: Path) -> list[Path]:
 
 @contextmanager
 def room_for(installed: Sequence[Path], tree: Path) -> Iterator[list[Path]]:
-    """Those that have a free place in the tree. Whatever stood in for them is gone afterwards."""
+    """Yield the installed paths that are free in the tree, and remove their mount points or links afterwards."""
 
     def in_a_real_folder(path: Path) -> bool:
         parent = tree / path.parent

@@ -54,7 +54,7 @@ class Meter:
 
 
 def descendants(pid: int) -> list[psutil.Process]:
-    """The process itself among them."""
+    """The process and all its descendants."""
     try:
         process = psutil.Process(pid)
         return [process, *process.children(recursive=True)]

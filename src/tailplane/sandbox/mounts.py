@@ -21,6 +21,8 @@ _MOST_PACKAGES = 2500
 
 
 class Mounts:
+    """Builds bubblewrap's mount arguments. Order matters: a later mount covers an earlier one."""
+
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._shared: list[Path] = []
@@ -34,7 +36,7 @@ class Mounts:
         self.arguments += ["--bind", str(folder), str(place)]
 
     def share_machine(self, toolchains: Toolchains, checkout: Path) -> None:
-        """What lies in the checkout is left to `share_installed`."""
+        """Share the system and the toolchains read-only, except what is in the checkout: see `share_installed`."""
         system = [*(Path("/", name) for name in _SYSTEM), *(path for name in _ETC for path in Path("/etc").glob(name))]
         for path in sorted({*system, *toolchains.shared, *toolchains.links}):
             if path.is_relative_to(checkout) or self._shows(path) or not os.access(path, os.F_OK):
@@ -60,7 +62,7 @@ class Mounts:
                 self._share(package)
 
     def replace(self, contents: Mapping[Path, bytes]) -> None:
-        """Shows other content in each of these files, where something shared holds it."""
+        """Mount this content over each of these files, wherever a shared folder would show it."""
         real = [(Path(os.path.realpath(path)), path) for path in self._shared]
         for file, content in contents.items():
             for place in (place / file.relative_to(source) for source, place in real if file.is_relative_to(source)):
@@ -69,7 +71,7 @@ class Mounts:
                 self.arguments += ["--ro-bind", str(stand_in), str(place)]
 
     def withhold(self, private: Iterable[Path]) -> None:
-        """Covers each of these, and every socket of this machine, where something shared holds it."""
+        """Hide these paths and this machine's sockets, wherever a shared folder would show them."""
         real = [(Path(os.path.realpath(path)), path) for path in self._shared]
         covered: list[Path] = []
         secrets = [*map(str, private), *_SYSTEM_SECRETS, *_sockets()]
@@ -99,7 +101,7 @@ def mounts_for(
     private: Sequence[Path],
     scratch: Path,
 ) -> list[str]:
-    """The tree stands at the checkout's own path, which is where an editable install looks for the code."""
+    """The mounts for a run. The tree is mounted at the checkout's path, where editable installs look for it."""
     mounts = Mounts(scratch)
     cleaned = without_credentials([*toolchains.shared, *(checkout / path for path in installed)])
     mounts.share_machine(toolchains, checkout)
@@ -114,7 +116,7 @@ def mounts_for(
 
 
 def _sockets() -> Iterator[str]:
-    """A read-only mount does not stop a connection to a socket in it."""
+    """The paths of this machine's Unix sockets. A read-only mount would not stop a connection to one."""
     for row in os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines():
         if (name := row.split(maxsplit=7)[-1]).startswith("/"):
             yield name

@@ -58,7 +58,7 @@ def supervise(
     limits: Limits,
     check: Callable[[], object],
 ) -> Finished:
-    """It starts in the first of the `folders` that it may write to. If `check` raises, it is killed."""
+    """Run the command in the first of its writable `folders`. It is killed at a limit, or if `check` raises."""
     meter, ends = Meter(limits, folders), _Ends(limits.kept)
     with _start(command, environment, folders[0]) as process:
         assert process.stdout
@@ -96,7 +96,7 @@ def _still_runs(process: subprocess.Popen[bytes], pipe: int, ends: _Ends) -> boo
 
 
 def _read(pipe: int, ends: _Ends) -> bool:
-    """For one tick. False once every writer has closed the pipe."""
+    """Read output for one tick. Returns False once every writer has closed the pipe."""
     until = time.monotonic() + _TICK
     while (left := until - time.monotonic()) > 0 and select.select([pipe], [], [], left)[0]:
         if not (data := os.read(pipe, 1 << 16)):

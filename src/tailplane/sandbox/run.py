@@ -107,7 +107,7 @@ def _remove_withheld(project: Project) -> None:
 
 
 def _link_installed(project: Project, installed: Sequence[Path]) -> dict[str, str]:
-    """With no mounts, only Python's own path can turn an editable install to the tree."""
+    """Link the dependencies in for an unsandboxed run. PYTHONPATH points editable installs at the tree."""
     for path in installed:
         (project.tree / path).symlink_to(project.checkout / path)
     imported = [*editable_folders(installed, project.checkout), Path()]

@@ -14,7 +14,7 @@ from tailplane.logs.redaction import MARKER
 _SHORTEST = 6
 _SHORTEST_PASSWORD = 4
 _SECRET_NAME = re.compile(r"pass|pwd|secret|token|key|auth|credential|salt|(?<![a-z])pin(?![a-z])", re.IGNORECASE)
-# Masking these would eat the error, and tell nobody anything.
+# Common values that are no secret. Masking them would make errors unreadable.
 _ORDINARY = re.compile(
     r"true|false|none|null|yes|off|\d{1,5}|production|development|staging|testing|test|default|enabled|disabled|warning"
     r"|password|username|postgres(?:ql)?|sqlite3?|utf-?8|(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?/?"
@@ -31,7 +31,7 @@ _LONGEST_END = 200
 
 
 def values_in(tree: Path, is_secret: Callable[[str], bool]) -> set[bytes]:
-    """Each as it is written, and as JSON, Python and a URL would print it."""
+    """The secret files' values, each as written and as JSON, Python and a URL would print it."""
     paths = [str(Path(parent, name).relative_to(tree)) for parent, _, names in os.walk(tree) for name in names]
     # A setting such as the application's name is in its paths too, and a traceback needs those.
     public = "\n".join(paths)
@@ -80,7 +80,7 @@ def _values_of(line: str, public: str) -> Iterator[str]:
 
 
 def _without_ends(output: bytes, values: Collection[bytes]) -> bytes:
-    """Masks a value's start where a cut follows it, and its end where one comes before."""
+    """Mask what is left of a value that a tool shortened with an ellipsis."""
     sizes = range(_SHORTEST, _LONGEST_END)
     starts = {value[:size] for value in values for size in sizes[: len(value)]} - {b""}
     ends = {value[-size:] for value in values for size in sizes[: len(value)]} - {b""}

@@ -63,7 +63,7 @@ class Toolchains:
 
 
 def find_toolchains(venvs: Iterable[Path]) -> Toolchains:
-    """From this machine and the user's checkout alone: nothing that an agent wrote decides what is shared."""
+    """Find the toolchains from this machine and the user's checkout, never from anything that an agent wrote."""
     found = Toolchains(variables={name: os.environ[name] for name in _CHOSEN_VERSIONS if name in os.environ})
     for variable, (default, parts) in _MANAGERS.items():
         folder = Path(os.environ.get(variable) or _default(variable, default)).absolute()

@@ -18,7 +18,7 @@ Kind = Literal["user", "runner"]
 _HOLDER = select(accounts).join(tokens).where(tokens.c.hash == bindparam("hash"))
 SESSION_LIFE = timedelta(days=14)
 ACCOUNTS = "accounts"
-"""The subject of a write to an account, or to what goes when it does."""
+"""The lock subject for writes to an account, or to rows that are deleted with it."""
 _NAME = re.compile(r"\w[\w.@+-]{0,63}", re.ASCII)
 _ID_CHARS = 8
 
@@ -47,7 +47,7 @@ def new_secret() -> str:
 
 
 def hashed(secret: str) -> str:
-    """Secrets are 192 random bits, which leaves nothing for a salt or a slow hash to protect."""
+    """A plain SHA-256. Secrets are 192 random bits, so a salt or a slow hash would add nothing."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -91,7 +91,7 @@ class Accounts:
             return _issue(connection, name)
 
     def revoke(self, kind: Kind, name: str, only: str | None = None) -> int:
-        """Every token of the account's, or `only` the one with that id. Returns how many."""
+        """Revoke all of the account's tokens, or `only` the one with that id. Returns how many."""
         doomed = tokens.delete().where(tokens.c.account == name)
         with self._database.writing(ACCOUNTS) as connection:
             _check_exists(connection, kind, name)

@@ -20,7 +20,7 @@ class Backup(NamedTuple):
 
 
 def back_up(home: Path, target: Path) -> Backup:
-    """The target appears whole or not at all. The store is not migrated, so an older release can open the copy."""
+    """Copy the store atomically. It is not migrated first, so an older release can open the copy."""
     source = home / FILE_NAME
     if not source.is_file():
         raise BadInput(f"{home} has no {FILE_NAME}, so there is nothing to back up: check TAILPLANE_HOME.")

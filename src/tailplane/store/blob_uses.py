@@ -32,13 +32,13 @@ def index_uses(connection: Connection, flight: int, fact: Fact) -> None:
 
 
 def end_uses(connection: Connection, flight: int, at: datetime, change: str | None) -> None:
-    """`change` is the flight's final patch. It is the result, and may be the only copy, so its use never ends."""
+    """Let an ended flight's blobs expire, except `change`, its final patch, which may be the only copy."""
     ended = blob_uses.update().where(blob_uses.c.flight == flight, blob_uses.c.hash != (change or ""))
     connection.execute(ended.values(until=at))
 
 
 def _blobs_in(value: object) -> Iterator[str]:
-    """Only fields count. A mapping's keys are names that a user or a model chose."""
+    """The hashes in a model's blob fields. Mappings are skipped, since a user or a model chose their keys."""
     if isinstance(value, tuple | list):
         for item in value:
             yield from _blobs_in(item)

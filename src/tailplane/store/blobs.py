@@ -19,7 +19,7 @@ from tailplane.store.schema import blob_parts, blob_uses, blobs
 SPOOL_BYTES = 32 << 20
 _HASH_OF_NOTHING = hashlib.sha256().hexdigest()
 Trying = Callable[[Callable[[], Any]], Any]
-"""Takes a step that is safe to repeat, and gives its result."""
+"""Runs a step that is safe to repeat, perhaps with retries, and returns its result."""
 BlobState = Literal["held", "pruned", "damaged"]
 
 
@@ -49,13 +49,13 @@ class Blobs:
         return moment
 
     def require(self, digest: str) -> datetime:
-        """When it was last stored. Raises `Pruned` or `Damaged` if it is not there."""
+        """When the blob was last stored. Raises `Pruned` or `Damaged` if it is not there."""
         while not (moment := self.stored_at(digest)):
             self._explain_absence(digest)
         return moment
 
     def state(self, digest: str) -> BlobState:
-        """Reads all of it."""
+        """Whether the blob is held, pruned or damaged. This reads all of it."""
         try:
             for _ in self.read(digest):
                 pass
@@ -98,7 +98,7 @@ class Blobs:
         return row.size, row.parts
 
     def _explain_absence(self, digest: str) -> None:
-        """Pruning takes a blob's uses with it, so one that is still in use was lost. Returns if it is back."""
+        """Raise `Damaged` if a flight still uses the missing blob, or else `Pruned`. Returns if it is back."""
         asked = select(exists().where(blobs.c.hash == digest), exists().where(blob_uses.c.hash == digest))
         with self._database.reading() as connection:
             is_back, is_used = connection.execute(asked).one()

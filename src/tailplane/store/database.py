@@ -22,7 +22,7 @@ class Database(ABC):
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """Each statement sees what was committed before it."""
+        """A connection with no transaction: each statement sees what was committed before it."""
         with self._explaining(), self._engine.connect() as connection:
             yield connection
 
@@ -42,15 +42,15 @@ class Database(ABC):
         return self.writing(subject)
 
     def reserving(self, subject: str, patience: float) -> AbstractContextManager[bool]:
-        """Whether this process has the subject, of all the machines on the store, until it leaves or dies."""
+        """Try to lock the subject across all machines, until the block or the process ends. Yields the success."""
         return nullcontext(True)
 
     @abstractmethod
     def map_into_memory(self) -> None:
-        """For a server: a scan takes half the time, but the pages that it read count as the process's memory."""
+        """Memory-map the database, for a server. Scans take half the time, but the pages count as its memory."""
 
     def check_room_for(self, size: int) -> None:  # noqa: B027
-        """Before a large write. Only a database on this machine can tell."""
+        """Raise `DiskFull` if a write of this size will not fit. Only a local database can tell."""
 
     def close(self) -> None:
         self._engine.dispose()

@@ -14,7 +14,7 @@ from tailplane.store.sqlite import FILE_NAME, SQLite
 
 
 def database_url() -> str:
-    """Not a setting, so that it is never saved or shown."""
+    """The PostgreSQL URL, if any. It is not a setting, so that it is never saved or shown."""
     return os.environ.get("TAILPLANE_DATABASE_URL", "").strip()
 
 

@@ -39,7 +39,7 @@ class _Found(NamedTuple):
 def prune_blobs(
     database: Database, now: datetime, cutoff: datetime, spared: Collection[str], *, dry_run: bool
 ) -> Iterator[Dropped]:
-    """Yields after each batch, with no lock held."""
+    """Delete the unneeded blobs. Yields after each batch, with no lock held."""
     use = exists().where(blob_uses.c.hash == blobs.c.hash)
     unneeded = (
         (blobs.c.stored_at < cutoff)
@@ -54,7 +54,7 @@ def prune_blobs(
 
 
 def prune_rows(database: Database, table: Table, expired: ColumnElement[bool], *, dry_run: bool) -> Iterator[int]:
-    """Yields how many each batch held."""
+    """Delete the expired rows. Yields the size of each batch."""
     (key,) = table.primary_key
     last = ""
     while True:
@@ -71,7 +71,7 @@ def prune_rows(database: Database, table: Table, expired: ColumnElement[bool], *
 
 
 def _pages(database: Database, unneeded: ColumnElement[bool]) -> Iterator[Sequence[_Found]]:
-    """Oldest first. The search takes no lock."""
+    """The unneeded blobs in pages, oldest first, read without a lock."""
     order = (blobs.c.stored_at, blobs.c.hash)
     query = select(*order, _STORED_BYTES).where(unneeded).order_by(*order).limit(BATCH_ROWS)
     beyond: ColumnElement[bool] = true()
@@ -85,7 +85,7 @@ def _pages(database: Database, unneeded: ColumnElement[bool]) -> Iterator[Sequen
 
 
 def _batches(rows: Sequence[_Found]) -> Iterator[dict[str, int]]:
-    """A blob goes whole, however large, so that a reader finds it either held or pruned."""
+    """Group blobs into batches. None is split, so that a reader finds it either whole or pruned."""
     batch: dict[str, int] = {}
     for row in rows:
         if batch and sum(batch.values()) + row.stored_bytes > BATCH_BYTES:
@@ -107,7 +107,7 @@ def _drop(database: Database, digests: list[str], unneeded: ColumnElement[bool])
 
 
 def _delete(connection: Connection, digests: list[str], unneeded: ColumnElement[bool]) -> Sequence[str]:
-    # Asked again under the lock. Whoever stores one of these again has either changed its row, or will find none.
+    # Checked again under the lock. A writer that stores one again has either updated its row, or will insert it.
     still = select(blobs.c.hash).where(blobs.c.hash.in_(digests), unneeded)
     gone: Sequence[str] = connection.scalars(still.with_for_update(skip_locked=True, of=blobs)).all()
     # Its uses go with it, which is how a pruned blob is told from a lost one.
@@ -122,7 +122,7 @@ _LOG_PATIENCE_MILLISECONDS = 100
 
 
 def shrink(database: Database) -> Iterator[None]:
-    """Yields after each step, with no lock held. PostgreSQL's autovacuum needs no help."""
+    """Give a SQLite file's free pages back to the disk. Yields after each step, with no lock held."""
     if not isinstance(database, SQLite):
         return
     with database.reading() as connection:

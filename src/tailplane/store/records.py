@@ -42,7 +42,7 @@ _STANDING_FIELDS = tuple(field.name for field in fields(Standing))
 
 
 class Need(NamedTuple):
-    """Of a flight that waits for a runner or has one, as little as a sweep of them all must read."""
+    """The few columns that the fleet's sweep reads of each flight that waits for a runner or has one."""
 
     flight: int
     generation: int
@@ -168,13 +168,13 @@ class Records:
             return [standing_of(row) for row in connection.execute(query)]
 
     def waiting_on(self, *whom: Waiting) -> list[Standing]:
-        """Oldest first."""
+        """The flights that wait on any of these, oldest first."""
         query = select(flights).where(flights.c.waiting.in_(whom)).order_by(flights.c.flight)
         with self._database.reading() as connection:
             return [standing_of(row) for row in connection.execute(query)]
 
     def needing_the_fleet(self) -> list[Need]:
-        """Those of which `Standing.needs_the_fleet` holds."""
+        """The flights for which `Standing.needs_the_fleet` is true."""
         query = select(*(flights.c[name] for name in Need._fields)).where(
             (flights.c.waiting == "runner") | ((flights.c.leased == true()) & flights.c.holder.is_not(None))
         )
@@ -192,7 +192,7 @@ class Records:
             return [standing_of(row) for row in connection.execute(query)]
 
     def at_work(self) -> list[Standing]:
-        """Those whose work is still to be reported, oldest first."""
+        """The flights that are ready or leased, oldest first."""
         query = select(flights).where(flights.c.stage.in_(("ready", "leased"))).order_by(flights.c.flight)
         with self._database.reading() as connection:
             return [standing_of(row) for row in connection.execute(query)]
@@ -210,7 +210,7 @@ def standing_of(row: Row[Any]) -> Standing:
 
 
 def standings_of(connection: Connection, wanted: Sequence[int]) -> list[Standing]:
-    """In the order given, without those that do not exist."""
+    """The standings of these flights in the order given, skipping any that do not exist."""
     rows = {row.flight: row for row in connection.execute(select(flights).where(flights.c.flight.in_(wanted)))}
     return [standing_of(rows[flight]) for flight in wanted if flight in rows]
 

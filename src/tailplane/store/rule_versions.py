@@ -30,7 +30,7 @@ class Version(NamedTuple):
     """For a narrowing, the default branch's tip when it was read."""
 
     def summary(self) -> dict[str, object]:
-        """For JSON, without the text."""
+        """This version as JSON, without its text."""
         told = {"repository": self.repository or None, "at": timestamp_text(self.at), "removed": self.text is None}
         return {name: value for name, value in self._asdict().items() if name != "text"} | told
 
@@ -79,7 +79,7 @@ class RuleVersions:
 
 
 def history(connection: Connection, repository: str | None = None) -> list[Version]:
-    """Newest first. With no repository, every document's."""
+    """The versions of one repository's documents, or of all documents, newest first."""
     query = _versions().order_by(rule_versions.c.at.desc(), rule_versions.c.document, rule_versions.c.version.desc())
     if repository is not None:
         query = query.where(rule_versions.c.repository == repository.lower())

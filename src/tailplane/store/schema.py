@@ -33,7 +33,7 @@ flights = Table(
     Column("model", AnyText),
     Column("title", AnyText),
     Column("cost", Float),
-    # The end of the hash chain, so that facts cut from the end are missed.
+    # The end of the hash chain, so that facts cut from the end are noticed.
     Column("last_seq", Whole, nullable=False),
     Column("last_hash", AnyText, nullable=False),
     Index("flights_by_intent", "intent_key", "flight"),
@@ -69,7 +69,7 @@ spend = Table(
     Column("day", AnyText, primary_key=True),
     Column("kind", AnyText, primary_key=True),
     Column("model", AnyText, primary_key=True),
-    # Tells apart the rows that writers began while the others were in use.
+    # A day may have several rows, since a writer starts a new one when the others are locked.
     Column("share", Plain, primary_key=True, default=lambda: secrets.token_hex(8)),
     Column("requests", Whole, nullable=False),
     Column("unpriced", Whole, nullable=False),
@@ -206,7 +206,7 @@ blobs = Table(
     Column("parts", Whole, nullable=False),
     # The last time, if it was stored more than once.
     Column("stored_at", Timestamp, nullable=False),
-    # How many of those times no flight has yet named it for.
+    # How many times it was stored without a fact naming it yet.
     Column("unclaimed", Whole, nullable=False),
     Index("blobs_by_age", "stored_at", "hash"),
 )

@@ -65,7 +65,7 @@ class SQLite(Database):
         self._engine.dispose()
 
     def check_room_for(self, size: int) -> None:
-        """Deleting also takes room, so a store that had filled its disk could not be pruned."""
+        """Keep spare room too: deleting takes space, so a store that filled its disk could not be pruned."""
         disk = shutil.disk_usage(self.path.parent)
         # It is written twice: to the write-ahead log, and then to the file.
         needed = 2 * size + min(self.path.stat().st_size, _SPARE_BYTES)
@@ -74,7 +74,7 @@ class SQLite(Database):
             raise DiskFull(self.path, short, "free some space, or run `tailplane prune`")
 
     def run_script(self, script: str) -> None:
-        """On a connection of its own, whose settings it may change."""
+        """Run SQL on a new connection, so that its pragmas affect no other."""
         with self._explaining(), closing(sqlite3.connect(self.path, BUSY_SECONDS)) as connection:
             _configure(connection, None)
             connection.executescript(script)
@@ -106,7 +106,7 @@ def close_open_files() -> None:
     for engine, path in list(_OPEN.items()):
         if not path.exists():
             continue
-        # In turn, or two commands that end together could each leave the log to the other.
+        # Take the lock, or two commands that end together could each leave the checkpoint to the other.
         turn = FileLock(path.with_suffix(".lock"), timeout=4 * _CLOSING_SECONDS)
         # A log that cannot be moved, as on a full disk, loses nothing: it stays, and the next command reads it.
         with suppress(OSError, sqlite3.Error), turn:
@@ -125,7 +125,7 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA synchronous = NORMAL")
     # Some builds overwrite whatever is deleted, so that nothing could be deleted on a full disk.
     connection.execute("PRAGMA secure_delete = FAST")
-    # Or the write-ahead log would stay as large as the largest blob.
+    # Without a limit, the write-ahead log would stay as large as the largest blob.
     connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
 
 

@@ -17,7 +17,7 @@ def is_current(connection: Connection) -> bool:
 def upgrade(connection: Connection) -> None:
     revision = _revision(connection)
     if revision is None:
-        # Alembic takes longer to import than a log takes to diagnose. A test holds both routes to one schema.
+        # A new store skips Alembic, which is slow to import. A test checks that both routes give one schema.
         metadata.create_all(connection, checkfirst=False)
         versions.create(connection)
         connection.execute(versions.insert().values(version_num=REVISION))

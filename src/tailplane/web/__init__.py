@@ -1,1 +1,1 @@
-"""The workspace and the HTTP API: thin faces over flights and drivers."""
+"""The web pages and the HTTP API: thin layers over flights and drivers."""

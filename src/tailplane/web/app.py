@@ -1,4 +1,4 @@
-"""The workspace and the API as one application."""
+"""The web pages and the API as one application."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

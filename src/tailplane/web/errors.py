@@ -73,7 +73,7 @@ def explain(request: Request, error: Exception) -> Response:
         case ClientDisconnect():
             return refusal(request, 400, "The request was cut off: send it again.")
     response = refusal(request, 500, "tailplane met a fault of its own: the server's log has the details.")
-    # This one is sent from outside every middleware.
+    # A 500 is sent from outside every middleware, so `Guards` cannot add the headers.
     response.headers.update(SECURITY_HEADERS)
     return response
 

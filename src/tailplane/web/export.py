@@ -43,7 +43,7 @@ def export_flight(store: Store, redactor: Redactor, flight: int) -> str:
 
 
 class _Citations(HTMLParser):
-    """Read from the page itself, so that whatever can be clicked has its lines."""
+    """Collects the citations from the rendered page, so that every one that can be clicked gets its lines."""
 
     def __init__(self) -> None:
         super().__init__()

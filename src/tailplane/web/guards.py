@@ -19,7 +19,7 @@ _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d{1,5})?")
 
 
 class BodyLimit(NamedTuple):
-    """A route that takes more puts its own in `request.state.body_limit` before it reads."""
+    """The limit on a request's body. A route that needs more reads its body through `bounded`."""
 
     megabytes: int = 1
     advice: str = "send less"
@@ -54,7 +54,7 @@ class Guards:
         try:
             return await self._app(scope, _limited(request, receive), send_guarded)
         except CancelledError:
-            # How uvicorn ends a request that outlasts its shutdown. Let through, it is a 500 and a traceback.
+            # uvicorn cancels a request that outlasts its shutdown. Uncaught, that gives a 500 and a traceback.
             if not started:
                 await refusal(request, 503, "The server is stopping: try again shortly.")(scope, receive, send_guarded)
 
@@ -94,7 +94,7 @@ def _limited(request: Request, receive: Receive) -> Receive:
 
 
 async def bounded(request: Request, megabytes: int, advice: str) -> AsyncIterator[bytes]:
-    """A body that declares too great a length is refused before any of it is read."""
+    """Stream the body under this limit. Too great a Content-Length is refused before anything is read."""
     request.state.body_limit = BodyLimit(megabytes, advice)
     try:
         async for chunk in request.stream():

@@ -17,7 +17,7 @@ _STANDINGS = ("Supported", "Supported by a report", "Open", "Ruled out", "Supers
 
 
 class Look(NamedTuple):
-    """A state has a mark and a word as well as a colour."""
+    """How a state is drawn: by a mark and a word, so that colour is never the only sign."""
 
     mark: str
     word: str

@@ -34,6 +34,8 @@ class Snapshot(NamedTuple):
 
 
 class Feed:
+    """One flight's newest rendered snapshot, shared by all its readers."""
+
     def __init__(self, flight: int) -> None:
         self.flight = flight
         self.readers = 0
@@ -42,7 +44,7 @@ class Feed:
         """Set and replaced with each snapshot."""
 
     def read(self, store: Store) -> Snapshot:
-        """The next snapshot. Blocks."""
+        """Read the new facts and render the next snapshot. This blocks."""
         old = self.snapshot
         new = store.records.entries(self.flight, after=old.seq)
         entries = [*old.entries, *new]
@@ -62,9 +64,6 @@ class Feed:
         changed.set()
 
 
-# The one reader of the store behind every stream. It polls, since any process may write a fact.
-
-
 POLL_SECONDS = 0.03
 RETRY_SECONDS = 1
 
@@ -72,7 +71,7 @@ _log = logging.getLogger(__name__)
 
 
 class Watcher:
-    """Runs only while someone is watching."""
+    """Polls the store for every stream while any is open, since any process may write a fact."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -107,7 +106,7 @@ class Watcher:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _advance(self, feed: Feed) -> None:
-        """On its own, so that a long or unreadable record holds no other flight up."""
+        """Update one feed in its own task, so that a long or unreadable record delays no other flight."""
         try:
             feed.publish(await asyncio.to_thread(feed.read, self.store))
         except Exception:
@@ -117,9 +116,6 @@ class Watcher:
             del self._reading[feed]
 
 
-# One reader's events. Each has the number of its last fact as its id, which is all that resuming needs.
-
-
 RECHECK_SECONDS = 5.0
 _RETRY_MILLISECONDS = 1000
 
@@ -127,7 +123,7 @@ _RETRY_MILLISECONDS = 1000
 async def events(
     watcher: Watcher, flight: int, after: int, reader: Person, still_signed: Callable[[], bool]
 ) -> AsyncIterator[ServerSentEvent]:
-    """A slow reader gets fewer and larger events, and nothing queues for it. `still_signed` may block."""
+    """One reader's events, each with its last fact's number as its id. A slow reader gets fewer, larger ones."""
     shown: dict[str, str] = {}
     recheck_at = monotonic() + RECHECK_SECONDS
     with watcher.watching(flight) as feed:

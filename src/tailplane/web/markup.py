@@ -38,12 +38,12 @@ _NUMBER_OR_LANGUAGE = re.compile(r"^ *\d{1,3}\. |(?<=^```)\w{1,12}$", re.MULTILI
 
 
 def markdown(text: str) -> Markup:
-    """An image becomes a link to it, and headings rank below the page's own."""
+    """Render Markdown. An image becomes a link, and headings rank below the page's own."""
     return Markup('<div class="prose">{}</div>').format(Markup(_PARSER.render(printable(text))))
 
 
 def whole_markdown(text: str) -> Markup:
-    """For an approver. Shown as written if drawing it would drop anything, such as a link's target or a spare cell."""
+    """Render Markdown for an approver, or show it as written if rendering would hide any of its text."""
     drawn = markdown(text)
     if _MARKS.sub("", drawn.striptags()) == _MARKS.sub("", _NUMBER_OR_LANGUAGE.sub("", text)):
         return drawn
@@ -51,5 +51,5 @@ def whole_markdown(text: str) -> Markup:
 
 
 def sentence(text: str) -> Markup:
-    """One of tailplane's own, in which backticks mark a name. Nothing else in it is markup."""
+    """Render one of tailplane's own sentences, in which the only markup is backticks around a name."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))

@@ -87,7 +87,7 @@ class Latencies:
         )
 
     def note(self, scope: Scope, status: int, seconds: float) -> None:
-        """No label holds what the sender wrote, so a stranger cannot add series without end."""
+        """Record a request's latency. No label holds text from the sender, who could otherwise add endless series."""
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
         route = getattr(scope.get("route"), "path", "other")
         self._seconds.labels(method, route, f"{status // 100}xx").observe(seconds)
@@ -147,7 +147,7 @@ def read_metrics(store: Store) -> list[Metric]:
 
 
 def _by_environment(loads: Sequence[EnvironmentLoad]) -> Iterator[Metric]:
-    """Past the limit, those with no runner and the shortest waits share one label."""
+    """The gauges of each environment. Past the limit, the least active ones share the label `(other)`."""
     now = datetime.now(UTC)
 
     def waited(load: EnvironmentLoad) -> float:

@@ -16,7 +16,7 @@ _DRAINING_SECONDS = 1
 class Server:
     def __init__(self, site: Site, host: str, port: int) -> None:
         address = address_of(host)
-        # So that a bad one is refused now, and not at each scrape.
+        # Read now, so that a bad metrics token is refused at start-up and not at each scrape.
         metrics_token()
         if not address.is_loopback:
             _check_fit_for_a_network(site)
@@ -31,7 +31,7 @@ class Server:
             lifespan="on",
             ws="none",
             log_config=None,
-            # It would hold the link's key.
+            # An access log would hold the sign-in link's key.
             access_log=False,
             server_header=False,
             timeout_graceful_shutdown=_DRAINING_SECONDS,

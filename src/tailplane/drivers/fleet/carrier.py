@@ -89,7 +89,7 @@ class FleetCarrier:
             tasks.create_task(self._recall_workflows(self._client))
 
     async def _recall_workflows(self, client: Client) -> None:
-        """The sweep then cancels any whose flight was stopped while Temporal could not be told."""
+        """Note the workflows already running, so that the sweep cancels those whose flights were stopped."""
         query = f"TaskQueue = '{workflow_queue(self._fleet)}' AND ExecutionStatus = 'Running'"
         while True:
             with suppress(RPCError):
@@ -110,7 +110,7 @@ class FleetCarrier:
                 await asyncio.sleep(_PATIENCE.seconds)
 
     async def _keep_sweeping(self) -> None:
-        """A flight is taken when seen twice, which leaves a command that opened it time to run it itself."""
+        """Tell Temporal of flights seen in two sweeps. The delay lets a command run the flight that it opened."""
         seen: set[int] = set()
         while True:
             try:

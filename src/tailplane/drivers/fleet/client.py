@@ -40,11 +40,11 @@ _GRANT: TypeAdapter[Grant | None] = TypeAdapter(Grant | None)
 
 
 class Unreachable(LeaseLost):
-    """Not a `ServiceError`, which would fail the flight: another runner may well reach the server."""
+    """The server did not answer. A `ServiceError` would fail the flight, which another runner may finish."""
 
 
 class TokenRefused(TailplaneError):
-    """This runner can do nothing more."""
+    """The server refused the runner's token, so the runner must exit."""
 
 
 class RunnerClient:
@@ -130,7 +130,7 @@ _SEEN = TypeAdapter(dict[str, Seen])
 
 class HttpPort:
     def __init__(self, client: RunnerClient, claim: Claim, given_up: Event, shelf: Path) -> None:
-        """`shelf` is a folder for the lease's blobs, since an agent reads a log many times."""
+        """`shelf` is a folder in which the lease's blobs are cached, since an agent reads a log many times."""
         self._client, self._given_up, self._shelf = client, given_up, shelf
         self._lease = f"/flights/{claim.flight}/leases/{claim.generation}"
         self._trusted_for = _TRUSTED_SECONDS if claim.task == "work" else 0
@@ -177,7 +177,7 @@ class HttpPort:
         return _SEEN.validate_json(answer)
 
     def hand_back(self) -> None:
-        """A courtesy: the next runner takes the lease over in any case."""
+        """Release the lease if the server answers. If not, the next runner takes it over anyway."""
         with suppress(TailplaneError):
             self._client.once(lambda: self._client.http.delete(self._lease, timeout=2))
 

@@ -51,7 +51,7 @@ def workflow_queue(fleet: str) -> str:
 
 
 def environment_queue(fleet: str, environment: str | None) -> str:
-    """Every runner also takes the flights that name no environment."""
+    """The task queue of an environment, or the shared one for flights that name none."""
     return f"{fleet}/environments/{environment}" if environment else f"{fleet}/anywhere"
 
 
@@ -68,7 +68,7 @@ async def has_no_server(client: Client, fleet: str) -> bool:
 
 
 class Temporal:
-    """Its settings are checked at once. The service may come up later than we do."""
+    """A connection to Temporal. Settings are checked at once, but `connect` waits for the service to start."""
 
     def __init__(self, settings: Settings) -> None:
         if not settings.temporal:
@@ -92,7 +92,7 @@ class Temporal:
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def check(self) -> str:
-        """Says how it was reached."""
+        """Connect once, and describe the connection."""
         await self._connect_once()
         means = {
             "TLS" if self._tls else "no TLS": True,
@@ -118,7 +118,7 @@ class Temporal:
             raise ServiceError(f"Temporal at {self.address} {self._explained(error)}.") from None
 
     def _explained(self, error: Exception) -> str:
-        """The client's errors are nested Rust values, which only their text tells apart."""
+        """Say what went wrong, by matching the error's text: the client's errors have no useful types."""
         if isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND:
             return f"has no namespace {self._namespace}: create it, or correct temporal-namespace"
         if isinstance(error, TimeoutError):
@@ -135,15 +135,12 @@ class Temporal:
 
 @cache
 def _runtime() -> Runtime:
-    """Left alone, Temporal's native core writes its own lines past the log's format and its redaction."""
+    """A runtime that sends the native core's log through Python's, so that it is formatted and redacted."""
     logger = logging.getLogger("temporalio")
     # Every stop and takeover brings this one, and the runner has already said what became of the flight.
     logger.addFilter(lambda record: "Activity not found on completion" not in record.getMessage())
     forwarding = LogForwardingConfig(logger, append_target_to_name=False)
     return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding)))
-
-
-# TLS for Temporal. Its client names no file when one is wrong, so each is checked here first.
 
 
 _MOST_BYTES = 1 << 20
@@ -170,6 +167,8 @@ def tls_for(settings: Settings, has_key: bool) -> TLSConfig | bool:
 
 
 class _File:
+    """A PEM file named by a setting. It is checked here because Temporal's errors name no file."""
+
     def __init__(self, setting: str, written: str) -> None:
         if "-----BEGIN" in written:
             raise BadInput(f"{setting} takes the path of a PEM file, not its text: save the text, and name the file.")

@@ -29,7 +29,7 @@ class Disk:
         self._short: Path | None = None
 
     def is_full(self) -> bool:
-        """Logs each change."""
+        """Whether the disk is too full to take a flight. A change of answer is logged."""
         was, self._short = self._short, next(filter(_is_short, self._places), None)
         if self._short and self._short != was:
             _log.warning("%s has under %d MB free, so no flight is taken: free some.", self._short, LEAST_MEGABYTES)
@@ -55,7 +55,7 @@ def own_temporary_folder() -> Iterator[None]:
     """Keeps this runner's temporary files in one locked folder, and removes those that killed runners left."""
     shared = tempfile.tempdir
     for marker in Path(tempfile.gettempdir()).glob(f"{_OWN_PREFIX}*/{_HELD}"):
-        # The lock of a runner that lives cannot be had, nor that of another user's.
+        # Taking the lock fails if that runner is alive, or belongs to another user.
         with suppress(OSError), FileLock(marker.with_name("lock"), timeout=0):
             shutil.rmtree(marker.parent, ignore_errors=True)
     with (

@@ -30,7 +30,7 @@ _FLAGS = "--monitor-"
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """They are the runner's, and the port stays open while it drains."""
+        """Leave signals to the runner, so that the port stays open while it drains."""
         yield
 
 
@@ -42,7 +42,7 @@ class Monitor:
         self._runner, self._socket = runner, listen(address, port, _FLAGS)
 
     async def run(self) -> None:
-        """Runs the runner too, and ends when it does."""
+        """Serve the port and run the runner, until the runner ends."""
         app = Starlette(routes=[Route(LIVE, self._live), Route(READY, self._ready), Route(METRICS, self._metrics)])
         config = uvicorn.Config(
             app,

@@ -27,7 +27,7 @@ class Shift:
 
     @needing_room("temporary files")
     def run(self) -> None:
-        """After a lost lease it simply asks again: the server refuses a turn that Temporal has moved on from."""
+        """Claim and work on leases until none is granted. The server refuses a turn that Temporal has ended."""
         self.has_begun = True
         while not self.given_up.is_set() and (grant := self._claim()):
             claim = grant.claim
@@ -41,7 +41,7 @@ class Shift:
             self._port.hand_back()
 
     def _equipped_for(self, grant: Grant) -> Equipment:
-        """This runner's own prices come first, since it may reach the model through another account."""
+        """Add the server's settings. The runner's own prices win, since it may use another account."""
         own, options = self._equipment, self._equipment.options
         if options.input_price is None and options.output_price is None:
             options = replace(options, input_price=grant.input_price, output_price=grant.output_price)

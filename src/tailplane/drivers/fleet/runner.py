@@ -61,7 +61,7 @@ class Runner:
         return not (self._draining.is_set() or self._disk.is_full())
 
     async def services(self) -> dict[str, bool]:
-        """Whether each answers. The server is judged by the last advert."""
+        """Whether the server and Temporal answer. The server is judged by the last advert."""
         temporal = False
         with suppress(RPCError):
             if self._connection:
@@ -69,7 +69,7 @@ class Runner:
         return {"server": self._server_answers, "temporal": temporal}
 
     async def run(self) -> None:
-        """Until it has drained. Raises if the server will not have this runner."""
+        """Take flights until drained. Raises if the server refuses this runner."""
         # Each queue's worker would otherwise fill the whole concurrency by itself.
         self._slots = CapacityLimiter(self._advert.concurrency)
         self.meters.busy.set_function(lambda: self._slots.borrowed_tokens)
@@ -158,7 +158,7 @@ class Runner:
             await asyncio.sleep(_PRUNE_SECONDS)
 
     async def _find_server(self) -> None:
-        """Only a warning, since the server may be about to connect."""
+        """Warn if no server polls Temporal. It is no error, since the server may be about to connect."""
         await asyncio.sleep(ADVERT_SECONDS)
         if self._connection and await has_no_server(self._connection, self._welcomed.fleet):
             _log.warning(
@@ -214,7 +214,7 @@ class Runner:
                 # The lease is left to count as lost, so a flight that no runner can hold ends at last.
                 delay = _AFTER_A_FAULT
         # Raised out here, so that the cause, which may quote a log or a key, stays out of Temporal's history.
-        # Benign only keeps the SDK from logging it again.
+        # The BENIGN category only keeps the SDK from logging the error again.
         raise ApplicationError(
             "The runner gave the flight up.", next_retry_delay=delay, category=ApplicationErrorCategory.BENIGN
         )
@@ -239,9 +239,6 @@ class Runner:
         finally:
             shift.given_up.set()
             running.cancel()
-
-
-# Whether a runner is set up for its server's fleet. One that is not would get no flight, or fail every one.
 
 
 def check_agreement(settings: Settings, welcome: Welcome) -> None:

@@ -62,7 +62,7 @@ class Fingerprints(Body):
 
 
 def framed(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """A blob's readers rely on its blocks' boundaries, so each travels behind its length."""
+    """Prefix each block with its length, since a blob's readers rely on the blocks' boundaries."""
     for block in blocks:
         yield _LENGTH.pack(len(block)) + block
 

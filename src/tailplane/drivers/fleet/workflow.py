@@ -33,5 +33,5 @@ class FlightWorkflow:
 
     @workflow.signal
     def ready(self) -> None:
-        """A gate may be answered after the runner has left, and before this workflow has closed."""
+        """Run the activity again: a gate may be answered after the runner left and before this workflow closed."""
         self._may_be_ready = True

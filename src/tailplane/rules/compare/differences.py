@@ -1,4 +1,4 @@
-"""What a comparison is made of."""
+"""The result of comparing rules, and the comparisons of plain values: lists, caps and switches."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,7 +19,7 @@ class Comparison(NamedTuple):
 
 
 def summed(changes: Iterable[RuleChange]) -> Comparison:
-    """A change that does both loosens, and what loosens comes first."""
+    """The overall direction, with the loosening changes first. Any loosening makes the whole loosen."""
     ordered = sorted(changes, key=lambda change: _WEIGHTIEST_FIRST.index(change.direction))
     return Comparison(ordered[0].direction if ordered else "same", tuple(ordered))
 
@@ -39,11 +39,11 @@ def listed(names: Iterable[str]) -> str:
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
-# The ways in which a plain value can be tighter than another. Each is given two values that are not equal.
+# Each comparison below is called only with two values that differ.
 
 
 def allowed(what: str, old: Sequence[str] | None, new: Sequence[str] | None, /) -> Iterator[Difference]:
-    """A list of what is allowed, where None allows anything."""
+    """Compare two lists of allowed names, where None allows anything."""
     if new is None:
         yield "loosens", f"now allows any {what}, where it allowed {_only(old or ())}"
     elif old is None:
@@ -76,7 +76,7 @@ def capped(
 
 
 def switched(loose: object, loosened: str, tightened: str, _old: object, new: object, /) -> Iterator[Difference]:
-    """A setting with two values."""
+    """Compare a setting that has two values, of which `loose` is the looser."""
     yield ("loosens", loosened) if new == loose else ("tightens", tightened)
 
 

@@ -1,4 +1,4 @@
-"""Two composed envelopes, field by field."""
+"""Compares two composed envelopes, field by field."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -51,7 +51,7 @@ def hidden(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
 
 
 def readable(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
-    """Any new path loosens, whatever its name: it may once have had a secret file's."""
+    """Any new readable path loosens, even an innocent-looking one: the file may have been renamed from a secret."""
     for pattern in new:
         if not contains(old, pattern):
             yield "loosens", f"now lets tools read the secret files that match `{pattern}`, and send them to a model"
@@ -120,7 +120,7 @@ def _tools_beyond(granted: Sequence[str], wanted: Sequence[str]) -> list[str]:
 
 
 def _inherited(what: str, old: tuple[str, ...] | None, new: tuple[str, ...] | None, /) -> Iterator[Difference]:
-    """A list whose only entry goes to a flight that names none."""
+    """As `allowed`, for a list whose only entry is also the default of a flight that names none."""
     inherits = f"; a flight that names none now gets `{new[0]}`" if new and len(new) == 1 else ""
     for direction, why in allowed(what, old, new):
         yield direction, why + inherits

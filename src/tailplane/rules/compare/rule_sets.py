@@ -1,4 +1,4 @@
-"""Two sets of rules: every envelope that each composes, with each edit reported once."""
+"""Compares two sets of rules by the envelopes that they compose, and reports each edit once."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -102,7 +102,7 @@ def _origin(
 
 
 def _weighed(added: RuleChange, envelopes: list[Envelope], in_root: bool, first_approver: bool) -> RuleChange:
-    """Says so where a new obligation does less, or more, than its author may think."""
+    """Add a note to a new obligation that does less, or more, than its author may think."""
     name = added.field.removeprefix("obligations.")
     obligation = envelopes[0].obligations[name]
     attaching = [envelope for envelope in envelopes if not unproduced(obligation, envelope)]
@@ -125,9 +125,6 @@ def _placed(change: RuleChange, document: Kind, envelopes: list[Envelope]) -> Ru
         why += f" ({'also ' if len(heirs) < len(envelopes) else ''}in {listed(heirs)})"
     field = f"{WORK_KINDS + document if document else ROOT}: {change.field}"
     return RuleChange(field=field, direction=change.direction, why=why)
-
-
-# Two versions of a repository's narrowings. Every obligation in them is required, whichever file holds it.
 
 
 def compare_narrowings(old: Mapping[str, Narrowing], new: Mapping[str, Narrowing]) -> Comparison:

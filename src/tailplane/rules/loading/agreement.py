@@ -10,7 +10,7 @@ from tailplane.rules.loading.reading import Source
 
 
 class Agreement:
-    """Each fault is added to the document that must change. One that follows from another fault is left out."""
+    """Adds each fault to the document that must change, leaving out those that follow from another fault."""
 
     def __init__(self, root: Source[Root], kinds: Mapping[str, Source[WorkKind]]) -> None:
         self._root_source, self._kind_sources = root, kinds
@@ -141,7 +141,7 @@ class Agreement:
 
 
 def _root_only(layer: Layer) -> list[tuple[tuple[str, ...], object]]:
-    """Each such field's path, with its value in a form where order does not count."""
+    """The path and value of each field that only root may set. Lists become sets, so order does not count."""
     fields = {
         ("repositories",): layer.repositories and tuple(map(str.lower, layer.repositories)),
         ("environments",): layer.environments,

@@ -1,4 +1,4 @@
-"""Texts to rules. Every fault in every document is reported at once."""
+"""Parses the texts of rule documents, and reports every fault in all of them at once."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
@@ -27,7 +27,7 @@ def parse_rules(texts: Mapping[str, str], versions: Mapping[str, int] = {}) -> R
 
 
 def check_document(name: str, text: str) -> None:
-    """Root or one work kind, by itself: whether it agrees with the rest is `parse_rules`'s to say."""
+    """Check root or one work kind alone. `parse_rules` checks that documents agree with each other."""
     if name != ROOT and not (name.startswith(WORK_KINDS) and NAME.fullmatch(name.removeprefix(WORK_KINDS))):
         raise BadInput(f"Name the document root or work-kinds/NAME, where {NAME_RULE}.")
     shape: type[Document] = Root if name == ROOT else WorkKind

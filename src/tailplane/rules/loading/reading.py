@@ -30,7 +30,7 @@ def read_document(data: bytes, file: str, shape: type[Document]) -> Document:
 
 
 class Source(Generic[Document]):
-    """`document` is what is sound in the file, so that one fault does not hide those that later checks find."""
+    """A parsed file and its problems. `document` holds the valid parts, so that later checks can still run."""
 
     def __init__(self, text: str, file: str, shape: type[Document]) -> None:
         self.document: Document | None = None
@@ -49,7 +49,7 @@ class Source(Generic[Document]):
         return self.document
 
     def complain(self, path: Path, message: str) -> None:
-        """Gives up on a file with a great many faults, as finding advice for each takes time."""
+        """Record a fault. Raises once there are very many, because finding advice for each is slow."""
         self.problems.append(Problem(self._tree.file, self._tree.line_of(path), message))
         if len(self.problems) > 2 * _MAX_EXPLAINED:
             raise Problems([Problem(self._tree.file, 1, _TOO_MANY), *sorted(self.problems)[:_MAX_EXPLAINED]])
@@ -101,7 +101,7 @@ def _attempt(shape: type[Document], value: Any) -> tuple[Document | None, list[E
 
 
 def _held(path: Path, value: Any) -> Path:
-    """As much of the path as the value holds: for a missing field, the section that lacks it."""
+    """The longest prefix of the path that exists in the value: for a missing field, its section."""
     for depth, step in enumerate(path):
         held = step in value if isinstance(value, dict) else isinstance(value, list) and isinstance(step, int)
         if not held:

@@ -33,7 +33,7 @@ def schema_of(document: str) -> Schema:
 
 
 def _as_written(name: str, field: Schema) -> Schema:
-    """No field takes a null, and every list but a command line may be written as its only item."""
+    """A field's schema as YAML allows it: no nulls, and a single item in place of any list but `command`."""
     field = {key: value for key, value in field.items() if key != "title" and value is not None}
     field |= field.pop("anyOf", [{}])[0]
     if field.get("type") == "array" and name != "command":

@@ -27,7 +27,7 @@ def shipped_rules() -> Rules:
 
 
 def commands_lost(before: Rules, after: Rules) -> dict[str, str]:
-    """Commands fly built-in kinds by name. Gives each one that the change leaves with none, and its kind."""
+    """The commands whose built-in work kind this change removes or makes abstract, each with that kind."""
 
     def flies(rules: Rules, kind: str) -> bool:
         return kind in rules.work_kinds and not rules.work_kinds[kind].abstract

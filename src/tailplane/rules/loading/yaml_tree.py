@@ -27,7 +27,7 @@ class Tree:
         self.value = self._read(text)
 
     def line_of(self, path: Path) -> int:
-        """Of the path, or else of the closest thing that holds it. A list's item goes by its index or its text."""
+        """The line of the path, or of its nearest parent. A list's item is named by its index or its text."""
         return next(self._lines[path[:depth]] for depth in range(len(path), -1, -1) if path[:depth] in self._lines)
 
     def _read(self, text: str) -> Any:
@@ -112,7 +112,7 @@ def _remedy(text: str, line: int) -> str:
         return "indent with spaces, not tabs"
     if written.startswith("```"):
         return "remove the Markdown fence"
-    # YAML reads one as part of a word, so it often fails only on a later line.
+    # YAML reads a no-break space as part of a word, so the error is often on a later line.
     if pasted := next((n for n, one in enumerate(text.split("\n")[:line], 1) if _PASTED_SPACE.search(one)), None):
         return f"replace the no-break space on line {pasted} with a plain one"
     if "*" in written:

@@ -26,7 +26,7 @@ def registered(connection: Connection) -> list[Registered]:
 
 
 def register(connection: Connection, entry: Registered) -> bool:
-    """False where the name is there already, and stays as it was."""
+    """Register the name. Returns False, and changes nothing, if it is registered already."""
     hold(connection, RULES)
     same = select(airspace.c.flight).where(airspace.c.category == entry.category, airspace.c.name == entry.name)
     if connection.scalar(same) is not None:

@@ -53,5 +53,5 @@ def landed_among(connection: Connection, recent: int, intent_key: str, other_tha
 
 
 def essentials(connection: Connection, flight: int) -> list[Entry]:
-    """Those of a flight's facts that give the same finding as all of them."""
+    """The few facts of a flight that are needed to build its finding."""
     return [entry_of(row) for row in connection.execute(_ESSENTIALS, {"flight": flight})]

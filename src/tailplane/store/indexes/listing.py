@@ -10,7 +10,7 @@ from tailplane.store.indexes.trigram_filter import sieve
 from tailplane.store.schema import flights, listing
 
 SEARCHED_CHARS = 500
-"""Of a flight's intent."""
+"""How much of a flight's intent is searched."""
 
 
 class Wanted(NamedTuple):
@@ -45,14 +45,14 @@ def _described(standing: Standing) -> dict[str, object]:
 
 
 def _folded(text: str) -> str:
-    """Here and not in SQL, since databases differ on the case of letters outside ASCII."""
+    """Fold case in Python, since databases differ on letters outside ASCII."""
     return text.casefold().replace("\0", " ")
 
 
 def matching(
     connection: Connection, wanted: Wanted, limit: int, *, before: int | None = None, after: int | None = None
 ) -> list[int]:
-    """The nearest to the bound first. With none, the newest."""
+    """The flights that match, nearest to `before` or `after` first, or else newest first."""
     query = select(listing.c.flight).where(*_conditions(wanted)).limit(limit)
     if after is not None:
         return list(connection.scalars(query.where(listing.c.flight > after).order_by(listing.c.flight)))

@@ -28,7 +28,7 @@ class Spent(NamedTuple):
 
 
 def index_spend(connection: Connection, kind: str | None, at: datetime, call: ModelCalled) -> None:
-    """Adds to a row that no other writer has, and else begins one, so that no flight waits for another."""
+    """Add a call's cost to an unlocked row of its day, or to a new row, so that no flight waits for another."""
     key = {"day": at.astimezone(UTC).date().isoformat(), "kind": kind or "", "model": call.model}
     amounts = {
         "requests": 1,
@@ -45,7 +45,7 @@ def index_spend(connection: Connection, kind: str | None, at: datetime, call: Mo
 
 
 def spent_by(connection: Connection, field: str, since: date) -> list[Spent]:
-    """`field` is `day`, `kind` or `model`. The dearest first."""
+    """The totals by `day`, `kind` or `model`, the most costly first."""
     sums = (func.sum(spend.c[name]) for name in Spent._fields[1:])
     query = select(spend.c[field], *sums).where(spend.c.day >= since.isoformat()).group_by(spend.c[field])
     # Rounded, since a sum's last digits depend on the order of its rows.

@@ -11,8 +11,6 @@ from tailplane.store.accounts import ACCOUNTS
 from tailplane.store.database import Database
 from tailplane.store.schema import accounts, facts, flights, runners
 
-# How many flights wait for a runner, are leased and have ended. Each count is read through an index.
-
 
 class Backlog(NamedTuple):
     flights: int
@@ -21,7 +19,7 @@ class Backlog(NamedTuple):
 
 
 def backlogs(connection: Connection) -> dict[str | None, Backlog]:
-    """By environment. A flight's wait began with its newest fact, so its time at a gate does not count."""
+    """The waiting flights of each environment. A wait starts at the newest fact, so time at a gate is left out."""
     began = select(facts.c.at).where(facts.c.flight == flights.c.flight, facts.c.seq == flights.c.last_seq)
     query = select(flights.c.environment, func.count(), func.min(began.scalar_subquery()))
     rows = connection.execute(query.where(flights.c.waiting == "runner").group_by(flights.c.environment))
@@ -29,7 +27,7 @@ def backlogs(connection: Connection) -> dict[str | None, Backlog]:
 
 
 def leases(connection: Connection) -> dict[str | None, int]:
-    """By environment."""
+    """How many flights are leased in each environment."""
     query = select(flights.c.environment, func.count()).where(flights.c.leased == true())
     return dict(connection.execute(query.group_by(flights.c.environment)).all())
 
@@ -47,13 +45,12 @@ def _counts(connection: Connection, field: str, values: tuple[str, ...]) -> dict
     return dict.fromkeys(values, 0) | dict(connection.execute(query).all())
 
 
-# The runners that have lately said what they advertise. For people to read: Temporal decides who gets a flight.
-
-
 _FORGOTTEN_AFTER = timedelta(seconds=3 * ADVERT_SECONDS)
 
 
 class Runners:
+    """The runners that have lately advertised. This is only for display: Temporal decides who gets a flight."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -58,7 +58,7 @@ def is_left_to_opener(connection: Connection, person: Person, flight: int, role:
 
 
 def _left_to_opener(connection: Connection, person: Person) -> ColumnElement[bool]:
-    """Without this, a team's only admin could never undo a tightening."""
+    """The gates on this admin's rule changes that nobody else could answer, so a sole admin can undo a change."""
     users = select(accounts.c.name, accounts.c.roles).where(accounts.c.kind == "user")
     roles = {name: held.split(",") for name, held in connection.execute(users)} if person.holds(ADMIN) else {}
     others = {role for name, held in roles.items() if name != person.name for role in held}

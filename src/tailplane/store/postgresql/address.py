@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from tailplane.facts.errors import BadInput
 from tailplane.store.database import BUSY_SECONDS
 
-# With these, a machine that has vanished is missed in half a minute, and not in two hours.
+# With these, a lost connection is noticed in half a minute instead of two hours.
 _DEFAULTS = {
     "fallback_application_name": "tailplane",
     "connect_timeout": 5,

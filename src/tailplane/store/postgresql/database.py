@@ -55,7 +55,7 @@ class PostgreSQL(Database):
             yield reserved
 
     def map_into_memory(self) -> None:
-        """The database has its own cache."""
+        """Does nothing: PostgreSQL has its own cache."""
 
     def close(self) -> None:
         self._reservations.close()
@@ -106,10 +106,10 @@ def _hold(connection: Connection, held: set[str], subject: str) -> None:
 
 
 def copy_home(home: Path, target: PostgreSQL) -> dict[str, int]:
-    """All or nothing. Returns how many rows each table has."""
+    """Copy a SQLite store into an empty database, in one transaction. Returns each table's row count."""
     if not (home / FILE_NAME).is_file():
         raise BadInput(f"{home} has no {FILE_NAME}: name the home folder to copy with --from.")
-    # The source's write lock keeps it still, so no fact is left behind that came before the copy's end.
+    # Holding the source's write lock means that no fact can be added during the copy.
     with closing(SQLite(home / FILE_NAME)) as source, source.writing() as origin, target.writing() as destination:
         for table in metadata.sorted_tables:
             if destination.scalar(select(exists(table.select()))):

@@ -25,7 +25,7 @@ class Runner(NamedTuple):
     """Those that it is limited to, if it is."""
 
     def check_may_take(self, *wanted: str | None) -> None:
-        """None stands for the flights that name no environment."""
+        """Raise `Forbidden` unless the runner may take these environments. None means flights that name none."""
         if self.environments and (barred := [name for name in wanted if name not in self.environments]):
             what = f"environment={barred[0]}" if barred[0] else "flights that name no environment"
             raise Forbidden(
@@ -40,7 +40,7 @@ def accounts_of(request: Request) -> Accounts:
 
 
 def cookie_name(request: Request) -> str:
-    """A browser shares cookies between a host's ports, and two servers must not sign each other out."""
+    """The session cookie's name. It holds the port, since browsers share cookies between a host's ports."""
     if is_https(request):
         return "__Host-tailplane"
     return f"tailplane-{(request.scope.get('server') or ('', 0))[1]}"
@@ -90,7 +90,7 @@ FOR_PEOPLE = "That is a runner's token, and this is for people: use a user's tok
 
 
 class Door:
-    """Closed unless listed here, so a new route cannot be left open by mistake."""
+    """Middleware that requires credentials on every path but the open ones, so a new route is closed by default."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -151,7 +151,7 @@ def _ask_for_credentials(request: Request) -> Response:
     return response
 
 
-# The door reads the header. This tells OpenAPI of it.
+# `Authentication` reads the header. This dependency only declares it in OpenAPI.
 _Bearer = Annotated[object, Depends(HTTPBearer(auto_error=False, scheme_name="token"))]
 
 

@@ -1,4 +1,4 @@
-"""Signing in and out of the workspace."""
+"""Signing in to the web pages, and out."""
 
 import re
 from typing import Annotated

@@ -31,7 +31,7 @@ _MOST_PATCHES = 8
 
 
 def source_of(blobs: Blobs, redactor: Redactor, facts: Sequence[Fact], cited: Citation) -> Source:
-    """Of several logs, or of a file's states, the one that holds the quote. `BadInput` says why there is none."""
+    """The log, diff, ticket or version of a file that holds the quote. Raises `BadInput` if there is none."""
     recorded = [one for one in _citations(facts) if one.source == cited.source]
     if cited.is_of_a_file and not recorded:
         raise NotFound("This flight cites no such file, and only the files that it cites can be opened.")

@@ -72,7 +72,7 @@ class SeekableLog:
 
 @lru_cache(maxsize=256)
 def _stretches_of(blobs: Blobs, digest: str, _stored_at: datetime) -> list[_Stretch]:
-    """The one pass over the whole log. One that was pruned and stored again may be in other parts."""
+    """Index the log's parts by line. `_stored_at` keys the cache: a log stored again may have other parts."""
     stretches, lines, before, start = [], 0, 0, 0
     for stop, part in enumerate(blobs.read(digest), 1):
         lines += part.count(b"\n")
@@ -106,7 +106,7 @@ class Source(NamedTuple):
     quoted: Sequence[Line] = ()
 
     def excerpt(self, first: int, last: int) -> dict[str, object]:
-        """As viewer.js takes it."""
+        """These lines, as the JSON that viewer.js reads."""
         wanted = {n: max(re.split(r"…|\[redacted]", text), key=len).strip() for n, text in self.quoted}
         lines = [_clipped(text, wanted.get(n, "")) for n, text in self.text.lines(first, last)]
         return {"about": self.about, "total": self.text.total, "start": first, "lines": lines}

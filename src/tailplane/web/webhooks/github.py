@@ -34,7 +34,7 @@ class _Event(BaseModel):
 
 
 def signature_in(headers: Mapping[str, str]) -> str:
-    """What can be refused before the body is read."""
+    """The delivery's signature. A missing secret or signature is refused before the body is read."""
     secret_in(SECRET)
     if not (signature := headers.get("x-hub-signature-256")):
         raise HTTPException(401, "The delivery has no X-Hub-Signature-256: give the webhook a secret on GitHub.")

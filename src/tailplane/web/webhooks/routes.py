@@ -43,7 +43,7 @@ async def _retrying(app: FastAPI) -> AsyncIterator[None]:
 
 
 async def _open_pending(site: Site) -> None:
-    """What a server died with, or the forge failed on. Meeting one that is still opening only makes a duplicate."""
+    """Keep retrying deliveries left by a crash or a forge's error. One still opening just counts as a duplicate."""
     while True:
         try:
             waiting = await run_in_threadpool(webhooks.kept, site.store)
@@ -95,7 +95,7 @@ async def _answer(site: Site, delivery: Delivery | None, response: Response) -> 
 
 
 def _open(site: Site, delivery: Delivery) -> Delivered:
-    """Logs each failure, as the forge may have had its reply already."""
+    """Open the delivery's flight. Failures are logged, since the forge may have had its reply already."""
     try:
         receipt = open_delivered(site.store, site.settings, delivery)
     except Exception as error:
