@@ -1,4 +1,4 @@
-# One image for `tailplane serve` and `tailplane runner`. See docs/fleet.md.
+# One image for `tailplane serve` and `tailplane runner`. See docs/operations/fleet.md.
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./

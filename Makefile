@@ -24,7 +24,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-logo
 
 bench: $(INSTALLED)
-	$(if $(DATA),,$(error Name the folder of public data, as docs/benchmarks.md describes: make bench DATA=DIR))
+	$(if $(DATA),,$(error Name the folder of public data, as docs/reference/benchmarks.md describes: make bench DATA=DIR))
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev,bench]'
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m benchmarks "$(DATA)" $(ONLY)
 

@@ -1,4 +1,4 @@
-# A fleet on one Docker host. docs/fleet.md has the first run's commands.
+# A fleet on one Docker host. docs/operations/fleet.md has the first run's commands.
 name: tailplane
 
 x-tailplane: &tailplane

@@ -41,7 +41,7 @@ def main() -> None:
     asked = parser.parse_args()
     benchmarks = arguments_of(asked.data)
     if not (asked.data / "logs/labels.jsonl").is_file() or not (asked.data / "issues.jsonl").is_file():
-        parser.error(f"{asked.data} must hold logs/labels.jsonl and issues.jsonl: see docs/benchmarks.md.")
+        parser.error(f"{asked.data} must hold logs/labels.jsonl and issues.jsonl: see docs/reference/benchmarks.md.")
     if unknown := set(asked.only) - benchmarks.keys():
         parser.error(f"There is no benchmark {min(unknown)}: choose from {', '.join(benchmarks)}.")
     missed = []

@@ -8,7 +8,7 @@ from typer.main import get_group
 from tailplane.cli.main import app
 from tailplane.settings import KEYS
 
-PAGE = (Path(__file__).parents[2] / "docs" / "reference.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text("utf-8")
 ROWS = [line.split("|")[1:3] for line in PAGE.splitlines() if line.startswith("|")]
 
 

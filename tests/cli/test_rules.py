@@ -137,7 +137,7 @@ def test_the_published_schema_is_current(document):
 
 
 def test_the_built_in_rules_and_the_manuals_examples_are_valid(tmp_path):
-    manual = (PROJECT / "docs/rules.md").read_text("utf-8")
+    manual = (PROJECT / "docs/reference/rules.md").read_text("utf-8")
     examples = dict(re.findall(r"```yaml\n# (?:\.tailplane/)?(\S+)\.yaml\n(.*?)```", manual, re.DOTALL))
     for name, text in [*shipped_texts().items(), *examples.items()]:
         assert fits_schema(name, YAML(typ="safe").load(text)), name

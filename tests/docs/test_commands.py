@@ -45,7 +45,7 @@ def example(tmp_path_factory):
     clone.mkdir()
     (clone / ".venv").symlink_to(sys.prefix)
     (clone / "examples").symlink_to(ROOT / "examples")
-    script = blocks("docs/diagnose.md", "sh")[0] + "pwd"
+    script = blocks("docs/reference/diagnose.md", "sh")[0] + "pwd"
     return subprocess.check_output(["bash", "-e", "-c", script], cwd=clone, text=True).strip()
 
 
@@ -56,9 +56,11 @@ def briefly(request):
 
 
 def test_the_guides_have_blocks_that_run():
-    guides = ["diagnose", "eval", "findings", "investigate", "locate", "models", "retention", "rules", "workspace"]
+    guides = ["diagnose", "eval", "findings", "investigate", "locate", "models", "rules", "workspace"]
 
-    assert {"README.md", *(f"docs/{guide}.md" for guide in guides)} <= set(RUN)
+    assert {"README.md", "docs/operations/retention.md", *(f"docs/reference/{guide}.md" for guide in guides)} <= set(
+        RUN
+    )
 
 
 @pytest.mark.parametrize("page", RUN)

@@ -30,8 +30,8 @@ def test_the_readmes_figures_are_those_of_their_pages():
         line = next(line for line in (ROOT / page).read_text("utf-8").splitlines() if line.startswith(f"| {name} |"))
         return [100 * float(cell) for cell in line.split("|")[2:-1]]
 
-    logchunks, cidiff, _, logdx = row("docs/accuracy.md", "The citations hold a labelled line")
-    first, _, five = row("docs/locate.md", "Fitted without the project that is scored")
+    logchunks, cidiff, _, logdx = row("docs/reference/accuracy.md", "The citations hold a labelled line")
+    first, _, five = row("docs/reference/locate.md", "Fitted without the project that is scored")
     figures = (ROOT / "README.md").read_text("utf-8").partition("## Figures")[2]
 
     stated = [int(figure) for figure in re.findall(r"(\d+)%", figures)[:5]]
@@ -54,7 +54,7 @@ def test_every_yaml_example_loads_and_rules_fit_their_schema():
 
 
 def test_the_destinations_examples_extend_the_built_in_rules(tmp_path):
-    folder, examples = tmp_path / "rules", blocks("docs/destinations.md", "yaml")
+    folder, examples = tmp_path / "rules", blocks("docs/reference/destinations.md", "yaml")
     tailplane("rules", "init", folder)
     for block in examples:
         (folder / block.split()[1]).write_text(block, "utf-8")

@@ -31,20 +31,21 @@ def test_every_relative_link_and_anchor_resolves():
     assert broken == []
 
 
-def test_the_readme_leads_to_every_page():
-    linked = {target for target, _ in links("README.md")}
+def test_the_readme_leads_to_every_page_directly_or_through_an_index():
+    indexes = [target for target, _ in links("README.md") if target.name == "README.md"]
+    linked = {target for page in ["README.md", *indexes] for target, _ in links(page)}
 
     assert [page for page in PAGES if page.startswith("docs/") and (ROOT / page).resolve() not in linked] == []
 
 
 def test_the_architecture_names_every_package():
-    named = {code.content for code in inline("docs/architecture.md", "code_inline")}
+    named = {code.content for code in inline("docs/reference/architecture.md", "code_inline")}
 
     assert {path.stem for path in ROOT.glob("src/tailplane/[a-z]*") if path.name != "py.typed"} - named == set()
 
 
 def test_the_security_model_points_at_code_that_exists():
-    spans = [code.content for code in inline("docs/security.md", "code_inline")]
+    spans = [code.content for code in inline("docs/operations/security.md", "code_inline")]
     paths = [span for span in spans if re.fullmatch(r"(?!src/)\w[\w/]*(/|\.py)", span)]
 
     assert paths

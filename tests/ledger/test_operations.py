@@ -162,7 +162,7 @@ def test_the_goal_answered_rule(facts, state, why):
 
 
 def test_the_documented_example_runs():
-    page = (Path(__file__).parents[2] / "docs" / "ledger.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/ledger.md").read_text("utf-8")
     example = doctest.DocTestParser().get_doctest(page.replace("```", ""), {}, "ledger.md", None, 0)
 
     failed, attempted = doctest.DocTestRunner().run(example)

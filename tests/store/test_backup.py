@@ -76,7 +76,7 @@ def test_the_documented_steps_restore_a_backup_over_a_store_that_crashed(tmp_pat
     subprocess.run([sys.executable, "-c", KILLED], check=True, capture_output=True)
     assert (home() / "tailplane.db-wal").stat().st_size
 
-    (steps,) = blocks("docs/backup.md", "bash")
+    (steps,) = blocks("docs/operations/backup.md", "bash")
     subprocess.run(["bash", "-e", "-c", steps], env=os.environ | {"BACKUP": "copy.db"}, check=True)
 
     assert [one["flight"] for one in as_json("flights")] == [1]
