@@ -1,7 +1,6 @@
 import pytest
 
-from tailplane.agent.draft import DraftCitation
-from tailplane.agent.evidence.citations import check_citation
+from tailplane.agent.evidence.citations import DraftCitation, check_citation
 from tailplane.agent.evidence.sources import Sources
 from tailplane.facts.diagnosis import Citation, RejectedCitation
 from tests.agent.support import CHANGED, ERROR, ERROR_LINE, LOG, assign

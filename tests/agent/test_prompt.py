@@ -62,7 +62,7 @@ def test_a_diagnosis_with_no_calls_is_under_8000_estimated_tokens_however_much_t
 
 def test_showing_the_prompt_and_checking_citations_load_no_provider():
     code = (
-        "import sys, tailplane.agent.prompting.prompt, tailplane.agent.verdict; sys.exit('pydantic_ai' in sys.modules)"
+        "import sys, tailplane.agent.prompting.prompt, tailplane.runner.hosting; sys.exit('pydantic_ai' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

@@ -1,14 +1,16 @@
-"""Everything that one run of the loop works from."""
+"""Everything that the steps of an attempt, and its agent, work from."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from tailplane.agent.model.options import ModelOptions
+from tailplane.agent.running import Commands
 from tailplane.code.repository import Repository
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.context import Context
 from tailplane.facts.diagnosis import Line
+from tailplane.facts.errors import BadInput
 from tailplane.facts.findings import Consulted
 from tailplane.facts.record import Fact, current_attempt
 from tailplane.logs.redaction import Redactor
@@ -24,8 +26,8 @@ class Assignment:
     port: RecordPort
     redactor: Redactor
     options: ModelOptions
-    seconds_spent: float = 0
-    """Of the wall clock, by earlier leases on this attempt and by preparing this one."""
+    clock_started: float = field(default_factory=time.monotonic)
+    """When the wall clock began, by `time.monotonic`, set back by what earlier leases on this attempt spent."""
     consulted: tuple[Consulted, ...] = ()
     """How each of the claim's findings stands against this flight's tree."""
     ticket: Sequence[Line] = ()
@@ -36,10 +38,17 @@ class Assignment:
     """Of a path in the working copy: whether the rules hide it, under this name or another that it has had."""
     is_secret: Callable[[str], bool] = is_secret_file
     """Likewise, whether it is a secret file, which tests see and tools do not."""
-    private: tuple[Path, ...] = ()
-    """This machine's folders that no code which it runs may see."""
-    installed: Path | None = None
-    """The checkout whose dependencies its code runs with, where that is not the working copy's source."""
+    commands: Commands | None = None
+    """None unless the flight may run code and has a working copy to run it in."""
+
+    def require_commands(self) -> Commands:
+        if self.commands is None:
+            raise BadInput("This flight has no checkout to run code in: fly it in one, or add --repo.")
+        return self.commands
+
+    @property
+    def seconds_left(self) -> float:
+        return self.claim.envelope.loop.budget.wall_clock - (time.monotonic() - self.clock_started)
 
     @property
     def attempt(self) -> Sequence[Fact]:

@@ -35,7 +35,7 @@ def run_loop(assignment: Assignment) -> LoopEnded:
 
     try:
         with outside_tools(assignment) as connect:
-            return watch(work, assignment.port, budget.wall_clock - assignment.seconds_spent, prose.flush)
+            return watch(work, assignment.port, assignment.seconds_left, prose.flush)
     except OutOfTime:
         for hook in out_of_time_hooks:
             hook(assignment.port)

@@ -128,3 +128,17 @@ class Envelope(Frozen):
     loop: Loop
     obligations: dict[str, Obligation]
     destination: Destination
+
+    @property
+    def demands_tests(self) -> bool:
+        return any(obligation.rule == "tests-pass" for obligation in self.obligations.values())
+
+    @property
+    def may_run_code(self) -> bool:
+        """Whether the flight may run the repository's code: for the runner's own tests, or for its agent."""
+        return self.demands_tests or (self.loop.allows("run-tests") and self.loop.executor != "none")
+
+    @property
+    def needs_a_working_copy(self) -> bool:
+        edits = self.loop.allows("edit") or self.loop.allows("write")
+        return self.may_run_code or (edits and self.loop.executor != "none")

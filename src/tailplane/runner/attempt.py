@@ -1,47 +1,92 @@
-"""One claim, worked from start to finish."""
+"""The lifecycle of an attempt, for every executor: prepare, first pass, agent, tests, report."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.deadline import OutOfTime, out_of_time
 from tailplane.agent.ledger_facts import cut_short
 from tailplane.agent.prompting.digest import write_digest
-from tailplane.facts.changes import DocumentProposed, FlightProposed, LandingFailed, Preserved, WorkItemProposed
+from tailplane.facts.changes import (
+    DocumentProposed,
+    FlightProposed,
+    LandingFailed,
+    Manifest,
+    Preserved,
+    WorkItemProposed,
+)
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, needing_room
 from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded
-from tailplane.facts.record import RunnerFact, current_attempt, newest, opening_of
+from tailplane.facts.record import Fact, RunnerFact, current_attempt, current_patch, newest, opening_of, touched_paths
 from tailplane.facts.standing import is_to_be_preserved
 from tailplane.own_secrets import require_patterns
 from tailplane.reports.markdown import diagnosis_as_finding
 from tailplane.runner.equipment import Equipment
+from tailplane.runner.first_pass import report_as_diagnosis, with_first_pass
 from tailplane.runner.journal import Journal
 from tailplane.runner.landing.land import land
 from tailplane.runner.preparing import prepared
 from tailplane.runner.survey import survey
 from tailplane.runner.verifying.test_runs import run_final_tests
-from tailplane.runner.working_copies import manifest_of
+
+OutsideAgent = Callable[[Assignment], LoopEnded | None]
+"""One call by the agent of `executor: host`. It returns None while it has more calls to make."""
+
+_log = logging.getLogger(__name__)
 
 
-@needing_room("temporary files")
-def work(claim: Claim, port: RecordPort, equipment: Equipment, watcher: Callable[[RunnerFact], None]) -> None:
-    if claim.task == "land":
-        land(claim, Journal(port, watcher), equipment)
-        return
+def run_attempt(
+    claim: Claim,
+    port: RecordPort,
+    equipment: Equipment,
+    watcher: Callable[[RunnerFact], None] = lambda _: None,
+    outside_agent: OutsideAgent | None = None,
+) -> LoopEnded | None:
+    """Work the claim and report its outcome. None means that an outside agent is not done, and the lease is still held.
+
+    A later lease runs these steps again, so each must reuse what it already recorded in `journal.facts`.
+    """
     journal = Journal(port, watcher, current_attempt(claim.earlier))
     try:
-        ended = _execute(claim, journal, equipment)
+        _require_able(claim, equipment, outside_agent)
+        with prepared(claim, journal, equipment) as assignment:
+            assignment = with_first_pass(assignment, journal)
+            ended = outside_agent(assignment) if outside_agent else _run_agent(assignment, journal)
+            if ended is None:
+                return None
+            run_final_tests(assignment, journal, ended)
     except OutOfTime:
         ended = out_of_time(claim.envelope.loop.budget)
     except (BadInput, ServiceError) as error:
         ended = LoopEnded(outcome="failed", reason=equipment.redactor.redact(str(error)))
     report(claim, journal, ended)
+    return ended
+
+
+def _require_able(claim: Claim, equipment: Equipment, outside_agent: OutsideAgent | None) -> None:
+    executor = claim.envelope.loop.executor
+    if executor not in ("frontier", "none") and not outside_agent:
+        raise BadInput(f"A runner cannot do the work of `executor: {executor}`: fly a kind with another executor.")
+    require_patterns(opening_of(claim.earlier), equipment.redactor)
+
+
+def _run_agent(assignment: Assignment, journal: Journal) -> LoopEnded:
+    """Run the model's loop. With no model, or no failure to explain, the first pass is the answer."""
+    claim, executor = assignment.claim, assignment.claim.envelope.loop.executor
+    first_pass = assignment.context.first_pass
+    if first_pass and (executor == "none" or claim.model is None or not first_pass.failures):
+        return report_as_diagnosis(first_pass, journal)
+    if executor == "none":
+        return survey(assignment, journal)
+    from tailplane.agent.loop import run_loop
+
+    return run_loop(assignment)
 
 
 def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:
-    """The outcome ends the lease, so it goes last, together with all that is written from the attempt's facts."""
+    """Report the outcome with the summaries of the attempt's facts. The outcome goes last, as it ends the lease."""
     if ended.outcome in ("failed", "exhausted"):
         journal.fail_current_phase(ended.reason)
     attempt, produces = journal.facts, claim.envelope.produces
@@ -55,49 +100,29 @@ def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:
         elif ended.outcome == "completed" and "landing.proposal" in produces and claim.envelope.kind and not proposed:
             journal.notice("The agent stopped without handing in a result.")
     if "change.manifest" in produces:
-        closing.append(manifest_of([*before, *attempt], journal))
+        closing.append(_manifest_of([*before, *attempt], journal))
     if "loop.digest" in produces:
         closing.append(write_digest([*attempt, ended]))
     journal.report(*closing, ended)
 
 
-def _execute(claim: Claim, journal: Journal, equipment: Equipment) -> LoopEnded:
-    executor = claim.envelope.loop.executor
-    if executor not in ("frontier", "none"):
-        raise BadInput(f"A runner cannot do the work of `executor: {executor}`: fly a kind with another executor.")
-    require_patterns(opening_of(claim.earlier), equipment.redactor)
-    with prepared(claim, journal, equipment) as assignment:
-        ended = _carry_out(assignment, journal, equipment)
-        run_final_tests(assignment, journal, ended)
-        return ended
+def _manifest_of(facts: Sequence[Fact], port: RecordPort) -> Manifest:
+    paths, patch = touched_paths(facts), current_patch(facts)
+    undone = patch is not None and not any(port.read_blob(patch))
+    return Manifest(paths=paths, undone=undone, patch=None if undone else patch)
 
 
-def _carry_out(assignment: Assignment, journal: Journal, equipment: Equipment) -> LoopEnded:
-    claim, executor = assignment.claim, assignment.claim.envelope.loop.executor
-    first_pass = assignment.context.first_pass
-    if first_pass and (executor == "none" or claim.model is None or not first_pass.failures):
-        return _first_pass_alone(first_pass, journal)
-    if executor == "none":
-        return survey(assignment, journal)
-    from tailplane.agent.loop import run_loop
-
-    return run_loop(assignment)
-
-
-def _first_pass_alone(first_pass: FirstPass, journal: Journal) -> LoopEnded:
-    if not newest(journal.facts, Diagnosed):
-        journal.skip("investigate", "no model" if first_pass.failures else "no failure to investigate")
-        journal.start("diagnose")
-        journal.report(Diagnosed(diagnosis=first_pass.diagnosis, first_pass=True))
-    if journal.state_of("diagnose") != "done":
-        journal.finish("diagnose", "first pass")
-    return LoopEnded(outcome="completed")
-
-
-_log = logging.getLogger(__name__)
+@needing_room("temporary files")
+def work(claim: Claim, port: RecordPort, equipment: Equipment, watcher: Callable[[RunnerFact], None]) -> None:
+    """Do what a runner's claim asks for: an attempt, or the landing of one that was accepted."""
+    if claim.task == "land":
+        land(claim, Journal(port, watcher), equipment)
+    else:
+        run_attempt(claim, port, equipment, watcher)
 
 
 def work_unattended(claim: Claim, port: RecordPort, equipment: Equipment) -> None:
+    """As `work`, but a fault in tailplane fails the flight and is logged, where `work` would raise."""
     try:
         work(claim, port, equipment, lambda _: None)
     except (LeaseLost, DiskFull):

@@ -1,4 +1,4 @@
-"""Where a fleet's runner gets code. A claim's path is the server's, and its remote is only the server's word."""
+"""Where a fleet's runner gets code. It cannot use a claim's path, and does not trust the claim's remote."""
 
 import re
 from collections.abc import Sequence
@@ -11,23 +11,22 @@ from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import PinnedRepository, RunSubject
 from tailplane.forges.git.mirrors import Mirror
-from tailplane.runner.working_copies import needs_a_working_copy
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
-class Stock:
-    checkouts: Sequence[Checkout]
-    """Those that the runner's operator offered. They are only read."""
-    shelf: Path
-    """The folder of its mirrors."""
+class Checkouts:
+    offered: Sequence[Checkout]
+    """The checkouts that the runner's operator offered. They are only read."""
+    mirrors: Path
+    """The folder for its mirrors of other repositories."""
 
-    def supplied(self, claim: Claim) -> Claim:
+    def localise(self, claim: Claim) -> Claim:
         """The claim, with this machine's own copy of its repository and this machine's own remote for it."""
         if (pinned := claim.repository) is None:
             return claim
-        commit, offered = pinned.commit, self.offered(pinned)
+        commit, offered = pinned.commit, self.offered_for(pinned)
         if not commit or (claim.task == "land" and claim.envelope.destination.kind != "pull-request"):
             return _from(claim, pinned, None, pinned.origin)
         if not _COMMIT.fullmatch(commit):
@@ -41,7 +40,7 @@ class Stock:
         if not remote:
             raise BadInput(f"This runner cannot get {pinned.name} at {commit[:12]}: {_advice(pinned, offered)}.")
         try:
-            mirror = Mirror.of(remote, self.shelf, commit, None)
+            mirror = Mirror.of(remote, self.mirrors, commit, None)
         except (BadInput, ServiceError) as error:
             raise BadInput(f"This runner cannot get {pinned.name} at {commit[:12]}. {error}") from error
         for base in bases:
@@ -50,10 +49,10 @@ class Stock:
                 mirror.obtain(base)
         return _from(claim, pinned, mirror.root, remote)
 
-    def offered(self, pinned: PinnedRepository) -> Checkout | None:
+    def offered_for(self, pinned: PinnedRepository) -> Checkout | None:
         wanted = _parse_remote(pinned.origin or "")
         names = {pinned.name.lower(), wanted.repository.lower() if wanted else None}
-        for checkout in self.checkouts:
+        for checkout in self.offered:
             # The same name on another forge is someone else's project. An ssh remote does not name the web port.
             hosts = {re.sub(r":\d+$", "", remote.host) for remote in (wanted, checkout.origin) if remote}
             if checkout.name.lower() in names and len(hosts) < 2 and (checkout.root / ".git").exists():
@@ -75,7 +74,7 @@ def _on_a_configured_forge(pinned: PinnedRepository) -> str | None:
 
 def _forge_serves_the_source(claim: Claim) -> bool:
     is_a_run = isinstance(claim.intent.subject, RunSubject)
-    return is_a_run and claim.task == "work" and not needs_a_working_copy(claim.envelope)
+    return is_a_run and claim.task == "work" and not claim.envelope.needs_a_working_copy
 
 
 def _advice(pinned: PinnedRepository, offered: Checkout | None) -> str:

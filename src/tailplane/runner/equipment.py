@@ -7,7 +7,7 @@ from tailplane.agent.model.options import ModelOptions
 from tailplane.code.checkout import Checkout
 from tailplane.logs.redaction import Redactor
 from tailplane.own_secrets import redactor_for
-from tailplane.runner.checkouts import Stock
+from tailplane.runner.checkouts import Checkouts
 from tailplane.settings import Settings, home
 
 
@@ -16,8 +16,8 @@ class Equipment:
     redactor: Redactor
     options: ModelOptions
     environment: str | None = None
-    stock: Stock | None = None
-    """None on the machine that opens the flights, where a claim's path is good."""
+    checkouts: Checkouts | None = None
+    """None on the machine that opens the flights, where a claim's path can be used as it is."""
 
 
 def equip(settings: Settings) -> Equipment:
@@ -30,4 +30,4 @@ def equip(settings: Settings) -> Equipment:
 
 def equip_for_a_fleet(settings: Settings, checkouts: Sequence[Checkout]) -> Equipment:
     # Not a server's folder of mirrors, which may be in the same home and is pruned by other rules.
-    return replace(equip(settings), stock=Stock(checkouts, home() / "mirrors"))
+    return replace(equip(settings), checkouts=Checkouts(checkouts, home() / "mirrors"))

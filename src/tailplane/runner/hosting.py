@@ -1,26 +1,21 @@
-"""One call by an outside agent, worked under one claim."""
+"""The agent step of `executor: host`: one call by an outside agent, under one claim."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.deadline import Cancellation, OutOfTime, out_of_time, watch
+from tailplane.agent.deadline import watch
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.briefing import Shares, briefing
 from tailplane.agent.prompting.guidance import guidance, handover
 from tailplane.agent.prompting.text import clip, fence, paragraphs, template
 from tailplane.agent.toolbox import Arguments, Toolbox
-from tailplane.agent.verdict import beside_the_log
+from tailplane.agent.tools.recording import with_logged_failure
 from tailplane.facts.claim import Claim, RecordPort
-from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, LandingProposed, LoopEnded, Notice, PhaseChanged
-from tailplane.facts.record import current_attempt
 from tailplane.ledger import Investigation
-from tailplane.runner.attempt import report
+from tailplane.runner.attempt import run_attempt
 from tailplane.runner.equipment import Equipment
-from tailplane.runner.journal import Journal
-from tailplane.runner.preparing import prepared
-from tailplane.runner.verifying.test_runs import run_final_tests
 
 _SHARES = Shares(log=3000, diff=450, failures=200)
 _STARTED = PhaseChanged(phase="investigate", state="started")
@@ -33,27 +28,19 @@ class Reply:
 
 
 def visit(claim: Claim, port: RecordPort, equipment: Equipment, act: Callable[["Visit"], Reply]) -> Reply:
-    """Reports the attempt's outcome if the call ends it. Otherwise the caller still holds the lease."""
-    journal, budget = Journal(port, lambda _: None, current_attempt(claim.earlier)), claim.envelope.loop.budget
-    ended: LoopEnded | None
-    try:
-        with prepared(claim, journal, equipment) as assignment:
+    """Run an attempt with this call as its agent. Unless the call ends the attempt, the caller keeps the lease."""
+    reply, agents_outcome = Reply(""), None
 
-            def work(guarded: RecordPort, _: Cancellation) -> tuple[Reply, LoopEnded | None]:
-                return Visit(replace(assignment, port=guarded)).run(act)
+    def outside_agent(assignment: Assignment) -> LoopEnded | None:
+        nonlocal reply, agents_outcome
+        reply, agents_outcome = watch(
+            lambda port, _: Visit(replace(assignment, port=port)).run(act), assignment.port, assignment.seconds_left
+        )
+        return agents_outcome
 
-            reply, ended = watch(work, journal, budget.wall_clock - assignment.seconds_spent)
-            if ended:
-                run_final_tests(assignment, journal, ended)
-    except OutOfTime:
-        ended = out_of_time(budget)
-        reply = Reply(ended.reason, refused=True)
-    except (BadInput, ServiceError) as error:
-        ended = LoopEnded(outcome="failed", reason=equipment.redactor.redact(str(error)))
-        reply = Reply(ended.reason, refused=True)
-    if ended:
-        report(claim, journal, ended)
-    return reply
+    ended = run_attempt(claim, port, equipment, outside_agent=outside_agent)
+    # Any other outcome is an error or the wall clock, and its reason replaces the reply.
+    return reply if ended is None or ended is agents_outcome else Reply(ended.reason, refused=True)
 
 
 class Visit:
@@ -64,7 +51,7 @@ class Visit:
         self._leaving = False
 
     def run(self, act: Callable[["Visit"], Reply]) -> tuple[Reply, LoopEnded | None]:
-        """An attempt's first reply also holds its briefing, and so a person's answer."""
+        """Make the call. The first reply of an attempt also holds the briefing, which includes any person's answer."""
         port, first = self._assignment.port, _STARTED not in self._assignment.attempt
         self._toolbox.open_ledger()
         told = self._briefing() if first else ""
@@ -92,7 +79,7 @@ class Visit:
         return Reply(f"Round {ledger.rounds + 1} of {ledger.budget.rounds} begins.\n{unproven}")
 
     def try_to_stop(self) -> Reply:
-        """The text is what to send the agent back with, unless the work is over."""
+        """End the round of an agent that wants to stop. If work remains, the reply tells it to carry on."""
         reply = Reply("") if self._progress.concluded else self.end_round()
         self._leaving |= self._progress.concluded
         flight = self._assignment.claim.flight
@@ -126,7 +113,7 @@ class Visit:
                 port.report(Notice(text="The answer was handed in before the hypotheses last changed.", caveat=True))
             else:
                 notice = Notice(text="The agent handed in no answer, so this one is its ledger's.", caveat=True)
-                port.report(notice, beside_the_log(_ledger_as_finding(progress.ledger), Sources(self._assignment)))
+                port.report(notice, with_logged_failure(_ledger_as_finding(progress.ledger), Sources(self._assignment)))
         port.report(PhaseChanged(phase="investigate", state="done"))
 
     def _briefing(self) -> str:

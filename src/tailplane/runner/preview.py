@@ -7,6 +7,7 @@ from tailplane.facts.errors import ServiceError
 from tailplane.facts.findings import Finding
 from tailplane.facts.lifecycle import Opened
 from tailplane.runner.equipment import Equipment
+from tailplane.runner.first_pass import with_first_pass
 from tailplane.runner.journal import Journal
 from tailplane.runner.preparing import prepared
 
@@ -14,10 +15,12 @@ from tailplane.runner.preparing import prepared
 def preview_prompt(
     planned: Opened, port: RecordPort, equipment: Equipment, findings: tuple[Finding, ...]
 ) -> str | None:
-    """None when the flight would call no model."""
+    """Return the first request as text, or None if the flight would call no model."""
     claim = Claim.of([planned], flight=0, generation=0, findings=findings)
+    journal = Journal(port, lambda _: None)
     try:
-        with prepared(claim, Journal(port, lambda _: None), equipment) as assignment:
+        with prepared(claim, journal, equipment) as assignment:
+            assignment = with_first_pass(assignment, journal)
             first_pass = assignment.context.first_pass
             return None if first_pass and not first_pass.failures else show_prompt(assignment)
     except OutOfTime:

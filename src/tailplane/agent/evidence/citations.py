@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import re2
+from pydantic import BaseModel
 
-from tailplane.agent.draft import LONGEST_QUOTE, DraftCitation
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import clip
 from tailplane.facts.context import LogRead
@@ -18,11 +18,21 @@ from tailplane.logs.routine import is_routine
 # In letters and digits. "error" is found almost anywhere, but "Killed" alone on its line is real evidence.
 _SHORTEST_QUOTE = 8
 _SHORTEST_LINE = 3
+LONGEST_QUOTE = 500
 LONGEST_STORED = 1500
 _MOST_HITS = 2000
 _MOST_PLACES = 20
 _SLACK = 20
 _LINE_NUMBER = re.compile(r"^ *\d+\| ?", re.MULTILINE)
+
+
+class DraftCitation(BaseModel):
+    """A citation as an agent gives it, before it is checked."""
+
+    source: str
+    first: int
+    last: int
+    quote: str
 
 
 def check_citation(cited: DraftCitation, sources: Sources) -> Citation | RejectedCitation:

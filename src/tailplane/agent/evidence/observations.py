@@ -5,8 +5,7 @@ import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from tailplane.agent.draft import DraftCitation
-from tailplane.agent.evidence.citations import check_citation, is_no_evidence
+from tailplane.agent.evidence.citations import DraftCitation, check_citation, is_no_evidence
 from tailplane.agent.evidence.sources import Sources
 from tailplane.facts.diagnosis import RejectedCitation
 from tailplane.ledger import Refused

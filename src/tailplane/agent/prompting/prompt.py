@@ -3,10 +3,10 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.draft import draft_schema
+from tailplane.agent.evidence.citations import LONGEST_QUOTE
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.model.turns import Turn, as_plain_text
 from tailplane.agent.prompting.briefing import Shares, briefing
@@ -15,6 +15,7 @@ from tailplane.agent.prompting.ledger_text import findings
 from tailplane.agent.prompting.text import estimate_tokens, paragraphs, template
 from tailplane.agent.toolbox import Toolbox
 from tailplane.agent.tools.base import RESULT_TOKENS, ToolSpec, counted
+from tailplane.facts.diagnosis import Category
 from tailplane.ledger import Investigation
 
 # With the instructions, the tools and the schema, these two keep a diagnosis with no tool call under 8,000 tokens.
@@ -25,6 +26,8 @@ _SCALES = [0.8**step for step in range(14)]
 # Below this, the tools' schemas and one result would crowd out the log.
 _SMALLEST_CONTEXT_FOR_TOOLS = 3000
 _SMALL_CONTEXT = 6000
+MOST_CITATIONS = 5
+LONGEST_STATEMENT = 700
 
 
 class Abilities(NamedTuple):
@@ -88,7 +91,7 @@ def investigation_request(assignment: Assignment, toolbox: Toolbox, turns: Seque
 def diagnosis_request(
     assignment: Assignment, turns: Sequence[Turn], correction: str, able: Abilities, ledger: Investigation | None = None
 ) -> Request:
-    schema = draft_schema(brief=able.smaller_than(_SMALL_CONTEXT))
+    schema = _diagnosis_schema(brief=able.smaller_than(_SMALL_CONTEXT))
     categories = ", ".join(schema["properties"]["category"]["enum"])
     instructions = paragraphs(template("diagnose", categories=categories), template("data"))
     sources = Sources(assignment)
@@ -101,6 +104,29 @@ def diagnosis_request(
         return Request(instructions, message, able.reply_tokens, schema=schema if able.schema else None)
 
     return fit(build, able)
+
+
+def _diagnosis_schema(*, brief: bool) -> dict[str, Any]:
+    """Bound every field, or a small model writes until it is cut off. `brief` fits a reply of 500 tokens."""
+    statement, quote, citations = (240, 160, 2) if brief else (LONGEST_STATEMENT, LONGEST_QUOTE, MOST_CITATIONS)
+    line = {"type": "integer", "minimum": 1, "maximum": 999_999_999}
+    citation = _object(source=_string(quote), first=line, last=line, quote=_string(quote))
+    return _object(
+        category={"type": "string", "enum": list(get_args(Category))},
+        root_cause=_string(statement) | {"minLength": 1},
+        fix=_string(statement),
+        # Steps, not a range: llama.cpp enforces a range only on integers.
+        confidence={"type": "number", "enum": [step / 20 for step in range(21)]},
+        evidence={"type": "array", "items": citation, "maxItems": citations},
+    )
+
+
+def _string(chars: int) -> dict[str, Any]:
+    return {"type": "string", "maxLength": chars}
+
+
+def _object(**properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def show_prompt(assignment: Assignment) -> str:

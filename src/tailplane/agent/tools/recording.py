@@ -1,10 +1,11 @@
 """Tools that put something on the record for a person to read."""
 
+from tailplane.agent.evidence.citations import misquoted_from_log
 from tailplane.agent.evidence.references import check_references
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.tools.base import Output, Refusal, Tool, counted
-from tailplane.agent.verdict import beside_the_log
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Asked, LandingProposed
+from tailplane.reports.doubts import excuses, logged_failure, misquote
 
 _QUESTION_CHARS = 4000
 
@@ -26,7 +27,7 @@ class ProposeLanding(Tool):
         citations, rejected = check_references(description, sources)
         summary = f"recorded with {counted(len(citations), 'citation', 'citations')}"
         proposal = LandingProposed(title=title, description=description, citations=citations, rejected=rejected)
-        proposal = beside_the_log(proposal, sources)
+        proposal = with_logged_failure(proposal, sources)
         cautions = proposal.cautions if proposal.doubts else ()
         return Output(
             f"{summary}, and {len(rejected)} rejected" if rejected else summary,
@@ -58,3 +59,15 @@ def whole(what: str, text: str, most: int, sources: Sources) -> str:
     if len(text) > most or len(text := sources.redact(text)) > most:
         raise Refusal(f"the {what} is {len(text):,} characters, and {most:,} is the most. Shorten it and call again.")
     return text
+
+
+def with_logged_failure(proposal: LandingProposed, sources: Sources) -> LandingProposed:
+    """Attach the log's own failure to an answer about a build, with any doubts, so that the answer cannot hide it."""
+    text, assignment = f"{proposal.title}\n{proposal.description}", sources.assignment
+    doubts, logged = [misquote(words) for words in misquoted_from_log(text, sources)], ""
+    first_pass, moves = assignment.context.first_pass, assignment.claim.envelope.loop.moves
+    # Work that changes files describes its change, and its tests judge it.
+    if first_pass and first_pass.failures and not {"edit", "write"}.intersection(moves):
+        logged = logged_failure(first_pass.failures[0])
+        doubts += excuses(text, first_pass.failures[0])
+    return proposal.model_copy(update={"logged": logged, "doubts": tuple(doubts)})

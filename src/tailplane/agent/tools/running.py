@@ -3,7 +3,6 @@
 import re
 
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.running import run_script
 from tailplane.agent.tools.base import Output, Refusal, Tool, counted
 from tailplane.facts.errors import BadInput
 
@@ -24,17 +23,19 @@ class RunTests(Tool):
     selector: str | None = None
 
     def run(self, sources: Sources) -> Output:
-        command = sources.assignment.claim.running.tests
+        assignment = sources.assignment
+        command = assignment.claim.running.tests
         assert command, "The tool is bound only where there is one."
         if not self.selector:
-            ran = run_script(sources.assignment, command)
+            script, arguments = command, []
         elif not _SELECTOR.fullmatch(self.selector) or ".." in self.selector.split("/"):
             raise Refusal("a selector is one relative path or test name, with no option, space or shell syntax.")
         elif _TAKES_NO_ARGUMENT.search(command):
             raise Refusal("this project's test command takes no selector. Leave it out.")
         else:
-            ran = run_script(sources.assignment, f'{command} "$@"', [self.selector])
-        return Output("passed" if ran.passed else f"failed, {ran.summary}", ran.telling_lines())
+            script, arguments = f'{command} "$@"', [self.selector]
+        ran = assignment.require_commands().run(script, arguments, check=assignment.port.check_lease)
+        return Output("passed" if ran.passed else f"failed, {ran.summary}", ran.excerpt())
 
 
 class RunCommand(Tool):
@@ -50,6 +51,7 @@ class RunCommand(Tool):
     def run(self, sources: Sources) -> Output:
         if not self.command.strip() or "\0" in self.command or len(self.command.encode()) > _COMMAND_BYTES:
             raise BadInput(f"A command is 1 to {_COMMAND_BYTES:,} bytes of shell text, with no NUL.")
-        ran = run_script(sources.assignment, self.command, keep=True)
+        assignment = sources.assignment
+        ran = assignment.require_commands().run(self.command, check=assignment.port.check_lease, keep_changes=True)
         summary = f"{ran.summary}, {counted(len(ran.changed), 'file', 'files')} changed"
-        return Output(summary, ran.telling_lines(), changed=ran.changed)
+        return Output(summary, ran.excerpt(), changed=ran.changed)

@@ -45,8 +45,8 @@ class Runner:
         self, advert: Advert, client: RunnerClient, settings: Settings, equipment: Equipment, drain_seconds: float
     ) -> None:
         self._advert, self._client, self._settings, self._equipment = advert, client, settings, equipment
-        assert equipment.stock
-        self._temporal, self._disk = Temporal(settings), Disk(equipment.stock.shelf, settings.retention)
+        assert equipment.checkouts
+        self._temporal, self._disk = Temporal(settings), Disk(equipment.checkouts.mirrors, settings.retention)
         self._drain_seconds = drain_seconds
         self._draining, self._leaving = asyncio.Event(), asyncio.Event()
         self._refusal: TailplaneError | None = None

@@ -13,7 +13,7 @@ def land(claim: Claim, journal: Journal, equipment: Equipment) -> None:
     outcome: Landed | LandingFailed | Preserved
     try:
         with needing_room("temporary files"):
-            claim = equipment.stock.supplied(claim) if equipment.stock else claim
+            claim = equipment.checkouts.localise(claim) if equipment.checkouts else claim
             outcome = _preserve(claim, journal) if preserving else _deliver(claim, journal, equipment)
     except (BadInput, ServiceError, OSError) as error:
         reason = equipment.redactor.redact(str(error))

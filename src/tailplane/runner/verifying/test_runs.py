@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.prompting.text import clip
-from tailplane.agent.running import Ran, run_script
-from tailplane.facts.claim import Claim
+from tailplane.agent.running import Ran
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.loop import LoopEnded, Notice
-from tailplane.facts.testing import Comparison, Counts, RunBefore, Running, TestsRan
+from tailplane.facts.testing import Comparison, Counts, RunBefore, TestsRan
 from tailplane.logs.scan import scan
 from tailplane.runner.journal import Journal
-from tailplane.runner.working_copies import is_tested
 from tailplane.working_copy import WorkingCopy
 
 if TYPE_CHECKING:
@@ -29,26 +27,11 @@ _KEPT_BYTES = 32 << 20
 _REPORT_BYTES = 200 << 20
 
 
-def sandboxed(claim: Claim) -> Claim:
-    """For a fleet's runner. `--unsandboxed` speaks for the opener's machine, and the server checked no sandbox."""
-    from tailplane.sandbox.bubblewrap import NoSandbox, check_sandbox
-
-    if claim.running.tests and (is_tested(claim.envelope) or claim.envelope.loop.allows("run-tests")):
-        try:
-            check_sandbox()
-        except NoSandbox as lack:
-            raise BadInput(
-                f"This runner has no sandbox to run the tests in, because {lack.why}: "
-                "install bubblewrap 0.8 or later on it, and allow it user namespaces."
-            ) from None
-    return claim.model_copy(update={"running": Running(tests=claim.running.tests)})
-
-
 def run_final_tests(assignment: Assignment, journal: Journal, ended: LoopEnded) -> None:
-    """Where they cannot be run, no result is recorded, and so the flight halts."""
+    """Run the tests that an obligation demands. If they cannot run, no result is recorded, so the flight halts."""
     claim, working_copy, redact = assignment.claim, assignment.working_copy, assignment.redactor.redact
     command = claim.running.tests
-    if not (command and is_tested(claim.envelope) and working_copy and ended.outcome == "completed"):
+    if not (command and claim.envelope.demands_tests and working_copy and ended.outcome == "completed"):
         return
     from tailplane.runner.verifying.red_green import compare
 
@@ -85,15 +68,13 @@ def _run(assignment: Assignment, working_copy: WorkingCopy, command: str, tree: 
     from tailplane.logs.outcomes import NAMING_VARIABLES, naming_tests, read_results
     from tailplane.runner.verifying.red_green import Run
 
-    redact, final = assignment.redactor.redact, working_copy.tree
+    redact = assignment.redactor.redact
     command = naming_tests(command, _package_scripts(working_copy, tree))
     assignment.port.report(Notice(text=f"Running the tests on {called}: {redact(command)}"))
     variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in NAMING_VARIABLES.items())
-    working_copy.tree = tree
-    try:
-        ran = run_script(assignment, f"export {variables}; {command}", kept=_KEPT_BYTES)
-    finally:
-        working_copy.tree = final
+    ran = assignment.require_commands().run(
+        f"export {variables}; {command}", check=assignment.port.check_lease, tree=tree, output_bytes=_KEPT_BYTES
+    )
     reports = _reports(assignment, ran.folder, set(working_copy.entries(tree))) if ran.folder else {}
     results = read_results(ran.output.decode(), reports)
     if reports:

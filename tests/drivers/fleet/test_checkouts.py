@@ -11,8 +11,8 @@ from tailplane.flights.intents.builds import resolve_run
 from tailplane.forges.addresses import parse_run_address
 from tailplane.rules.compose import compose
 from tailplane.rules.loading.shipped import shipped_rules
-from tailplane.runner.checkouts import Stock
-from tailplane.runner.verifying.test_runs import sandboxed
+from tailplane.runner.checkouts import Checkouts
+from tailplane.runner.commands import with_sandbox_required
 from tests.support.cli import use
 from tests.support.forges.git_folder import GitFolder
 from tests.support.forges.git_hosting import ProposingGitHub
@@ -48,7 +48,7 @@ def test_a_path_that_the_server_names_is_not_opened_though_it_is_there(servers, 
     pinned = PinnedRepository(name="shop", commit=servers.head, path=str(servers.path), origin=origin)
 
     with pytest.raises(BadInput, match="start the runner with --repo and a checkout in a folder named shop"):
-        Stock([], tmp_path / "shelf").supplied(claim_of(pinned, kind="implement", task=task))
+        Checkouts([], tmp_path / "shelf").localise(claim_of(pinned, kind="implement", task=task))
 
 
 def test_an_offered_checkout_brings_its_own_remote(servers, tmp_path):
@@ -56,7 +56,7 @@ def test_an_offered_checkout_brings_its_own_remote(servers, tmp_path):
     servers.git("clone", "-q", str(bare), str(own := tmp_path / "shop"))
     pinned = PinnedRepository(name="shop", commit=servers.head, path=str(servers.path), origin=str(servers.path))
 
-    supplied = Stock([Checkout(own)], tmp_path / "shelf").supplied(claim_of(pinned)).repository
+    supplied = Checkouts([Checkout(own)], tmp_path / "shelf").localise(claim_of(pinned)).repository
 
     assert (supplied.path, supplied.origin) == (str(own), str(bare))
 
@@ -69,13 +69,13 @@ def test_a_mirror_gets_a_head_and_a_base_that_are_on_no_branch(servers, forge, t
         servers.git("reset", "-q", "--hard", servers.head)
     namesake = GitFolder(tmp_path / "namesake")
     namesake.git("remote", "add", "origin", "https://forge.invalid/acme/shop.git")
-    stock = Stock([Checkout(namesake.path)], tmp_path / "home" / "shelf")
+    checkouts = Checkouts([Checkout(namesake.path)], tmp_path / "home" / "shelf")
     pinned = PinnedRepository(name="acme/shop", commit=loose[1], origin=forge.origin)
-    assert stock.offered(pinned) is None
+    assert checkouts.offered_for(pinned) is None
 
-    supplied = stock.supplied(claim_of(pinned, Intent(text="Review it.", base=loose[0]))).repository
+    supplied = checkouts.localise(claim_of(pinned, Intent(text="Review it.", base=loose[0]))).repository
 
-    [mirror] = [path for path in stock.shelf.iterdir() if path.is_dir()]
+    [mirror] = [path for path in checkouts.mirrors.iterdir() if path.is_dir()]
     assert (supplied.path, [Checkout(mirror).resolve(one) for one in loose]) == (str(mirror), loose)
 
 
@@ -84,16 +84,16 @@ def test_a_runner_with_the_wrong_token_says_which(servers, forge, tmp_path, monk
     pinned = PinnedRepository(name="acme/shop", commit=servers.head, origin=forge.origin)
 
     with pytest.raises(BadInput, match=r"This runner cannot get acme/shop at .*The token from GITHUB_TOKEN may not"):
-        Stock([], tmp_path / "shelf").supplied(claim_of(pinned))
+        Checkouts([], tmp_path / "shelf").localise(claim_of(pinned))
 
 
 def test_a_run_is_diagnosed_from_its_forge_with_no_mirror(servers, forge, tmp_path):
     intent, pinned, _ = resolve_run(parse_run_address(forge.add_run().url), Checkout(servers.path), wait=False)
     assert pinned.path
 
-    assert Stock([], tmp_path / "shelf").supplied(claim_of(pinned, intent, "diagnose")).repository.path is None
+    assert Checkouts([], tmp_path / "shelf").localise(claim_of(pinned, intent, "diagnose")).repository.path is None
     assert not (tmp_path / "shelf").exists()
 
 
 def test_the_opener_cannot_switch_a_runners_sandbox_off():
-    assert not sandboxed(claim_of(None, running=Running(unsandboxed=True))).running.unsandboxed
+    assert not with_sandbox_required(claim_of(None, running=Running(unsandboxed=True))).running.unsandboxed
