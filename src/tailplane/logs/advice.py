@@ -1,4 +1,4 @@
-"""The step that a failure's own words imply. Where they imply none, there is no Fix."""
+"""Suggests a fix where the failure's own message implies one, and otherwise none."""
 
 from tailplane.facts.diagnosis import SURE_ENOUGH, Failure
 from tailplane.logs.commands.shell import Command, commands_in
@@ -180,7 +180,7 @@ def _implied(failure: Failure, at: str) -> str:
 
 
 def _formatting(failure: Failure) -> str:
-    """The step's own formatter command, made to write."""
+    """The step's formatter command, changed from checking files to rewriting them."""
     if failure.category != "lint" or not compiled(_UNFORMATTED).search(failure.summary):
         return ""
     writing = {each for command in commands_in(failure.command or "") if (each := _made_to_write(command))}

@@ -149,7 +149,7 @@ def categorise(sighting: Sighting, region: "Region", command: str | None = None)
 
 
 def category_of(text: str) -> Category | None:
-    """What a message says of itself."""
+    """The category that the message alone implies, if any."""
     return _plainly(text) or first_match(_GENERAL, text)
 
 
@@ -168,7 +168,7 @@ def _outside(text: str) -> Category | None:
 
 
 def _guesses(sighting: Sighting, region: "Region", command: str | None) -> Iterator[Category | None]:
-    """The best evidence first."""
+    """Guesses at the category, from the strongest evidence to the weakest."""
     message, page, at = sighting.shown, region.page, sighting.at
     yield _plainly(message)
     part, script = _latest(page, at, _STARTS_WORK), _programs(command or "")

@@ -51,7 +51,7 @@ class Reported(NamedTuple):
 def find_reported(
     region: Region, ranked: Sequence[Scored], reports: Sequence[Candidate], model: HeadlineModel
 ) -> list[Reported]:
-    """A step's causes, led by its best candidate. Only one that no tool vouches for is listed."""
+    """A step's causes, the best candidate first. At most one is listed that no tool's verdict backs."""
     own = [each for each in ranked if each.candidate.region is region]
     lead = own[0].candidate
     by_tool = {each.candidate.first.tool: each for each in own if each.candidate.first.firm}
@@ -59,7 +59,7 @@ def find_reported(
     backed = {lead.first.tool, *(each.first.tool for each in verdicts if _is_pointed_at(each))}
 
     def is_listed(verdict: Candidate) -> bool:
-        # A wrapper's outline says nothing that the lead does not.
+        # A wrapper's summary adds nothing to the leading cause.
         return bool(verdict.first.test) or (
             verdict.first.tool in backed and (lead.first.outline or not verdict.first.outline)
         )
@@ -73,7 +73,7 @@ def find_reported(
 
     @cache
     def confidence(tool: str | None) -> float:
-        """Each failed step has a cause of its own, and each tool's verdict stands whatever another's says."""
+        """The chance that this tool's report is a cause. Other steps and other tools' verdicts do not lower it."""
         chosen = by_tool[tool] if tool else own[0]
         return model.chance_of(chosen, ranked) if chosen is ranked[0] else model.chance_alone(chosen, own)
 
@@ -95,7 +95,7 @@ def summary_of(sighting: Sighting) -> str:
 
 
 def joined(known: Failure, other: Failure) -> Failure:
-    """One cause that was reported twice."""
+    """Merge two reports of one cause."""
     tests = tuple(dict.fromkeys((*known.tests, *other.tests)))
     keys = {each.key for each in known.instances}
     instances = (*known.instances, *(each for each in other.instances if each.key not in keys))
@@ -104,7 +104,7 @@ def joined(known: Failure, other: Failure) -> Failure:
 
 
 def _tally(page: Page) -> int:
-    """The last one, since a test's own output may hold another."""
+    """The runner's closing count of failed tests. The last is taken, since a test's output may hold another."""
     counts = [(at, int(found[1])) for keyword, pattern in _TALLIES for at, found in page.find(keyword, pattern)]
     return max(counts, default=(0, 0))[1]
 

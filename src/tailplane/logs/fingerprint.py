@@ -82,7 +82,7 @@ def by_cause(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
 
 
 def fingerprint(sightings: Iterable[Sighting], context: Sequence[str] = ()) -> str:
-    """A compiler's or linter's complaint about one more file is new; one more test with the same error is not."""
+    """A cause's hash. A compiler's or linter's error in one more file changes it; one more test does not."""
     seen = list(sightings)
     parts = sorted({cause(each) if each.test else identity(each) for each in seen})
     # Tests that share an assertion go by the first in the alphabet, in whatever order they ran.
@@ -118,7 +118,7 @@ def identity(sighting: Sighting) -> str:
 
 
 def _assertion(sighting: Sighting, test: str, message: str) -> str:
-    """An assertion means nothing apart from the test or helper that makes it."""
+    """The cause of a failed assertion, which includes the test or helper that made it."""
     name, bracket, _ = test.partition("[")
     if sighting.origin and sighting.origin not in name and sighting.origin.isidentifier():
         return f"{message}\n{_file(sighting)}\n{sighting.origin}"

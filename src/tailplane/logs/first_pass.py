@@ -110,7 +110,7 @@ def no_failure(layout: Layout) -> FirstPass:
 
 
 def _past_inputs(layout: Layout, chance: Column) -> Column:
-    """An action's inline script holds the words of every error that it can raise. Its annotation is the one it did."""
+    """Move the best chance from an action's inline script, which spells out every error, to the one it raised."""
     best = chance.argmax()
     in_step = layout.step == layout.step[best]
     inputs, raised = layout.action_inputs & in_step, layout.annotated & in_step

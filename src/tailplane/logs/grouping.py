@@ -1,4 +1,4 @@
-"""Which reports are one entry, because one thing is to be mended."""
+"""Groups reports into entries, one for each thing that must be fixed."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -38,7 +38,7 @@ _TYPE_OF_VALUE = r"'[\w.]+'(?= object\b)"
 
 
 def grouped(sightings: Iterable[Sighting]) -> list[Group]:
-    """Each entry starts with the sightings of its widest cause, or with those that name the missing package."""
+    """The sightings grouped into entries. Each starts with its widest cause, or with the missing package."""
     seen = list(sightings)
     causes = [group for firm in (True, False) for group in by_cause(each for each in seen if each.firm is firm)]
     causes.sort(key=lambda group: -_tests(group))
@@ -64,7 +64,7 @@ def other_rules(group: Group) -> int:
 
 
 def _families(causes: list[Group]) -> Iterator[tuple[str, ...]]:
-    """What each cause may share with others, or nothing."""
+    """For each cause, a key that it shares with the causes of the same fault, or an empty one."""
     missing_in: dict[tuple[str, str], str] = {}
     for each in sorted((each for group in causes for each in group if not each.test), key=lambda each: each.at):
         if package := _missing_package(each):
@@ -106,7 +106,7 @@ def _file_of(sighting: Sighting) -> tuple[str, str]:
 
 
 def _shared_assertion(group: Group) -> tuple[str, ...]:
-    """`assert 64 == 2` is one fault wherever it is seen. `assert False` is one only on one line."""
+    """The key of a failed assertion. `assert 64 == 2` is one fault anywhere; `assert False` only on one line."""
     message = Counter(stable(each.message) for each in group).most_common(1)[0][0]
     if compiled(r"\S+ at \S+:\S+").fullmatch(message):
         return ()  # Gradle gives only the exception's class and a place, which may be the assertion library's.

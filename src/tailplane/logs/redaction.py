@@ -29,7 +29,7 @@ _SHORTEST_REMEMBERED, _LONGEST_REMEMBERED, _MOST_REMEMBERED = 14, 200, 100
 
 
 def pattern_marks(patterns: Iterable[str]) -> tuple[int, ...]:
-    """Enough to notice that a pattern is missing, and too little to tell what it was."""
+    """A 16-bit hash of each pattern: enough to notice that one is missing, and too little to reveal it."""
     return tuple(sorted({zlib.crc32(pattern.encode(errors="replace")) & 0xFFFF for pattern in patterns}))
 
 

@@ -35,7 +35,7 @@ def choose_window(layout: Layout, chance: Column, tally: Flags, chars: int) -> l
 
 
 def shorten(text: str, width: int) -> str:
-    """Keeps both ends, as a long message tends to close with its reason."""
+    """Cut out the text's middle, since a long message tends to end with its reason."""
     if len(text) <= width:
         return text
     tail = (width - 1) // 3

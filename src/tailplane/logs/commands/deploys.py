@@ -59,7 +59,7 @@ def is_deploy(script: str, _depth: int = 0) -> bool:
 
 
 def names_a_deploy(name: str) -> bool:
-    """Of a task, a script or a step, such as `publishToSonatype`, `ci/deploy.sh` or `Deploy to production`."""
+    """Whether a name suggests a deploy, as `publishToSonatype`, `ci/deploy.sh` and `Deploy to production` do."""
     parts = [part.lower() for part in compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(name)]
     verbs = set(filter(compiled(_VERB).fullmatch, parts))
     if parts and compiled(_LOCAL_TASK).fullmatch(parts[0]) and "and" not in parts:

@@ -75,7 +75,7 @@ def command_before(page: Page, at: int) -> str | None:
 
 
 def _whole(page: Page, at: int) -> str:
-    """The page holds only the start of a long line."""
+    """The full text of a line, of which the page holds only the start."""
     return page.lines[at].text.strip() if len(page.lines[at].text) > WIDTH else page.text(at)
 
 
@@ -102,13 +102,13 @@ def _azure_script(page: Page, start: int, at: int) -> str | None:
 
 
 def _azure_task(page: Page, start: int, _at: int) -> str:
-    """Without the folders where the agent keeps its tools and the checkout."""
+    """An Azure task's command, without the folders where the agent keeps its tools and the checkout."""
     command = _whole(page, start).partition("[command]")[2]
     return compiled(r"^/(?:usr|opt|bin)\S*/|/\S*/_?work/\d+/s/|[A-Z]:\\a\\\d+\\s\\").sub("", command)
 
 
 def _circleci(page: Page, start: int, at: int) -> str | None:
-    """Nothing marks where the script ends and its output begins, so it ends with its first command that does work."""
+    """A CircleCI script up to its first command that does work, since nothing marks where its output begins."""
     script = []
     for row in range(start + 1, min(at, start + _ECHO_LINES)):
         script.append(text := _whole(page, row))

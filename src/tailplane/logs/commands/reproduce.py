@@ -42,7 +42,7 @@ _BUILD_TOOLS_VALUED = r"-(?:[PDfspTx]|pl|gs)|--(?:file|settings|projects|project
 def reproduce(
     sighting: Sighting, command: str | None, environment: Sequence[tuple[str, str]] = (), step: str | None = None
 ) -> str | None:
-    """Where the failure cannot be narrowed, this is the step's command, if that can be pasted and run."""
+    """A command that runs only the failure, or else the step's whole command if it can be pasted and run."""
     script = compiled(_RUNNER_HELPERS).sub("", command or "").replace("\\\n", " ").strip()
     script = script if len(script) <= _LONGEST_SCRIPT else ""
     known = {name: value for name, value in environment if _can_be_shown(name, value)}
@@ -167,7 +167,7 @@ def _with_environment(script: str, known: dict[str, str]) -> str:
 
 
 def _can_be_shown(name: str, value: str) -> bool:
-    """Not a secret, an address that may be production's, or a place on the runner."""
+    """Whether a variable is safe to show: not a secret, an address, or a path on the runner."""
     if not value or not _is_whole(value) or compiled(_SECRET_NAME).search(name):
         return False
     return not compiled(r"://|(?:^|[ =:])(?:/|[A-Z]:\\)").search(value)
@@ -178,7 +178,7 @@ def _used(script: str) -> set[str]:
 
 
 def _unset(script: str, known: dict[str, str]) -> set[str]:
-    """Pasted elsewhere, a variable that the job set is empty, and the command does something else."""
+    """The variables that the script needs from its job. Pasted elsewhere, it would run with them empty."""
     own = compiled(r"(?:^|[;&] *|export )(\w+)=\S*(?=;| &)").findall(script)
     return _used(script).difference(_IN_EVERY_SHELL, known, own)
 

@@ -32,7 +32,7 @@ class Command(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The program's, without folder or Windows' extension."""
+        """The program's name, without its folder or a Windows extension."""
         return program_name(self.program)
 
     @property
@@ -59,7 +59,7 @@ def program_name(word: str) -> str:
 
 @lru_cache(maxsize=64)
 def commands_in(script: str) -> tuple[Command, ...]:
-    """In order, without redirections. `cd` and `export` are not listed: later commands carry their effect."""
+    """The commands in order, without redirections. `cd` and `export` are folded into those that follow."""
     commands: list[Command] = []
     folder: str | None = None
     exported: list[str] = []
@@ -87,7 +87,7 @@ def _word_lists(script: str) -> list[list[str]]:
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str], list[str]]:
-    """Variables, launcher and the rest."""
+    """Split a command's words into its variables, its launcher and the rest."""
     variables: list[str] = []
     launcher: list[str] = []
     at = 0

@@ -110,7 +110,7 @@ def _html_proofer(page: Page) -> Iterator[Sighting]:
 
 
 def _last_findings(page: Page) -> Iterator[Sighting]:
-    """An unknown linter's findings carry a rule's code or name. They may be mere warnings, so none is firm."""
+    """Findings of an unknown linter, known by a rule's code or name. They may be warnings, so none is firm."""
     end = range(max(len(page) - _LOOKED_BACK, 0), len(page))
     for pattern in (_CODED, _NAMED_RULE):
         for at, found in page.matches(pattern, end):

@@ -72,7 +72,7 @@ def read(page: Page) -> Iterator[Sighting]:
 
 
 def _is_the_compilers(page: Page, sighting: Sighting) -> bool:
-    """Linters use the same form. The compiler has its own words, and mostly heads them with `# package`."""
+    """Whether the compiler, not a linter, printed this: it has its own words, and often a `# package` heading."""
     above = range(sighting.at, sighting.at - 15, -1)
     is_headed = page.first(r"# \S+|(?:\$|Run) go (?:build|install|run)\b", above) is not None
     return is_headed or compiled(_COMPILER_SAYS).match(sighting.message) is not None
@@ -100,7 +100,7 @@ def _tests(page: Page) -> Iterator[Sighting]:
 
 
 def _in_full(page: Page, sighting: Sighting) -> Sighting:
-    """Assertion libraries put the substance below a line that only introduces it."""
+    """Add the details that assertion libraries print below an introductory line."""
     message, below = sighting.message, range(sighting.at + 1, sighting.span.stop)[:40]
     if message.startswith("race detected during"):
         start = page.first("WARNING: DATA RACE", range(sighting.at, sighting.at - 300, -1))
@@ -127,7 +127,7 @@ def _in_full(page: Page, sighting: Sighting) -> Sighting:
 
 
 def _race(page: Page, at: int) -> Sighting:
-    """Located at the project's own frame in each of the two accesses."""
+    """A data race, located at the project's own frame in each of the two accesses."""
     span = page.block(at, r"={18}", 200)
     accesses = []
     for head, found in page.matches(r"((?:Previous )?(?:[Aa]tomic )?(?:[Rr]ead|[Ww]rite)) at 0x", span):

@@ -89,7 +89,7 @@ def _in_full(page: Page, sighting: Sighting) -> Sighting:
 
 
 def _test(page: Page, tool: str, name: str, span: range, rerun: RerunRecipe | None) -> Sighting:
-    """The deepest `Caused by` is the error, where there is one."""
+    """A failed test's report. Its error is the deepest `Caused by`, where there is one."""
     causes = [at for at, _ in page.matches(r"Caused by: ", span)]
     at = causes[-1] if causes else page.first(_THROWN, span[1:4]) or page.first(r"(?!at )\S", span[1:4])
     if at is None:
@@ -125,7 +125,7 @@ def _gradle_tests(page: Page) -> Iterator[Sighting]:
 
 
 def _gradle_filter(name: str) -> str | None:
-    """Classes and methods can be selected, and display names cannot."""
+    """Gradle's `--tests` filter for this test, or None for a display name, which cannot be selected."""
     path = name.removeprefix("Gradle suite > Gradle test > ")
     found = compiled(r"([\w.$]+(?: > [A-Z]\w*(?= > ))*)(?: > (\w+(?=[(\[]|$))?|$)").match(path)
     return ".".join(filter(None, (found[1].replace(" > ", "$"), found[2]))) if found else None

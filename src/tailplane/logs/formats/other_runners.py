@@ -72,7 +72,7 @@ def _testthat(page: Page) -> Iterator[Sighting]:
 
 
 def _r_check(page: Page) -> Iterator[Sighting]:
-    """Failed tests are left to testthat's own report."""
+    """The errors of `R CMD check`, except failed tests, which testthat reports itself."""
     for head, found in page.find(" ... ERROR", r"[*\u276f] checking (?!tests)(.+) \.\.\. ERROR$"):
         span = page.block(head, r"[*\u276f] ", 60)
         if at := page.first(r"Error\b", span) or page.first(r"\S", span[1:]):

@@ -71,7 +71,7 @@ def read(page: Page) -> Iterator[Sighting]:
 
 
 def _with_reason(page: Page, sighting: Sighting) -> Sighting:
-    """The resolver's headline is the same whatever stopped it."""
+    """Add the reason to a resolver's headline, which is the same whatever stopped it."""
     if sighting.message.startswith("failed to select a version"):
         for at, found in page.matches(_REASON, sighting.span):
             return sighting._replace(message=f"{sighting.message.rstrip('.')}: {found[0]}", also=(at,))

@@ -50,7 +50,7 @@ class Candidate:
 
     @cached_property
     def chance(self) -> float:
-        """The best of its lines'."""
+        """The highest chance among its lines."""
         own = [self.first.at] if self.first.tool == "unknown" else list(self.lines)
         return float(self.region.chance[own].max())
 
@@ -70,7 +70,7 @@ def reports_in(region: Region) -> list[Candidate]:
 
 
 def candidates_in(region: Region, reports: list[Candidate]) -> list[Candidate]:
-    """Never empty, so that a failed step always has something to show."""
+    """The candidates for a step's cause. There is always at least one."""
     leading: dict[str, Candidate] = {}
     for report in reports:
         if report.first.firm:
@@ -126,7 +126,7 @@ def _line(page: Page, at: int) -> Sighting:
 
 
 def _above_frames(page: Page, at: int) -> int:
-    """A stack frame stands for the error at the top of its trace."""
+    """The error line above a stack frame, or the line itself if it is no frame."""
     if not compiled(_FRAME).match(page.text(at)):
         return at
     return next((above for above, _ in page.matches(rf"(?!{_FRAME})\S", range(at, at - _DEEPEST_TRACE, -1))), at)

@@ -39,7 +39,7 @@ class HeadlineModel(NamedTuple):
         return round(min(fitted, share + _MOST_ABOVE_SHARE, MOST_SURE), 2)
 
     def chance_alone(self, chosen: Scored, in_its_step: Sequence[Scored]) -> float:
-        """For a further cause: its chance had the log held no other, to outscore it or draw the line ranker away."""
+        """The chance of a secondary cause, judged as if the log held no other."""
         rivals = [each for each in in_its_step if each is chosen or not each.signs["verdict"]]
         best = max(each.signs["chance"] for each in rivals)
 
@@ -72,7 +72,7 @@ def agree(chosen: Candidate, other: Candidate) -> bool:
 
 
 def _fail_apart(one: Region, other: Region) -> bool:
-    """Two steps that each exited with an error each have a cause, so neither's is a rival to the other's."""
+    """Whether these are two steps that each exited with an error, so that their causes are not rivals."""
     return one is not other and bool(one.exits and other.exits)
 
 

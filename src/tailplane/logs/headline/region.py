@@ -25,15 +25,15 @@ Again = Callable[[], Iterable[bytes]] | None
 
 @dataclass
 class Region:
-    """Lines are addressed by their position on `page`."""
+    """One step's lines and their chances. Lines are addressed by their position on `page`."""
 
     page: Page
     chance: Column
-    """The line ranker's, as a share of the best line's in the whole log."""
+    """Each line's chance from the line ranker, as a share of the best line's in the whole log."""
     step: str | None = None
     command: str | None = None
     index: int = 0
-    """The step's, in the layout."""
+    """The step's index in the layout."""
     has_failed: bool = True
     """False of a step that the runner does not say failed, in a log where it says that of another."""
     exits: Sequence[int] = ()
@@ -44,7 +44,7 @@ class Region:
 
     @cached_property
     def ranked(self) -> list[int]:
-        """Positions, the likeliest first."""
+        """The lines' positions, the likeliest first."""
         return [int(at) for at in np.argsort(-self.chance, kind="stable")]
 
     @cached_property

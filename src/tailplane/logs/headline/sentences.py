@@ -43,7 +43,7 @@ def sentence_at(page: Page, at: int) -> str:
 
 
 def _is_wrapped(line: str, following: str) -> bool:
-    """A long line that stops mid-sentence, and one that does not start another."""
+    """Whether a long line stops mid-sentence and the next one continues it."""
     stops_short = len(line) > 50 and compiled(r".* [a-z]+,?$").match(line)
     return bool(stops_short and compiled(r"[a-z]+[ .,]").match(following)) and line[:8] != following[:8]
 

@@ -30,7 +30,7 @@ class _Reported(NamedTuple):
 
 
 def with_reports(first_pass: FirstPass, reports: Sequence[Report], redactor: Redactor) -> FirstPass:
-    """A report's text is not in the log, so what comes only from one cites nothing and names it in `because`."""
+    """Add the reports' failures to the first pass. One found only in a report cites no line of the log."""
     shown = first_pass.failures
     matched: dict[int, list[_Reported]] = {}
     unseen: list[list[_Reported]] = []
@@ -64,7 +64,7 @@ def with_reports(first_pass: FirstPass, reports: Sequence[Report], redactor: Red
 
 
 def _is_vague(failure: Failure) -> bool:
-    """The log named no test, place or error, so its line is only the likeliest."""
+    """Whether the log named no test, place or error, so that this line is only a best guess."""
     if failure.tests or failure.locations:
         return False
     is_unexplained = failure.category in ("test", "inconclusive") and not states_error(failure.summary)
@@ -84,7 +84,7 @@ def _by_cause(reports: Sequence[Report], redactor: Redactor) -> list[list[_Repor
 
 
 def _leaves(cases: Sequence[Case]) -> list[Case]:
-    """Go also fails the parent of a failed subtest."""
+    """The cases without the parents of failed subtests, which Go also reports as failed."""
     parents = {(case.classname, case.name.rpartition("/")[0]) for case in cases if "/" in case.name}
     return [case for case in cases if (case.classname, case.name) not in parents]
 

@@ -54,7 +54,7 @@ def read_report(data: bytes, name: str) -> Report:
 
 
 def _text(data: bytes) -> str:
-    """A byte-order mark outranks the declaration, which a shell that saves the report again leaves as it was."""
+    """Decode a report. A byte-order mark outranks the XML declaration, which re-saving leaves unchanged."""
     declared = _DECLARED.match(data)
     text: str = webencodings.decode(data, declared[1].decode() if declared else "utf-8")[0]
     return text.lstrip()
@@ -77,7 +77,7 @@ def _cases(text: str, name: str) -> Iterator[Case]:
 
 
 class _InLargePieces(StringIO):
-    """The parser starts an unfinished tag again with each piece, and a failure's message can fill megabytes."""
+    """Feeds the parser large pieces: it rereads an unfinished tag with each, and one can fill megabytes."""
 
     def read(self, size: int | None = -1, /) -> str:
         return super().read(_PIECE_CHARS)

@@ -32,7 +32,7 @@ def _each(pattern: str, lines: Lines) -> Iterator[re.Match[str]]:
 
 
 def _close(results: Results, tally: str) -> None:
-    """Of a count such as `1 failed, 2 passed`."""
+    """Record a closing count such as `1 failed, 2 passed`."""
     numbers: Counter[str] = Counter()
     for number, word in re.findall(r"\b(\d{1,9}) (\w+)", tally):
         if word in _WORDS:
@@ -147,7 +147,7 @@ def vitest(lines: Lines) -> Results:
 
 
 def mocha(lines: Lines) -> Results:
-    """Its list is too plain to be known for Mocha's until the closing count comes."""
+    """Mocha's output. Its list of tests is too plain to recognise until the closing count comes."""
     results, outline, in_details = Results(), _Outline(), False
     listed: list[tuple[str, Outcome]] = []
     for line in lines:
@@ -168,7 +168,7 @@ def mocha(lines: Lines) -> Results:
 
 
 def node(lines: Lines) -> Results:
-    """TAP, which it writes to a pipe before version 23, or its spec reporter."""
+    """Node's test runner: its spec reporter, or the TAP that it writes to a pipe before version 23."""
     results = _tap(lines) if any(_each(r"TAP version \d+$", lines)) else _node_spec(lines)
     if any(_each(r"[#\u2139] tests +\d+$", lines)):
         for found in _each(r"[#\u2139] (pass|fail|cancelled|skipped|todo) +(\d+)$", lines):
@@ -214,7 +214,7 @@ def _node_spec(lines: Lines) -> Results:
 
 
 def go(lines: Lines) -> Results:
-    """It prints no count, and each package's tests come before the line that names the package."""
+    """`go test`, which prints no count, and names each package after that package's tests."""
     results, package = Results(), Results()
     for line in lines:
         if found := re.search(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$", line):
@@ -250,7 +250,7 @@ def cargo(lines: Lines) -> Results:
 
 
 def maven(lines: Lines) -> Results:
-    """Only counts: the names are in its reports."""
+    """Maven's output, which gives only counts. The names are in its reports."""
     results = Results()
     for found in _each(
         r"(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Fl.*)?$", lines
@@ -261,7 +261,7 @@ def maven(lines: Lines) -> Results:
 
 
 def gradle(lines: Lines) -> Results:
-    """It counts only when a test fails, and names the others only if its `testLogging` asks."""
+    """Gradle's output, which counts only when a test fails, and names the others only if `testLogging` asks."""
     results = Results()
     for found in _each(r"([\w.$]+ > .+) (PASSED|FAILED|SKIPPED)$", lines):
         results.add(found[1], _WORDS[found[2].lower()])
@@ -284,7 +284,7 @@ def ctest(lines: Lines) -> Results:
 
 
 def junit(reports: Sequence[bytes]) -> Results:
-    """A file that is not a report says nothing, so its tests are not seen to pass."""
+    """A JUnit report. Any other file gives no results, so its tests are not seen to pass."""
     results = Results()
     for report in reports:
         with suppress(ParseError, DefusedXmlException, LookupError, ValueError):

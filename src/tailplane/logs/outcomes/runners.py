@@ -79,7 +79,7 @@ def naming_tests(command: str, scripts: Mapping[str, str]) -> str:
 
 
 def read_results(output: str, reports: Mapping[str, bytes] | None = None) -> Results:
-    """Of every runner in the output. `reports` are the files that the run wrote, by path, and outrank the output."""
+    """The results of every runner in the output. `reports`, the files that the run wrote, outrank the output."""
     lines = [line[:_LONGEST_LINE].rstrip() for line in _COLOURS.sub("", output).split("\n")]
     whole, unfinished = Results(), False
     for runner in RUNNERS:

@@ -14,7 +14,7 @@ _VOLATILE = b"0123456789abcdef \t.-"
 
 
 def also_in(baseline: Iterable[bytes], excerpt: Excerpt, numbers: Iterable[int]) -> Flags:
-    """For each numbered line of the excerpt. The baseline is streamed, and none of it is held."""
+    """Whether the baseline also holds each line of the excerpt. The baseline is streamed, never held."""
     shapes = {n: line.translate(None, _VOLATILE) for n, line in zip(excerpt.numbers, excerpt.lines, strict=True)}
     unseen = set(shapes.values())
     for block in baseline:

@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 
 class Blame(NamedTuple):
-    """Steps are given by their place in the log."""
+    """Which steps failed the job, and which did not. Steps are given by their index in the log."""
 
     failed_the_job: Sequence[int]
     also_failed: Sequence[int] = ()

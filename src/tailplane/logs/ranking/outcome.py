@@ -15,7 +15,7 @@ _VAGUE = ("error", "fail", "unable", "wrong", "assertion", "location", "diff", "
 
 
 def outcome_of(layout: Layout, cues: dict[str, Flags]) -> Outcome:
-    """The runner's word stands, then a tool's verdict. Other trouble counts unless a later summary says all passed."""
+    """Judge by the runner, then by tools' verdicts. Other errors count unless a later summary says all passed."""
     if layout.runner_says_failed:
         return "failed"
     if layout.runner_says_passed or not layout.lines:

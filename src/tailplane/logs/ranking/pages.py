@@ -94,7 +94,7 @@ def _cut(line: bytes) -> bytes:
 
 
 def _most_promising(pages: list[_Page], most: int) -> list[_Page]:
-    """Those at the end, those before a failing exit, and those at or beside the rarest alarms."""
+    """The pages to keep: those at the end, before a failing exit, and at or beside the rarest alarms."""
     if len(pages) <= most:
         return pages
     at = np.array([page.first // PAGE_LINES for page in pages])

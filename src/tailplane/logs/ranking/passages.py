@@ -44,7 +44,7 @@ def choose_passages(
 
 
 def telling(cues: dict[str, Flags], chance: Column) -> Column:
-    """Of a failure's lines, its message tells more than its stack frames or the tool's closing words."""
+    """Each line's worth as evidence: its chance, raised for a message and lowered for frames and closing words."""
     depth = since(~cues["frame"], np.arange(len(chance), dtype=np.float64))
     closing = cues["boilerplate"] | cues["aftermath"]
     return np.asarray(chance * (1 + np.minimum(alarm_of(cues), 3)) / (1 + depth) * np.where(closing, 0.4, 1))

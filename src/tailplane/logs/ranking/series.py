@@ -45,7 +45,7 @@ def group_max(values: Column, group: NDArray[np.intp]) -> Column:
 
 
 def identities(keys: Iterable[Hashable]) -> NDArray[np.intp]:
-    """Equal keys get equal numbers."""
+    """Number the keys, so that equal keys get equal numbers."""
     seen: dict[Hashable, int] = {}
     return np.array([seen.setdefault(key, len(seen)) for key in keys], np.intp)
 

@@ -81,7 +81,7 @@ def _require_text(first: bytes, name: str) -> None:
 
 
 def is_binary(start: bytes) -> bool:
-    """Text in a legacy encoding has no control bytes, and a log with stray ones is still mostly text."""
+    """Whether a file's start is binary. A legacy encoding, or a few stray control bytes, is still text."""
     if start.startswith(_UTF16_MARKS):
         return False
     # A file that was truncated while being written to starts with a run of NULs.
@@ -138,7 +138,7 @@ def _refuse_large_gzip(stream: BinaryIO, size: int, name: str) -> None:
 
 
 def _unpacked(stream: BinaryIO, kind: str, name: str) -> Iterator[bytes]:
-    """These formats declare no size to trust and can pack a million to one, so a bomb is known by its ratio."""
+    """Decompress a stream that declares no reliable size, and refuse it if its ratio is that of a bomb."""
     total = 0
     stream.seek(0)
     with _unpacking(name):

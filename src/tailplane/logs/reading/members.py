@@ -50,7 +50,7 @@ def files_by_job(members: list[Member], name: str) -> list[tuple[str, list[Membe
 
 
 def _files(members: list[Member]) -> list[tuple[PurePosixPath, Member]]:
-    """Those with content, without the folder that unpacking and zipping again puts around them."""
+    """The non-empty files, without the extra top folder that unpacking and zipping again adds."""
     files = [(PurePosixPath(member.name.replace("\\", "/")), member) for member in members if member.size]
     files = [(path, member) for path, member in files if path.name and not path.name.startswith(("._", ".DS_"))]
     depths = {len(path.parts) for path, _ in files}

@@ -89,7 +89,7 @@ def with_their_continuations(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def mark_continuations(lines: bytes) -> bytes:
-    """A piece after a `\\r` draws the line anew, and one after another stream's line does not continue that."""
+    """Mark the pieces that continue a line: not one after a `\\r`, nor one after another stream's line."""
 
     def marked(mark: re.Match[bytes]) -> bytes:
         start = mark.end() - _STAMP_BYTES

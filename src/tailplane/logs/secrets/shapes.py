@@ -91,12 +91,12 @@ def _is_argument(value: bytes) -> bool:
 
 
 def _is_url_password(value: bytes) -> bool:
-    """Not a port and a path that lead to an `@`, as in `localhost:4873/@scope/name`."""
+    """Whether this is a password, and not a port and a path before an `@`, as in `localhost:4873/@scope/name`."""
     return is_given(value) and not re.match(rb"\d{1,5}(?:/[a-z0-9_./@%-]*\Z|[/?#].*[./=])", value)
 
 
 def _is_credential(value: bytes) -> bool:
-    """Also true of Basic authentication's short `user:password`, whose base64 can pass for a word."""
+    """Whether this is an opaque token or Basic authentication's `user:password`, whose base64 can look like a word."""
     if _is_opaque(value):
         return True
     return bool(_BASE64.fullmatch(value) and re.fullmatch(rb"[ -~]*:[ -~]*", base64.b64decode(value)))
@@ -107,7 +107,7 @@ def _is_no_hash(value: bytes) -> bool:
 
 
 def _is_bare_secret(value: bytes) -> bool:
-    """Not a path or a resource's name, which may have a random part too."""
+    """Whether this is a secret, and not a path or a resource's name, which may have a random part too."""
     return _is_no_hash(value) and value.count(b"-") < 2 and not re.search(rb"/[a-z]{3,}[/.]|^[/~.]", value)
 
 

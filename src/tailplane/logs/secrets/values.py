@@ -72,7 +72,7 @@ _HASH_WORD = re.compile(rb"(?i)md5|hash|sum\b|digest|etag|cache|commit|\bid\b")
 
 
 def look_of(value: bytes, *, in_code: bool = True) -> Look:
-    """Outside code, camel case, a bracket that never closes and a `$` before no word are parts of passwords."""
+    """Classify a value. Outside code, camel case, an unclosed bracket or a stray `$` may be part of a password."""
     value = value[:JUDGED_BYTES]
     if not value or _PLACEHOLDER.fullmatch(value) or _is_place(value):
         return Look.HARMLESS
@@ -90,7 +90,7 @@ def look_of(value: bytes, *, in_code: bool = True) -> Look:
 
 
 def is_given(value: bytes) -> bool:
-    """For places that hold nothing but a password, where anything is one except a placeholder."""
+    """Whether a value in a password's place is real, and not a placeholder."""
     return look_of(value) > Look.HARMLESS or not (_PLACEHOLDER.fullmatch(value) or _TEMPLATE.fullmatch(value))
 
 
@@ -130,7 +130,7 @@ def _is_word(run: bytes) -> bool:
 
 
 def _is_place(value: bytes) -> bool:
-    """Base64 has slashes too, but no run of lower-case words between them."""
+    """Whether this is a path or an address. Base64 has slashes too, but no lower-case words between them."""
     if not _PLACE.fullmatch(value):
         return False
     return b":" in value[:12] or sum(map(_is_word, _RUN.findall(value))) > 1 or not _holds_random(value)
@@ -153,7 +153,7 @@ def _is_random_run(run: bytes) -> bool:
 
 
 def _is_noise(run: bytes, least: float) -> bool:
-    """A target's name, such as `x8664pcwindowsmsvc`, is rough too, but in one case and with few digits."""
+    """Whether a run looks random. One in a single case must be rougher, as `x8664pcwindowsmsvc` is only a name."""
     run = run[:JUDGED_BYTES]
     in_one_case = run.islower() or run.isupper()
     return _roughness(run) >= (least + 0.15 if in_one_case else least) and not run.isdigit()

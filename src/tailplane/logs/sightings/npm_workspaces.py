@@ -8,7 +8,7 @@ _NPM = r"npm (?:ERR!|error) +"
 
 
 def in_workspace(page: Page, sighting: Sighting) -> Sighting:
-    """npm names the package after its script has failed."""
+    """Add the package, which npm names after its script has failed, to the locations and the rerun command."""
     rerun = sighting.rerun
     if not rerun or not rerun.default.startswith("npx "):
         return sighting

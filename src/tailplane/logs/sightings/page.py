@@ -42,7 +42,7 @@ _MOST_NAMES = 500
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """Patterns are compiled on first use, since a log needs few of them."""
+    """Compile a pattern on first use, since a log needs few of them."""
     return re.compile(pattern)
 
 

@@ -45,5 +45,5 @@ def remedy(page: Page, sightings: Sequence[Sighting]) -> str | None:
 
 
 def _unframed(page: Page, at: int) -> str:
-    """Without the box or the prefix that a tool draws around every line."""
+    """A line without the box or the prefix that a tool draws around it."""
     return compiled(r"^npm (?:ERR!|error) ").sub("", page.text(at)).strip("║│ ")

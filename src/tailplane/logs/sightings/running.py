@@ -57,7 +57,7 @@ class Running(NamedTuple):
 
 
 def running_test(page: Page, end: int) -> Running | None:
-    """`end` is where the output stopped."""
+    """The test that was still running at `end`, where the output stopped."""
     above = range(max(end - _REACH, 0), end)
     finished = page.first(_RUN_ENDED, above[::-1])
     span = above if finished is None else range(finished + 1, end)

@@ -21,6 +21,8 @@ class RerunRecipe(NamedTuple):
 
 
 class Sighting(NamedTuple):
+    """One failure as a tool's reader found it in the log."""
+
     tool: str
     category: Category
     message: str

@@ -17,7 +17,7 @@ def is_thin(message: str) -> bool:
 
 
 def with_test_name(sighting: Sighting) -> Sighting:
-    """A bare `AssertionError` could be any test's."""
+    """Add the test's name to a message that could be any test's, such as a bare `AssertionError`."""
     if not sighting.test or not is_thin(sighting.shown):
         return sighting
     name = compiled(r"^(?:[a-z]\w*\.)+(?=[A-Z])").sub("", sighting.test)
@@ -36,5 +36,5 @@ def with_detail(page: Page, sighting: Sighting, pattern: str, span: range, most:
 
 
 def told_apart(sighting: Sighting) -> Sighting:
-    """For a message that is the same whatever went wrong, and so would give unrelated failures one fingerprint."""
+    """Fingerprint by the headline, where the message alone is the same for unrelated failures."""
     return sighting._replace(message=sighting.shown, headline=None)

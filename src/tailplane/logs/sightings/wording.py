@@ -91,7 +91,7 @@ def is_boilerplate(text: str) -> bool:
 
 
 def is_furniture(text: str) -> bool:
-    """What a runner or a report prints around any failure, and so is evidence of none."""
+    """Whether this line is printed around any failure, and so is evidence of none."""
     return compiled(_FURNITURE).match(text.strip().lower()) is not None
 
 
@@ -105,7 +105,7 @@ def states_error(text: str) -> bool:
 
 
 def without_paths(text: str) -> str:
-    """Without paths, since a folder called `tests` or `errors` says nothing."""
+    """The text in lower case without its paths, since a folder called `tests` or `errors` says nothing."""
     return " ".join(word for word in text.lower().split(" ") if word.count("/") < 2)
 
 

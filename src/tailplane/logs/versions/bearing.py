@@ -14,7 +14,7 @@ _SYSTEM_PACKAGE = r"has no installation candidate|does not have a Release file|w
 
 
 def bearing_on(changes: Iterable[VersionChange], failure: Failure, window: Sequence[Line]) -> list[VersionChange]:
-    """The logs cannot show who changed a version: the caller must rule out that the change under test did."""
+    """The version changes that could explain the failure. The caller must check that the diff did not make them."""
     if failure.category in ("network", "permission", "resource"):
         return []
     frame = raising_frame(failure, window).replace("\\", "/")
@@ -32,7 +32,7 @@ def _bears(change: VersionChange, failure: Failure, frame: str) -> bool:
 
 
 def _action_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
-    """An action that runs the project's tests or linters fails whenever they do, so it must have broken itself."""
+    """Whether the action itself broke, as opposed to the tests or linters that it runs."""
     if (change.before or "").partition(" ")[0] != (change.after or "").partition(" ")[0]:
         return False  # The workflow was edited to ask for another version.
     if f"/_actions/{change.name}/" in frame:
@@ -93,7 +93,7 @@ def package_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
 
 
 def _is_pytests_own(failure: Failure, frame: str) -> bool:
-    """Its code is in `_pytest`, which also raises what a test asks it to."""
+    """Whether the error is pytest's own. A frame in `_pytest` is not enough: it also raises for tests."""
     if compiled(r"PytestRemovedIn\d+Warning|PytestDeprecationWarning|(?:from|module|named) '_pytest\b").search(
         failure.summary
     ):
@@ -115,7 +115,7 @@ def _spellings(change: VersionChange) -> list[str]:
 
 
 def _is_named(names: str, change: VersionChange, message: str) -> bool:
-    """Named as code is, since `requests` and `click` are also ordinary words."""
+    """Whether the message names the package as code does, since `requests` and `click` are also plain words."""
     name, quote = f"(?:{names})", r"""['"`]+"""
     forms = (
         rf"\b(?:module|from|package|crate|gem|namespace) {quote}{name}(?:['\"`./]|::)",

@@ -28,7 +28,7 @@ class VersionChange:
 
 
 def version_changes(green: Versions, red: Versions) -> list[VersionChange]:
-    """Tools first. A version that only one log states is no change: the other may be cached or cut short."""
+    """The versions that differ, tools first. One that only one log states is no change: the other may be cached."""
     changes = []
     listed = green.listed ^ red.listed if _lists_compare(green, red) else set()
     own = (green.own | red.own) - green.fetched - red.fetched
@@ -49,7 +49,7 @@ def _lists_compare(green: Versions, red: Versions) -> bool:
 
 
 def _stated(versions: Versions, component: Component) -> set[str]:
-    """A snapshot is built by the job itself."""
+    """The versions of a component that the log states, except snapshots, which the job builds itself."""
     return {version for version in versions.seen.get(component, ()) if not version.endswith("SNAPSHOT")}
 
 

@@ -118,7 +118,7 @@ def _note(versions: Versions, component: Component, version: str) -> None:
 
 
 def _note_list(versions: Versions, text: str) -> None:
-    """RubyGems words its line as pip does, but names one gem in it, so a list of one proves nothing absent."""
+    """Record an installer's closing list. A list of one is not taken as complete: RubyGems prints one per gem."""
     entries = [compiled(r"([\w.-]+)-(\d[\w.+!]*)").fullmatch(word) for word in text.split()]
     is_whole = len(entries) > 1 and all(entries)
     versions.lists += is_whole
