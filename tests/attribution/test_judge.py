@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from tailplane.attribution.edits import Edit
-from tailplane.attribution.evidence import Drift, Elsewhere, Evidence, PassingRun
+from tailplane.attribution.evidence import Drift, Evidence, OtherBuild, PassingRun
 from tailplane.attribution.judge import judge
 from tailplane.attribution.reach import MOST_FILES, names_reached
 from tailplane.attribution.sameness import is_generic
@@ -13,7 +13,7 @@ from tailplane.logs.versions import VersionChange
 from tests.attribution.shop import log
 
 JINJA = [VersionChange("package", "jinja2", "3.0.3", "3.1.4", "python")]
-PASSES = Elsewhere("main", passed=True)
+PASSES = OtherBuild("main", passed=True)
 
 
 @cache
@@ -26,7 +26,7 @@ def edit(path, old="a", new="b", line=1):
 
 
 def fails(name):
-    return Elsewhere("main", failures=[real(name)])
+    return OtherBuild("main", failures=[real(name)])
 
 
 def upgraded(*edits, reached=frozenset({"page"})):

@@ -1,9 +1,9 @@
 import pytest
 
 from tailplane.attribution.edits import Edit
-from tailplane.attribution.evidence import Elsewhere, Evidence, PassingRun
+from tailplane.attribution.evidence import Evidence, OtherBuild, PassingRun
 from tailplane.attribution.judge import judge
-from tailplane.attribution.links import felt_by
+from tailplane.attribution.links import relevant_edits
 from tailplane.facts.diagnosis import Failure
 
 FAILURE = Failure(category="test", summary="KeyError: 'week'", tests=("t",), fingerprint="f")
@@ -33,12 +33,12 @@ FAILURE = Failure(category="test", summary="KeyError: 'week'", tests=("t",), fin
 )
 def test_only_comments_and_docstrings_are_not_felt(path, hunk, is_felt):
     edits = [Edit(path, f"@@ -5,3 +5,4 @@\n{hunk}")]
-    assert bool(felt_by(FAILURE, edits)) == is_felt
-    assert felt_by(FAILURE.model_copy(update={"category": "lint"}), edits) == edits
+    assert bool(relevant_edits(FAILURE, edits)) == is_felt
+    assert relevant_edits(FAILURE.model_copy(update={"category": "lint"}), edits) == edits
 
 
 @pytest.mark.parametrize(("confidence", "expected"), [(0.9, "base-broken"), (0.4, "unknown")])
 def test_an_unsure_headline_is_excused_only_by_a_pass_of_its_commit(confidence, expected):
     failure = FAILURE.model_copy(update={"confidence": confidence})
-    assert judge(failure, Evidence(base=Elsewhere("main", failures=[failure]))).attribution == expected
+    assert judge(failure, Evidence(base=OtherBuild("main", failures=[failure]))).attribution == expected
     assert judge(failure, Evidence(rerun=PassingRun("attempt 2", is_later=True))).attribution == "flaky"

@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 
 from tailplane.attribution.edits import Edit
 from tailplane.attribution.evidence import Evidence
-from tailplane.attribution.links import felt_by, link_between, places, quoted_names
+from tailplane.attribution.links import link_between, places, quoted_names, relevant_edits
 from tailplane.attribution.reach import could_reach
 from tailplane.facts.diagnosis import Failure
 from tailplane.logs.sightings.places import is_library
@@ -44,7 +44,7 @@ def against_flake(failure: Failure, evidence: Evidence) -> str | None:
         return "With no diff, the change cannot be ruled out."
     if doubt := could_reach(evidence.edits, failure, evidence):
         return doubt
-    source = next((edit for edit in felt_by(failure, evidence.edits) if edit.sort == "source"), None)
+    source = next((edit for edit in relevant_edits(failure, evidence.edits) if edit.sort == "source"), None)
     if source and not is_often_outside(failure):
         return f"But {source.path} changed too, and a real fault would read the same."
     return None

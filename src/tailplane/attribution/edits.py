@@ -20,6 +20,18 @@ _BUILD_SCRIPT = re.compile(
 _TEST_DATA = re.compile(r"(?:^|/)(?:tests?|spec|testdata|_*(?:fixtures|snapshots|tests)_*|templates)/(?!README)")
 # In other languages a file sees its folder's files without importing them.
 _IMPORTED_BY_FILE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|c|cc|[ch]pp|cxx|hh?|rs|dart)$")
+_HASH = re.compile(r"\.(?:pyi?|rb|exs?|sh|ya?ml|toml|cfg)$|(?:^|/)(?:requirements|constraints)[\w-]*\.txt$")
+_SLASHES = re.compile(r"\.(?:[cm]?[jt]sx?|go|rs|java|kts?|gradle|scala|cs|swift|php|c|cc|[ch]pp|cxx|hh?|mm?|dart)$")
+_STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
+# Tools obey these comments, or run them as examples.
+_DIRECTIVE = re.compile(
+    r"^#!|noqa|\b(?:type|pragma|fmt|ruff|mypy|pyright|pylint|isort|rubocop|coding|frozen_string_literal|doctest):"
+    r"|go:\w|\+build|#cgo|#include|nolint|eslint|@ts-|@jsx|-environment|<reference|webpack[A-Z]|__PURE__|>>>|```|Output:"
+    r"|@(?!param|returns?|throws|see|since|author)[A-Za-z]|\\$"
+)
+_OPENS_LONG_TEXT = re.compile(r"\"\"\"|'''|<<[-~<]?['\"]?[A-Z]|\bR\"\w*\(|\br#+\"")
+_DOCSTRING = re.compile(r"[rRuU]?(\"\"\"|''')")
+_DEFINITION = re.compile(r"(?:(?:async )?def |class |\)).*:$")
 
 
 class ChangedLine(NamedTuple):
@@ -35,7 +47,7 @@ class Edit(NamedTuple):
     old_path: str | None = None
     is_unread: bool = False
     """Its lines changed, but the diff was too large to say which."""
-    skips_remarks: bool = False
+    skips_comments: bool = False
     """Changes to comments and docstrings alone do not count."""
 
     @property
@@ -69,7 +81,7 @@ class Edit(NamedTuple):
 
     def blocks(self) -> Iterator[list[ChangedLine]]:
         """Each run of changed lines."""
-        if not self.skips_remarks or (self.sort != "source" and _TEST_DATA.search(self.path)):
+        if not self.skips_comments or (self.sort != "source" and _TEST_DATA.search(self.path)):
             return self._every_block()
         code = _changed_code(self.path, self.patch)
         return (block for block in self._every_block() if block[0].n in code)
@@ -104,7 +116,7 @@ class Edit(NamedTuple):
         """The changed lines that hold the name, in the first run that has any."""
         spellings = "[-_]".join(map(re.escape, re.split("[-_]", name)))
         word = re.compile(rf"(?<![\w-]){spellings}(?![\w-])", re.IGNORECASE)
-        code = _changed_code(self.path, self.patch) if self.skips_remarks else {}
+        code = _changed_code(self.path, self.patch) if self.skips_comments else {}
         blocks = (block for block in self.blocks() if block[0].n not in code or word.search(code[block[0].n]))
         return next(filter(None, ([line for line in block if word.search(line.text[1:])] for block in blocks)), [])
 
@@ -119,7 +131,7 @@ def _changed_code(path: str, patch: str) -> dict[int, str]:
             continue
         n = int(start[1])
         old, new = (
-            iter(code_of(path, [row[1:] for row in rows if not row.startswith(other)], starts_file=n <= 1))
+            iter(_without_comments(path, [row[1:] for row in rows if not row.startswith(other)], starts_file=n <= 1))
             for other in "+-"
         )
         first, removed, added = n, list[str](), list[str]()
@@ -144,21 +156,7 @@ def _differ(removed: list[str], added: list[str]) -> bool:
     return list(filter(None, removed)) != list(filter(None, added))
 
 
-_HASH = re.compile(r"\.(?:pyi?|rb|exs?|sh|ya?ml|toml|cfg)$|(?:^|/)(?:requirements|constraints)[\w-]*\.txt$")
-_SLASHES = re.compile(r"\.(?:[cm]?[jt]sx?|go|rs|java|kts?|gradle|scala|cs|swift|php|c|cc|[ch]pp|cxx|hh?|mm?|dart)$")
-_STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
-# Tools obey these comments, or run them as examples.
-_DIRECTIVE = re.compile(
-    r"^#!|noqa|\b(?:type|pragma|fmt|ruff|mypy|pyright|pylint|isort|rubocop|coding|frozen_string_literal|doctest):"
-    r"|go:\w|\+build|#cgo|#include|nolint|eslint|@ts-|@jsx|-environment|<reference|webpack[A-Z]|__PURE__|>>>|```|Output:"
-    r"|@(?!param|returns?|throws|see|since|author)[A-Za-z]|\\$"
-)
-_OPENS_LONG_TEXT = re.compile(r"\"\"\"|'''|<<[-~<]?['\"]?[A-Z]|\bR\"\w*\(|\br#+\"")
-_DOCSTRING = re.compile(r"[rRuU]?(\"\"\"|''')")
-_DEFINITION = re.compile(r"(?:(?:async )?def |class |\)).*:$")
-
-
-def code_of(path: str, lines: Sequence[str], *, starts_file: bool) -> list[str]:
+def _without_comments(path: str, lines: Sequence[str], *, starts_file: bool) -> list[str]:
     """One side of a hunk without its comments and docstrings, line for line. Anything in doubt stays as code."""
     if not (mark := "#" if _HASH.search(path) else "//" if _SLASHES.search(path) else ""):
         return [line or " " for line in lines]

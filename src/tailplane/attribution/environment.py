@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tailplane.attribution.edits import Edit
 from tailplane.attribution.evidence import Drift, Evidence, Verdict, doubted
-from tailplane.attribution.links import felt_by, shown
+from tailplane.attribution.links import relevant_edits, shown
 from tailplane.attribution.reach import could_reach
 from tailplane.facts.diagnosis import Failure
 from tailplane.logs.versions import VersionChange, bearing_on
@@ -28,7 +28,7 @@ def describe_drift(drift: Drift, bearing: Sequence[VersionChange]) -> str:
 def judge_drift(failure: Failure, evidence: Evidence, drift: Drift, bearing: Sequence[VersionChange]) -> Verdict:
     found = describe_drift(drift, bearing)
     own = () if evidence.rerun else evidence.edits or ()
-    for edit in (edit for edit in felt_by(failure, own) if edit.sort == "settings"):
+    for edit in (edit for edit in relevant_edits(failure, own) if edit.sort == "settings"):
         for change in bearing:
             lines = edit.block_naming(change.name)
             if lines and _sets(change, [line.text for line in lines]):
@@ -36,7 +36,7 @@ def judge_drift(failure: Failure, evidence: Evidence, drift: Drift, bearing: Seq
     if drift.edits is None:
         doubt = "With no diff from the commit that passed, the change may have done that itself: give --base."
         return doubted(found, doubt)
-    if objection := _objection(felt_by(failure, [*own, *drift.edits]), failure, evidence, bearing):
+    if objection := _objection(relevant_edits(failure, [*own, *drift.edits]), failure, evidence, bearing):
         return doubted(found, objection)
     cleared = "The diff touches neither the failing code nor any dependency, build or CI file."
     because = (found, cleared if drift.edits or own else "The code is the same as it was then.")

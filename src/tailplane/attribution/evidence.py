@@ -8,7 +8,7 @@ from tailplane.facts.diagnosis import Attribution, Failure, Line
 from tailplane.logs.versions import VersionChange
 
 
-class Elsewhere(NamedTuple):
+class OtherBuild(NamedTuple):
     """How the job ended in another build."""
 
     where: str
@@ -51,9 +51,9 @@ class Evidence(NamedTuple):
     reached: Set[str] | None = None
     """The names of the files that it leads to, through any number of imports."""
     rerun: PassingRun | None = None
-    base: Elsewhere | None = None
+    base: OtherBuild | None = None
     """The base branch's newest result."""
-    base_retried: Sequence[Elsewhere] = ()
+    base_retried: Sequence[OtherBuild] = ()
     """Failures on the base branch whose commit went on to pass."""
     drift: Drift | None = None
 
@@ -67,6 +67,6 @@ class Verdict(NamedTuple):
     more_changed_lines: int = 0
 
 
-def doubted(excuse: str, doubt: str) -> Verdict:
+def doubted(claim: str, doubt: str) -> Verdict:
     """An `unknown` verdict. Claim and doubt form one reason, so that no view shows the claim alone."""
-    return Verdict("unknown", (f"{excuse} {doubt}",))
+    return Verdict("unknown", (f"{claim} {doubt}",))

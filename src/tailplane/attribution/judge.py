@@ -6,7 +6,7 @@ from tailplane.attribution.counterevidence import OUTSIDE, against_base, against
 from tailplane.attribution.environment import describe_drift, judge_drift, suspects
 from tailplane.attribution.evidence import Evidence, Verdict, doubted
 from tailplane.attribution.links import Link, link_between, shown
-from tailplane.attribution.ordering import EXCUSES
+from tailplane.attribution.ordering import NOT_THE_CHANGE
 from tailplane.attribution.sameness import is_covered_by, is_generic, new_part, twin_among
 from tailplane.facts.diagnosis import SURE_ENOUGH, Failure
 
@@ -21,7 +21,7 @@ def judge(failure: Failure, evidence: Evidence) -> Verdict:
     # A pass of the same commit clears the change whatever the cause. Other verdicts need the cause to be right.
     is_rerun = evidence.rerun is not None and verdict.attribution == "flaky"
     is_unsure = failure.confidence is not None and failure.confidence < SURE_ENOUGH
-    if verdict.attribution in EXCUSES and is_unsure and not is_rerun:
+    if verdict.attribution in NOT_THE_CHANGE and is_unsure and not is_rerun:
         return doubted(" ".join(verdict.because), "But that error may not be what failed the job.")
     return verdict
 
@@ -58,12 +58,12 @@ def _weigh(failure: Failure, evidence: Evidence) -> Verdict:
         tie = link_between(evidence.edits or (), new)
         if tie and tie.by == "line" and failure.category not in OUTSIDE:
             return Verdict("this-change", (tie.reason, *context), shown(tie.lines), more_changed_lines=tie.unshown)
-    if link and _convicts(link, failure, evidence):
+    if link and _blames_the_change(link, failure, evidence):
         return Verdict("this-change", (link.reason, *context), shown(link.lines), more_changed_lines=link.unshown)
     return Verdict("unknown", (*_doubts(link, failure, evidence), *context))
 
 
-def _convicts(link: Link, failure: Failure, evidence: Evidence) -> bool:
+def _blames_the_change(link: Link, failure: Failure, evidence: Evidence) -> bool:
     base = evidence.base
     # A diff since the last green run also holds whatever broke the base.
     if base and not base.passed and (not base.failures or twin_among(base.failures, failure)):

@@ -25,7 +25,7 @@ _IMPORT = re.compile(
 )
 _NEAR = 5
 _MOST_BLOCKS = 100
-_READS_REMARKS = re.compile(r"(?i)doc-?test|__doc__|docstring|sphinx|mkdocs|(?:java|rust|type|cargo )doc|spell|--help")
+_READS_COMMENTS = re.compile(r"(?i)doc-?test|__doc__|docstring|sphinx|mkdocs|(?:java|rust|type|cargo )doc|spell|--help")
 _UNPARSED = re.compile(r"(?:Syntax|Indentation|Tab)Error")
 _WORD = re.compile(r"[A-Za-z_]\w{2,}|\d[\d.]*\d")
 _KEYWORDS = {"assert", "return", "def", "class", "import", "from", "for", "not", "and", "the", "with", "test", "true",
@@ -49,18 +49,18 @@ def link_between(
     edits: Sequence[Edit], failure: Failure, failing_source: str = "", failing_line: str = ""
 ) -> Link | None:
     """The strongest link between these edits and the failure, if there is one."""
-    return next(_links(felt_by(failure, edits), failure, failing_source, failing_line), None)
+    return next(_links(relevant_edits(failure, edits), failure, failing_source, failing_line), None)
 
 
-def felt_by(failure: Failure, edits: Sequence[Edit]) -> list[Edit]:
+def relevant_edits(failure: Failure, edits: Sequence[Edit]) -> list[Edit]:
     """The edits that can affect the failure. Comments and docstrings count only if the failing tool reads them."""
     about = " ".join([failure.step or "", failure.command or "", failure.summary, *failure.tests[:1]])
-    if failure.category == "lint" or _READS_REMARKS.search(about):
+    if failure.category == "lint" or _READS_COMMENTS.search(about):
         return list(edits)
     is_refused = failure.category in ("compile", "typecheck") or _UNPARSED.search(failure.summary)
     refused = {path for path, _ in places(failure)} if is_refused else set()
-    felt = (edit._replace(skips_remarks=edit.path not in refused) for edit in edits)
-    return [edit for edit in felt if not edit.patch or edit.old_path not in (None, edit.path) or any(edit.blocks())]
+    relevant = (edit._replace(skips_comments=edit.path not in refused) for edit in edits)
+    return [edit for edit in relevant if not edit.patch or edit.old_path not in (None, edit.path) or any(edit.blocks())]
 
 
 def shown(lines: Sequence[ChangedLine]) -> tuple[str, ...]:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence, Set
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import REPORT_CONFIDENCE, Attribution, Diagnosis, Failure, LeftOut
-from tailplane.logs.advice import suggest_fix
+from tailplane.facts.diagnosis import Attribution, Failure, LeftOut
+from tailplane.logs.advice import diagnosis_of
 
-EXCUSES: tuple[Attribution, ...] = ("base-broken", "environment", "flaky")
+NOT_THE_CHANGE: tuple[Attribution, ...] = ("base-broken", "environment", "flaky")
 MOST_CAUSES_OF_A_JOB = 50
 MOST_TESTS = 100
 MOST_LOCATIONS = 10
@@ -15,7 +15,7 @@ MOST_LOCATIONS = 10
 
 def urgency(attribution: Attribution) -> int:
     """A sort key: the change's failures, then the unknown ones, then those that are not the change's."""
-    return 2 if attribution in EXCUSES else int(attribution == "unknown")
+    return 2 if attribution in NOT_THE_CHANGE else int(attribution == "unknown")
 
 
 def led_by_new(failure: Failure, old: Set[str]) -> Failure:
@@ -45,13 +45,7 @@ def led_by(first_pass: FirstPass, failures: Sequence[Failure], parts: Sequence[F
     for part in (first_pass, *parts):
         if part.failures and _is_shown_alike(part.failures[0], top):
             return first_pass.model_copy(update={"diagnosis": part.diagnosis, "failures": tuple(failures)})
-    diagnosis = Diagnosis(
-        category=top.category,
-        root_cause=top.summary,
-        fix=suggest_fix(top),
-        confidence=top.confidence or REPORT_CONFIDENCE,
-        evidence=top.evidence,
-    )
+    diagnosis = diagnosis_of(top)
     return first_pass.model_copy(update={"diagnosis": diagnosis, "failures": tuple(failures)})
 
 

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from tailplane.attribution.edits import Edit
 from tailplane.attribution.evidence import Evidence
-from tailplane.attribution.links import felt_by, imported_by, link_between, places
+from tailplane.attribution.links import imported_by, link_between, places, relevant_edits
 from tailplane.facts.diagnosis import Failure
 
 MOST_FILES = 40
@@ -44,7 +44,7 @@ def could_reach(edits: Sequence[Edit], failure: Failure, evidence: Evidence) -> 
         return f"But the code changed too. {link.reason}"
     reached = evidence.reached
     runs_code = bool(places(failure)) or failure.category not in _BEFORE_ANY_CODE
-    for edit in felt_by(failure, edits):
+    for edit in relevant_edits(failure, edits):
         if edit.sort == "settings":
             return f"But {edit.path} changed too, and may set what the failing code does."
         if edit.names & (reached or set()):

@@ -31,14 +31,16 @@ from tailplane.settings import NO_MODEL, home
 from tailplane.store.home import Store, database_url
 from tailplane.store.sqlite import FILE_NAME
 
+_DATABASE_URL = "TAILPLANE_DATABASE_URL"
+
 
 class Comparison:
     """One run of `eval`. The constructor checks the models and the rules, before anything is spent."""
 
     def __init__(self, cases: Sequence[Case], models: Sequence[str], equipment: Equipment, cap: float | None) -> None:
         named = list(dict.fromkeys(qualify(model) for model in models if model != NO_MODEL))
-        root = own_root()
-        check_allowed(root, named, cases)
+        root = _own_root()
+        _check_allowed(root, named, cases)
         for model in named:
             _check_model(model, equipment.options, cap)
         self.models = [NO_MODEL, *named]
@@ -62,7 +64,7 @@ class Comparison:
         left = None if self._cap is None or model == NO_MODEL else max(round(self._cap - spent, 6), 0)
         started = time.monotonic()
         try:
-            entries = fly(case.build, model, self._equipment, self._hidden, left)
+            entries = _fly(case.build, model, self._equipment, self._hidden, left)
         except (TailplaneError, OSError) as error:
             return unflown(case, model, self._equipment.redactor.redact(str(error)))
         return score(case, model, entries, time.monotonic() - started)
@@ -103,12 +105,12 @@ def _noting_interrupts() -> Iterator[Event]:
             signal.signal(number, signal.default_int_handler)
 
 
-def own_root() -> Envelope:
+def _own_root() -> Envelope:
     has_a_store = database_url() or (home() / FILE_NAME).exists()
     return envelope_of(rules_in_force(Store(home())) if has_a_store else shipped_rules(), None)
 
 
-def check_allowed(root: Envelope, models: Sequence[str], cases: Sequence[Case]) -> None:
+def _check_allowed(root: Envelope, models: Sequence[str], cases: Sequence[Case]) -> None:
     for model in models:
         if root.models is not None and model not in map(qualify, root.models):
             raise BadInput(f"The rules do not allow the model {model}: add it to root's `models`, or leave it out.")
@@ -117,10 +119,7 @@ def check_allowed(root: Envelope, models: Sequence[str], cases: Sequence[Case]) 
             raise BadInput(f"The rules do not allow the repository {name}: add it to root's `repositories`.")
 
 
-_DATABASE_URL = "TAILPLANE_DATABASE_URL"
-
-
-def fly(build: Build, model: str, equipment: Equipment, hidden: Sequence[str], most_cost: float | None) -> list[Entry]:
+def _fly(build: Build, model: str, equipment: Equipment, hidden: Sequence[str], most_cost: float | None) -> list[Entry]:
     """Diagnose the build in a temporary store, without its label, and return the flight's record."""
     with _throw_away_store() as store:
 

@@ -19,6 +19,45 @@ from tailplane.ledger.state import Investigation, Refused
 GOAL_CHARS = 2_000
 QUOTE_CHARS = 4_000
 _ABSOLUTE = DepthBudget()
+_STATEMENT_CHARS = 90
+_ITEMS_SPELT_OUT = 40
+
+
+class OpenItem(NamedTuple):
+    id: str
+    statement: str
+    blocks: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        more = "…" if len(self.blocks) > 2 else ""
+        blocks = f" (blocks {','.join(self.blocks[:2])}{more})" if self.blocks else ""
+        return f"{self.id} {self.statement}{blocks}"
+
+
+@dataclass(frozen=True)
+class Confrontation:
+    """What is still open. It is true while the goal is unanswered, and its text is told to the agent."""
+
+    hypotheses: tuple[OpenItem, ...]
+    gaps: tuple[OpenItem, ...]
+    nothing_claimed: bool
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(item.id for item in (*self.hypotheses, *self.gaps))
+
+    def __bool__(self) -> bool:
+        return self.nothing_claimed or bool(self.hypotheses or self.gaps)
+
+    def __str__(self) -> str:
+        if self.nothing_claimed:
+            return "There is no hypothesis yet: add one, gather evidence, and decide it by citing that evidence."
+        if not self:
+            return "Nothing is open."
+        items = (*self.hypotheses, *self.gaps)
+        rest = " ".join(item.id for item in items[_ITEMS_SPELT_OUT:])
+        lines = [*map(str, items[:_ITEMS_SPELT_OUT]), *([f"Also open: {rest}"] if rest else [])]
+        return "\n".join(["Still open:", *lines, "Cite evidence to settle each, or stop with abandoned."])
 
 
 def create_investigation(goal: str, budget: DepthBudget = _ABSOLUTE) -> Investigation:
@@ -132,6 +171,14 @@ def request_stop(state: Investigation, reason: Literal["goal_answered", "abandon
     return replace(state, lifecycle="concluded", stop_reason=reason)
 
 
+def confrontation(state: Investigation) -> Confrontation:
+    return Confrontation(
+        hypotheses=tuple(OpenItem(one.id, _short(one.statement)) for one in state.hypotheses if one.status == "open"),
+        gaps=tuple(OpenItem(gap.id, _short(gap.question), gap.blocks) for gap in state.gaps if gap.status == "open"),
+        nothing_claimed=not state.hypotheses,
+    )
+
+
 def _with(state: Investigation, **changes: Any) -> Investigation:
     return replace(state, lifecycle="investigating", **changes)
 
@@ -163,55 +210,6 @@ def _ids(entries: Sequence[Evidence]) -> tuple[str, ...]:
 
 def _all_verified(entries: Sequence[Evidence]) -> bool:
     return all(entry.verified for entry in entries)
-
-
-_STATEMENT_CHARS = 90
-_ITEMS_SPELT_OUT = 40
-
-
-class OpenItem(NamedTuple):
-    id: str
-    statement: str
-    blocks: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        more = "…" if len(self.blocks) > 2 else ""
-        blocks = f" (blocks {','.join(self.blocks[:2])}{more})" if self.blocks else ""
-        return f"{self.id} {self.statement}{blocks}"
-
-
-@dataclass(frozen=True)
-class Confrontation:
-    """What is still open. It is true while the goal is unanswered, and its text is told to the agent."""
-
-    hypotheses: tuple[OpenItem, ...]
-    gaps: tuple[OpenItem, ...]
-    nothing_claimed: bool
-
-    @property
-    def ids(self) -> tuple[str, ...]:
-        return tuple(item.id for item in (*self.hypotheses, *self.gaps))
-
-    def __bool__(self) -> bool:
-        return self.nothing_claimed or bool(self.hypotheses or self.gaps)
-
-    def __str__(self) -> str:
-        if self.nothing_claimed:
-            return "There is no hypothesis yet: add one, gather evidence, and decide it by citing that evidence."
-        if not self:
-            return "Nothing is open."
-        items = (*self.hypotheses, *self.gaps)
-        rest = " ".join(item.id for item in items[_ITEMS_SPELT_OUT:])
-        lines = [*map(str, items[:_ITEMS_SPELT_OUT]), *([f"Also open: {rest}"] if rest else [])]
-        return "\n".join(["Still open:", *lines, "Cite evidence to settle each, or stop with abandoned."])
-
-
-def confrontation(state: Investigation) -> Confrontation:
-    return Confrontation(
-        hypotheses=tuple(OpenItem(one.id, _short(one.statement)) for one in state.hypotheses if one.status == "open"),
-        gaps=tuple(OpenItem(gap.id, _short(gap.question), gap.blocks) for gap in state.gaps if gap.status == "open"),
-        nothing_claimed=not state.hypotheses,
-    )
 
 
 def _short(statement: str) -> str:

@@ -11,6 +11,10 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.ledger import DepthBudget, Evidence, Gap, Hypothesis, Ledger, Lifecycle, StopReason
 
 
+class Refused(BadInput):
+    """The operation breaks a rule of the ledger. The message says what to do next."""
+
+
 @dataclass(frozen=True)
 class Investigation:
     """An immutable ledger. States share their items, so an operation's cost does not grow with their number."""
@@ -29,16 +33,12 @@ class Investigation:
 
     @classmethod
     def from_ledger(cls, ledger: Ledger) -> Self:
-        check_stored(ledger)
+        _check_stored(ledger)
         items: dict[str, Any] = {name: pvector(getattr(ledger, name)) for name in ("hypotheses", "evidence", "gaps")}
         return cls(**(dict(ledger) | items))
 
 
-class Refused(BadInput):
-    """The operation breaks a rule of the ledger. The message says what to do next."""
-
-
-def check_stored(ledger: Ledger) -> None:
+def _check_stored(ledger: Ledger) -> None:
     if flaw := next(_flaws(ledger), None):
         raise Refused(f"The stored ledger is damaged, as {flaw}: load an intact copy.")
 

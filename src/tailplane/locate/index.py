@@ -51,12 +51,12 @@ def search(root: Path, files: Sequence[File], terms: Sequence[Term], cache: Cach
     """For each term that occurs at all, the files that hold it and how often."""
     by_hash = {int.from_bytes(_hash(*term), "little"): term for term in terms}
     wanted = np.array(sorted(by_hash), np.uint64)
-    sieve = np.zeros(1 << 16, bool)
-    sieve[wanted.astype(np.uint16)] = True
+    prefilter = np.zeros(1 << 16, bool)
+    prefilter[wanted.astype(np.uint16)] = True
     hits, owners = [np.empty(0, _ENTRY)], [np.empty(0, np.intp)]
     for numbers, records in _records(root, files, cache):
         entries = np.frombuffer(b"".join(records), _ENTRY)
-        at = np.flatnonzero(sieve[entries["hash"].astype(np.uint16)])
+        at = np.flatnonzero(prefilter[entries["hash"].astype(np.uint16)])
         at = at[np.isin(entries["hash"][at], wanted)]
         ends = np.cumsum([len(record) // _ENTRY.itemsize for record in records])
         hits.append(entries[at])

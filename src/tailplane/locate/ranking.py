@@ -104,6 +104,15 @@ def read_closely(root: Path, signals: Signals, count: int) -> dict[int, list[Sco
     return functions
 
 
+def redacted(located: Located, redact: Callable[[str], str]) -> Located:
+    def safe(place: Place) -> Place:
+        functions = [one.model_copy(update={"reasons": tuple(map(redact, one.reasons))}) for one in place.functions]
+        return place.model_copy(update={"reasons": tuple(map(redact, place.reasons)), "functions": tuple(functions)})
+
+    commits = [one.model_copy(update={"subject": redact(one.subject)}) for one in located.commits]
+    return Located(files=tuple(map(safe, located.files)), tests=located.tests, commits=tuple(commits))
+
+
 def _measures(signals: Signals, source: bytes, functions: list[Scored]) -> dict[str, float]:
     return {
         "best function": max((function.words for function in functions), default=0),
@@ -133,12 +142,3 @@ def _place(signals: Signals, file: int, total: float, functions: list[Scored]) -
             found.definition(signals) for found in functions[:_BEST] if found.score >= functions[0].score / 2
         ),
     )
-
-
-def redacted(located: Located, redact: Callable[[str], str]) -> Located:
-    def safe(place: Place) -> Place:
-        functions = [one.model_copy(update={"reasons": tuple(map(redact, one.reasons))}) for one in place.functions]
-        return place.model_copy(update={"reasons": tuple(map(redact, place.reasons)), "functions": tuple(functions)})
-
-    commits = [one.model_copy(update={"subject": redact(one.subject)}) for one in located.commits]
-    return Located(files=tuple(map(safe, located.files)), tests=located.tests, commits=tuple(commits))

@@ -18,6 +18,11 @@ from tailplane.locate.roles import module_of
 from tailplane.locate.ticket import Ticket
 from tailplane.locate.words import stems_of
 
+COMMITS_READ = 300
+COMMITS_SEARCHED = 5000
+_SWEEPING = 15
+_LOG = ("-c", "log.follow=false", "-c", "log.showRoot=false", "log", "--no-show-signature", "--no-color", "--no-merges")
+
 
 class Signals:
     def __init__(self, root: Path, files: Sequence[File], ticket: Ticket, cache: Cache) -> None:
@@ -71,15 +76,15 @@ class Signals:
         """Scale the scores so that the best source file has 1, unless even its score is under `floor`."""
         return (scores / max(float(scores[self._main].max()), floor)).clip(max=1.3)
 
-    def _bm25(self, field: Field, query: Mapping[str, int], patience: float = 1) -> Vector:
-        """Each file's BM25 score. A higher `patience` multiplies k1, so that a word's repeats count for more."""
+    def _bm25(self, field: Field, query: Mapping[str, int], saturation: float = 1) -> Vector:
+        """Each file's BM25 score. A higher `saturation` raises k1, so that a word's repeats count for more."""
         scores = np.zeros(len(self.files))
         for word, count in query.items():
             found: Postings | None = self._found.get(term := (field, word.encode()))
             if found:
-                saturated = found.counts / (found.counts + patience * self._damping[found.files])
+                saturated = found.counts / (found.counts + saturation * self._damping[found.files])
                 scores[found.files] += (1 + math.log(count)) * self._rarity[term] * saturated
-        return self._scaled(scores, self._idf(1) / 2 / patience)
+        return self._scaled(scores, self._idf(1) / 2 / saturation)
 
     def _words(self) -> None:
         ticket = self.ticket
@@ -150,23 +155,6 @@ class Signals:
                 self.note(how, file, strength, f"linked{at}" if how == "link" else f"named as `{said[-100:]}`")
 
 
-def _terms(ticket: Ticket) -> list[Term]:
-    return [
-        LENGTH,
-        GENERATED,
-        *((field, stem.encode()) for stem in ticket.words for field in (Field.WORD, Field.DEFINED_WORD)),
-        *((Field.NAME, name.lower()) for name in ticket.names),
-        *((Field.DEFINED, name) for name in ticket.names),
-        *((Field.PHRASE, phrase) for phrase in ticket.phrases),
-    ]
-
-
-COMMITS_READ = 300
-COMMITS_SEARCHED = 5000
-_SWEEPING = 15
-_LOG = ("-c", "log.follow=false", "-c", "log.showRoot=false", "log", "--no-show-signature", "--no-color", "--no-merges")
-
-
 def note_history(root: Path, commit: str, signals: Signals) -> None:
     """Credit the files of recent commits that the ticket names, or whose subject is like its title."""
     shape = ("--encoding=UTF-8", "--format=%x00%x00%x00%H %s", "--name-only", "--no-renames", "-z")
@@ -194,3 +182,14 @@ def recent_commits(root: Path, commit: str, paths: Sequence[str], limit: int = 5
         RecentCommit(id=made.id, date=made.date, author=made.author, subject=made.subject)
         for made in git.commits(printed)
     )
+
+
+def _terms(ticket: Ticket) -> list[Term]:
+    return [
+        LENGTH,
+        GENERATED,
+        *((field, stem.encode()) for stem in ticket.words for field in (Field.WORD, Field.DEFINED_WORD)),
+        *((Field.NAME, name.lower()) for name in ticket.names),
+        *((Field.DEFINED, name) for name in ticket.names),
+        *((Field.PHRASE, phrase) for phrase in ticket.phrases),
+    ]

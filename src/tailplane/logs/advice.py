@@ -1,6 +1,6 @@
 """Suggests a fix where the failure's own message implies one, and otherwise none."""
 
-from tailplane.facts.diagnosis import SURE_ENOUGH, Failure
+from tailplane.facts.diagnosis import REPORT_CONFIDENCE, SURE_ENOUGH, Diagnosis, Failure
 from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.sightings.page import compiled
@@ -144,6 +144,17 @@ _UNFORMATTED = (
     r"|^diff in |incorrectly sorted"
     r"|clang-format|\b(?:rustfmt|gofmt|prettier)\b"
 )
+
+
+def diagnosis_of(failure: Failure) -> Diagnosis:
+    """The diagnosis that leads with this failure."""
+    return Diagnosis(
+        category=failure.category,
+        root_cause=failure.summary,
+        fix=suggest_fix(failure),
+        confidence=failure.confidence or REPORT_CONFIDENCE,
+        evidence=failure.evidence,
+    )
 
 
 def suggest_fix(failure: Failure) -> str:

@@ -18,7 +18,7 @@ from tailplane.logs.headline.region import Region
 from tailplane.logs.sightings.page import Page
 from tailplane.logs.sightings.remedy import remedy
 from tailplane.logs.sightings.sighting import Sighting
-from tailplane.logs.sightings.wording import is_boilerplate, is_furniture
+from tailplane.logs.sightings.wording import is_boilerplate, is_decoration
 
 SUMMARY_WIDTH = 240
 QUOTE_WIDTH = 400
@@ -176,7 +176,7 @@ def _evidence(page: Page, sighting: Sighting, others: Iterable[int]) -> tuple[Ci
     lines, end = page.lines, sighting.at + 1
     limit = min(sighting.at + _QUOTED_LINES, sighting.span.stop, len(page))
     while end < limit and lines[end].n == lines[end - 1].n + 1:
-        if is_boilerplate(page.text(end)) or is_furniture(page.text(end)):
+        if is_boilerplate(page.text(end)) or is_decoration(page.text(end)):
             break
         end += 1
     rest = [at for at in dict.fromkeys(others) if not sighting.at <= at < end]

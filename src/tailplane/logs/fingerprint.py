@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.sighting import Sighting
-from tailplane.logs.sightings.wording import is_boilerplate, is_furniture
+from tailplane.logs.sightings.wording import is_boilerplate, is_decoration
 
 # Well inside the page's width, so that where a long line was cut makes no difference.
 _COMPARED = 300
@@ -107,7 +107,7 @@ def context_of(page: Page, sighting: Sighting, command: str | None) -> list[str]
     def telling(lines: range) -> list[str]:
         texts = (page.text(at) for at in lines[: 10 * _LINES_OF_CONTEXT])
         own = (text for text in texts if text.removeprefix("Run ").removeprefix("$ ") not in (command or ""))
-        return [text for text in own if not says_nothing(text) and not is_furniture(text)][:_LINES_OF_CONTEXT]
+        return [text for text in own if not says_nothing(text) and not is_decoration(text)][:_LINES_OF_CONTEXT]
 
     return [command or "", *telling(range(sighting.at)[::-1]), *telling(range(sighting.at + 1, sighting.span.stop))]
 

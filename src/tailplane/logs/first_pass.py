@@ -16,9 +16,9 @@ from tailplane.logs.headline.signs import Signs, signs_of
 from tailplane.logs.ranking.cues import Flags
 from tailplane.logs.ranking.layout import Layout
 from tailplane.logs.ranking.outcome import Outcome
-from tailplane.logs.ranking.passages import choose_passages, cite, telling
+from tailplane.logs.ranking.passages import choose_passages, cite, evidence_weight
 from tailplane.logs.ranking.series import Column
-from tailplane.logs.sightings.wording import is_furniture
+from tailplane.logs.sightings.wording import is_decoration
 
 _LEAD_LINES = 2
 _NEAR = 3
@@ -31,7 +31,7 @@ def regions_of(layout: Layout, cues: dict[str, Flags], chance: Column, again: Ag
     """Every step that failed, since a job may go on after one, and the step with the likeliest line."""
     chance = _past_inputs(layout, chance)
     steps = layout.suspects(likeliest=int(layout.step[chance.argmax()]))
-    return [region_of(layout, step, telling(cues, chance), again) for step in sorted(steps)]
+    return [region_of(layout, step, evidence_weight(cues, chance), again) for step in sorted(steps)]
 
 
 def rank_causes(regions: Sequence[Region], model: HeadlineModel) -> tuple[list[Scored], list[Candidate]]:
@@ -139,11 +139,11 @@ def _barred(layout: Layout, cues: dict[str, Flags], reported: list[Reported]) ->
     if top.failure.summary == GATE:
         return list(range(len(layout.lines)))
     theirs = {n for each in others if each.failure.tests for n in each.lines} - top.lines
-    aside = _beside_the_point(layout, cues, reported) if top.in_full else np.zeros(len(layout.lines), np.bool_)
-    return [row for row, line in enumerate(layout.lines) if aside[row] or line.n in theirs or is_furniture(line.text)]
+    aside = _irrelevant_rows(layout, cues, reported) if top.in_full else np.zeros(len(layout.lines), np.bool_)
+    return [row for row, line in enumerate(layout.lines) if aside[row] or line.n in theirs or is_decoration(line.text)]
 
 
-def _beside_the_point(layout: Layout, cues: dict[str, Flags], reported: list[Reported]) -> Flags:
+def _irrelevant_rows(layout: Layout, cues: dict[str, Flags], reported: list[Reported]) -> Flags:
     """Once a tool has said what failed, only its report, other verdicts and other failed steps are worth citing."""
 
     def any_of(*groups: str) -> Flags:

@@ -2,7 +2,7 @@
 
 import re
 
-from tailplane.logs.sightings.wording import is_boilerplate, is_furniture, outside_cause, states_error
+from tailplane.logs.sightings.wording import is_boilerplate, is_decoration, outside_cause, states_error
 
 # What loggers, BuildKit and Compose put before a line.
 _LABELS = re.compile(r"(?:(?:##\[\w+\]|\[(?:INFO|gw\d+| *\d+%)\]|#\d+ \d+\.\d+|[\w.-]+ +\|) *)*")
@@ -35,7 +35,7 @@ def is_routine(line: str, summary: str = "") -> bool:
         return True
     if outside_cause(text):
         return False
-    if not text or is_furniture(text) or _EXIT_STATUS.match(text):
+    if not text or is_decoration(text) or _EXIT_STATUS.match(text):
         return True
     return is_boilerplate(text) and not (summary and summary in text)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tailplane.facts.diagnosis import Line
 from tailplane.logs.ranking.baseline import also_in, discounted
-from tailplane.logs.ranking.blame import ForgeWord
+from tailplane.logs.ranking.blame import ForgeSteps
 from tailplane.logs.ranking.cues import Flags, find_cues
 from tailplane.logs.ranking.features import describe
 from tailplane.logs.ranking.layout import lay_out
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 class Scan:
     def __init__(
-        self, excerpt: Excerpt, baseline: Iterable[bytes] | None, model: Model, forge: ForgeWord | None = None
+        self, excerpt: Excerpt, baseline: Iterable[bytes] | None, model: Model, forge: ForgeSteps | None = None
     ) -> None:
         self.line_count = excerpt.line_count
         self._model = model
@@ -106,5 +106,5 @@ def scan(
     `failed_step` is the forge's name for the first step that failed the job. A log does not show the names that a
     workflow gives its steps, so `steps_run`, the names of all that were not skipped, in order, finds it by its place.
     """
-    forge = ForgeWord(failed_step, steps_run) if failed_step else None
+    forge = ForgeSteps(failed_step, steps_run) if failed_step else None
     return Scan(read_excerpt(blocks), baseline, shipped_model(), forge)

@@ -15,6 +15,9 @@ from tailplane.facts.testing import TestsRan
 from tailplane.rules.scopes import covers
 
 Needed = TypeVar("Needed")
+# An agent may well ask nothing, so the lack of a question is no missing fact.
+_OPTIONAL: frozenset[Product] = frozenset({"loop.question"})
+_NAMED = 20
 
 
 class NotProduced(Exception):
@@ -56,10 +59,6 @@ class Work:
             if not fact.kind.startswith(("flight.", "gate.")) and fact.kind not in ("landing.done", "landing.failed"):
                 hasher.update(fact.model_dump_json(exclude_defaults=True).encode())
         return hasher.hexdigest()
-
-
-# An agent may well ask nothing, so the lack of a question is no missing fact.
-_OPTIONAL: frozenset[Product] = frozenset({"loop.question"})
 
 
 def evaluate(facts: Sequence[Fact]) -> dict[str, Verdict]:
@@ -108,9 +107,6 @@ def _answer(name: str, obligation: Obligation, work: Work) -> Verdict:
                 return Verdict(state="satisfied", why=f"Approved by {answer.by}.")
             return Verdict(state="violated", why=f"Rejected by {answer.by}: {answer.reason}")
     return Verdict(state="awaiting", why=f"Someone with the role {obligation.approver} must approve it.")
-
-
-_NAMED = 20
 
 
 def _no_file_outside_scope(work: Work) -> Verdict:

@@ -16,6 +16,35 @@ from tailplane.facts.envelope import NO_SCOPE
 
 _NAMES = fnmatch.DOTMATCH | fnmatch.FORCEUNIX
 _FAMILIAR = ("db/migrate.sql", "README.md", "src/main.py", "docs/guide/index.md", ".env")
+MAX_LENGTH = 500
+MAX_ALTERNATIVES = 64
+MAX_BRACES = 16
+MAX_STEPS = 200_000
+_AS_WRITTEN = {
+    r"(?i)^none\Z": "write `none` in lower case to cover no file",
+    r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]": "remove the control character or line break from the path pattern",
+    r"\\": "separate folders with `/`; a path pattern has no backslashes or escapes",
+    r"[\[\]]": "brackets are ambiguous in a path pattern; write `{c,h}` for a choice, or `?` for a bracket in a name",
+    r"\||[*?@+!]\(": "write a choice in a path pattern as `{a,b}`",
+    r"\{[^,{}/]*\.\.[^,{}/]*\}": "a path pattern has no ranges; list the choices, as in `{1,2,3}`",
+}
+_ONCE_EXPANDED = {
+    r"^\Z": "write a path pattern, such as `src/**`, `**` for every file or `none` for no file",
+    r"[{}]": "braces come in pairs and hold two or more choices, as in `{src,tests}/**`; `?` matches a brace in a name",
+    r",|\*\s+\S*/": "write several patterns as one with braces, as in `{src/**,tests/**}`",
+    r"(^|/)\s|\s(/|\Z)": "remove the space at the start or end of a name in the path pattern",
+    r"^!": "a path pattern cannot be negated; name the files that it should cover",
+    r"^(/|~/|[A-Za-z]:/)": "a path pattern cannot be absolute; write it from the top of the repository, as in `src/**`",
+    r"(^|/)\.\.?(/|\Z)": "write the path pattern from the top of the repository, as in `src/**`, without `.` or `..`",
+    r"//": "remove the doubled `/` from the path pattern",
+    r"/\Z": "a path pattern names files, so it cannot end in `/`; write `src/**` for all that is in a folder",
+    r"[^/]\*\*|\*\*[^/]": "`**` stands alone between slashes, as in `src/**/*.py`; within a name, write `*`",
+}
+_NOT_NAMES = ("", ".", "..")
+
+
+class _Undecided(Exception):
+    """The patterns are too intricate to compare within MAX_STEPS."""
 
 
 def check_pattern(pattern: str) -> None:
@@ -29,11 +58,17 @@ def covers(pattern: str, path: str) -> bool:
     return {"", ".", ".."}.isdisjoint(names) and any(_matches(each, names) for each in alternatives(pattern))
 
 
+def hides(patterns: Iterable[str], path: str) -> bool:
+    """Whether a pattern matches the path or any folder above it."""
+    names = [name for name in (path, *map(str, PurePosixPath(path).parents)) if name != "."]
+    return any(covers(posixpath.normpath(pattern).lstrip("/"), name) for pattern in patterns for name in names)
+
+
 def contains(outer: str | Sequence[str], inner: str) -> bool:
     """Whether `outer`, one pattern or several together, provably covers every path that `inner` does."""
     try:
         return _outside(_several(outer), inner) is None
-    except Undecided:
+    except _Undecided:
         return False
 
 
@@ -45,8 +80,22 @@ def example_outside(outer: str | Sequence[str], inner: str) -> str | None:
             return path
     try:
         return _outside(patterns, inner)
-    except Undecided:
+    except _Undecided:
         return None
+
+
+@lru_cache(maxsize=1024)
+def alternatives(pattern: str) -> tuple[str, ...]:
+    """The pattern without braces, and with a final `**` spelt `**/*`. Raises ValueError, with advice."""
+    if pattern == NO_SCOPE:
+        return ()
+    if len(pattern) > MAX_LENGTH:
+        raise ValueError(f"shorten the path pattern to {MAX_LENGTH} characters")
+    _refuse(pattern, _AS_WRITTEN)
+    expanded = _expand(pattern)
+    for alternative in expanded:
+        _refuse(alternative, _ONCE_EXPANDED)
+    return tuple(dict.fromkeys(each + "/*" if each.endswith("**") else each for each in expanded))
 
 
 def _matches(alternative: str, names: list[str]) -> bool:
@@ -68,7 +117,7 @@ def _several(patterns: str | Sequence[str]) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def _outside(outer: tuple[str, ...], inner: str) -> str | None:
-    return path_outside([each for pattern in outer for each in alternatives(pattern)], alternatives(inner))
+    return _path_outside([each for pattern in outer for each in alternatives(pattern)], alternatives(inner))
 
 
 def _likely_paths(pattern: str) -> Iterator[str]:
@@ -80,52 +129,6 @@ def _likely_paths(pattern: str) -> Iterator[str]:
             path = [each for folder in folders for each in (familiar_folders if folder == "**" else [folder])]
             path.append(familiar_name if name == "*" else name)
             yield "/".join(path).replace("*", stem).replace("?", "1")
-
-
-def hides(patterns: Iterable[str], path: str) -> bool:
-    """Whether a pattern matches the path or any folder above it."""
-    names = [name for name in (path, *map(str, PurePosixPath(path).parents)) if name != "."]
-    return any(covers(posixpath.normpath(pattern).lstrip("/"), name) for pattern in patterns for name in names)
-
-
-MAX_LENGTH = 500
-MAX_ALTERNATIVES = 64
-MAX_BRACES = 16
-
-_AS_WRITTEN = {
-    r"(?i)^none\Z": "write `none` in lower case to cover no file",
-    r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]": "remove the control character or line break from the path pattern",
-    r"\\": "separate folders with `/`; a path pattern has no backslashes or escapes",
-    r"[\[\]]": "brackets are ambiguous in a path pattern; write `{c,h}` for a choice, or `?` for a bracket in a name",
-    r"\||[*?@+!]\(": "write a choice in a path pattern as `{a,b}`",
-    r"\{[^,{}/]*\.\.[^,{}/]*\}": "a path pattern has no ranges; list the choices, as in `{1,2,3}`",
-}
-_ONCE_EXPANDED = {
-    r"^\Z": "write a path pattern, such as `src/**`, `**` for every file or `none` for no file",
-    r"[{}]": "braces come in pairs and hold two or more choices, as in `{src,tests}/**`; `?` matches a brace in a name",
-    r",|\*\s+\S*/": "write several patterns as one with braces, as in `{src/**,tests/**}`",
-    r"(^|/)\s|\s(/|\Z)": "remove the space at the start or end of a name in the path pattern",
-    r"^!": "a path pattern cannot be negated; name the files that it should cover",
-    r"^(/|~/|[A-Za-z]:/)": "a path pattern cannot be absolute; write it from the top of the repository, as in `src/**`",
-    r"(^|/)\.\.?(/|\Z)": "write the path pattern from the top of the repository, as in `src/**`, without `.` or `..`",
-    r"//": "remove the doubled `/` from the path pattern",
-    r"/\Z": "a path pattern names files, so it cannot end in `/`; write `src/**` for all that is in a folder",
-    r"[^/]\*\*|\*\*[^/]": "`**` stands alone between slashes, as in `src/**/*.py`; within a name, write `*`",
-}
-
-
-@lru_cache(maxsize=1024)
-def alternatives(pattern: str) -> tuple[str, ...]:
-    """The pattern without braces, and with a final `**` spelt `**/*`. Raises ValueError, with advice."""
-    if pattern == NO_SCOPE:
-        return ()
-    if len(pattern) > MAX_LENGTH:
-        raise ValueError(f"shorten the path pattern to {MAX_LENGTH} characters")
-    _refuse(pattern, _AS_WRITTEN)
-    expanded = _expand(pattern)
-    for alternative in expanded:
-        _refuse(alternative, _ONCE_EXPANDED)
-    return tuple(dict.fromkeys(each + "/*" if each.endswith("**") else each for each in expanded))
 
 
 def _expand(pattern: str) -> list[str]:
@@ -143,22 +146,12 @@ def _refuse(pattern: str, faults: dict[str, str]) -> None:
             raise ValueError(advice)
 
 
-# The search for a path that one pattern covers and others do not. Patterns are read as automata, whose state is the
-# text still to match. A wildcard of the inner pattern need only try one character that no pattern names, since the
-# outer ones match any other wherever they match that one.
+def _path_outside(outer: Sequence[str], inner: Sequence[str]) -> str | None:
+    """A shortest path that `inner` covers and `outer` does not, if any. Both come from `alternatives`.
 
-
-MAX_STEPS = 200_000
-
-_NOT_NAMES = ("", ".", "..")
-
-
-class Undecided(Exception):
-    """The patterns are too intricate to compare within MAX_STEPS."""
-
-
-def path_outside(outer: Sequence[str], inner: Sequence[str]) -> str | None:
-    """A shortest path that `inner` covers and `outer` does not, if any. Both come from `alternatives`."""
+    Patterns are read as automata, whose state is the text still to match. A wildcard of the inner pattern need only
+    try one character that no pattern names, since the outer ones match any other wherever they match that one.
+    """
     named = set("".join(outer))
     unnamed = next(each for each in chain("x", ascii_lowercase, map(chr, count(0x4E00))) if each not in named)
     skip, consume = cache(_skip), cache(_consume)
@@ -175,7 +168,7 @@ def path_outside(outer: Sequence[str], inner: Sequence[str]) -> str | None:
             continue
         seen.add(key)
         if (steps := steps + 1 + len(outer_states)) > MAX_STEPS:
-            raise Undecided
+            raise _Undecided
         if not state:
             if "" not in outer_states and name not in _NOT_NAMES:
                 return path

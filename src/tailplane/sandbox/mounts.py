@@ -18,6 +18,21 @@ _ETC = (
 _SYSTEM_SECRETS = ("/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src")
 _HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
 _MOST_PACKAGES = 2500
+# Deep enough for `node_modules/@scope/name/.npmrc` and `vendor/owner/name/.git`.
+_DEPTH = 3
+_EMPTIED = {
+    "pip.conf", "pip.ini", "uv.toml", ".pypirc", ".condarc", ".npmrc", "npmrc", ".yarnrc", ".yarnrc.yml", ".gemrc",
+    ".netrc", ".git-credentials", "credentials.toml", ".env", ".envrc", "postactivate", "jmxremote.password",
+}  # fmt: skip
+# Tools need these, so they keep all but their credentials.
+_RECORDS = {".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", "lock.yaml", "installed.json"}
+_IN_A_CLONE = ("FETCH_HEAD", "config", "logs/**/*", "modules/*/FETCH_HEAD", "modules/*/config")
+_DEEPER = ("checkouts/*/*/.git", "lib/python*/site-packages/*.dist-info/direct_url.json")
+_LOGIN = re.compile(rb"""(?<=://)[^/\s"']+@""")
+_HEADER = re.compile(rb"(?im)^[ \t]*(?:extraheader|helper|password)[ \t]*=.*$")
+_EXPORTED = re.compile(
+    rb"(?im)^([ \t]*(?:export |setenv |set -gx )?\w*(?:pass|secret|token|key|auth|credential)\w*[= ]).+$"
+)
 
 
 class Mounts:
@@ -103,7 +118,7 @@ def mounts_for(
 ) -> list[str]:
     """The mounts for a run. The tree is mounted at the checkout's path, where editable installs look for it."""
     mounts = Mounts(scratch)
-    cleaned = without_credentials([*toolchains.shared, *(checkout / path for path in installed)])
+    cleaned = _without_credentials([*toolchains.shared, *(checkout / path for path in installed)])
     mounts.share_machine(toolchains, checkout)
     mounts.replace(cleaned)
     mounts.withhold([*private, *toolchains.withheld, Path.home()])
@@ -122,24 +137,7 @@ def _sockets() -> Iterator[str]:
             yield name
 
 
-# Deep enough for `node_modules/@scope/name/.npmrc` and `vendor/owner/name/.git`.
-_DEPTH = 3
-_EMPTIED = {
-    "pip.conf", "pip.ini", "uv.toml", ".pypirc", ".condarc", ".npmrc", "npmrc", ".yarnrc", ".yarnrc.yml", ".gemrc",
-    ".netrc", ".git-credentials", "credentials.toml", ".env", ".envrc", "postactivate", "jmxremote.password",
-}  # fmt: skip
-# Tools need these, so they keep all but their credentials.
-_RECORDS = {".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", "lock.yaml", "installed.json"}
-_IN_A_CLONE = ("FETCH_HEAD", "config", "logs/**/*", "modules/*/FETCH_HEAD", "modules/*/config")
-_DEEPER = ("checkouts/*/*/.git", "lib/python*/site-packages/*.dist-info/direct_url.json")
-_LOGIN = re.compile(rb"""(?<=://)[^/\s"']+@""")
-_HEADER = re.compile(rb"(?im)^[ \t]*(?:extraheader|helper|password)[ \t]*=.*$")
-_EXPORTED = re.compile(
-    rb"(?im)^([ \t]*(?:export |setenv |set -gx )?\w*(?:pass|secret|token|key|auth|credential)\w*[= ]).+$"
-)
-
-
-def without_credentials(folders: Iterable[Path]) -> dict[Path, bytes]:
+def _without_credentials(folders: Iterable[Path]) -> dict[Path, bytes]:
     """Each file in these folders that may hold a credential, by its real path, and what to show in its place."""
     cleaned = {}
     for file in {file for folder in folders for file in _suspects(folder)}:

@@ -23,6 +23,9 @@ _STORED_BYTES = (
     .scalar_subquery()
     .label("stored_bytes")
 )
+_PAGES_A_STEP = 256
+# Writers are kept out while the log waits for its readers, so it does not wait long.
+_LOG_PATIENCE_MILLISECONDS = 100
 
 
 class Dropped(NamedTuple):
@@ -70,6 +73,21 @@ def prune_rows(database: Database, table: Table, expired: ColumnElement[bool], *
         yield len(keys)
 
 
+def shrink(database: Database) -> Iterator[None]:
+    """Give a SQLite file's free pages back to the disk. Yields after each step, with no lock held."""
+    if not isinstance(database, SQLite):
+        return
+    with database.reading() as connection:
+        free: int = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+    for _ in range(0, free, _PAGES_A_STEP):
+        # On a disk that is nearly full, the step can use the room of an emptied log, or make room to empty it.
+        with suppress(DiskFull):
+            database.run_script("PRAGMA wal_checkpoint(PASSIVE)")
+        database.run_script(f"PRAGMA incremental_vacuum({_PAGES_A_STEP})")
+        yield
+    database.run_script(f"PRAGMA busy_timeout = {_LOG_PATIENCE_MILLISECONDS}; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def _pages(database: Database, unneeded: ColumnElement[bool]) -> Iterator[Sequence[_Found]]:
     """The unneeded blobs in pages, oldest first, read without a lock."""
     order = (blobs.c.stored_at, blobs.c.hash)
@@ -114,23 +132,3 @@ def _delete(connection: Connection, digests: list[str], unneeded: ColumnElement[
     for table in (blob_uses, blob_parts, blobs):
         connection.execute(table.delete().where(table.c.hash.in_(gone)))
     return gone
-
-
-_PAGES_A_STEP = 256
-# Writers are kept out while the log waits for its readers, so it does not wait long.
-_LOG_PATIENCE_MILLISECONDS = 100
-
-
-def shrink(database: Database) -> Iterator[None]:
-    """Give a SQLite file's free pages back to the disk. Yields after each step, with no lock held."""
-    if not isinstance(database, SQLite):
-        return
-    with database.reading() as connection:
-        free: int = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
-    for _ in range(0, free, _PAGES_A_STEP):
-        # On a disk that is nearly full, the step can use the room of an emptied log, or make room to empty it.
-        with suppress(DiskFull):
-            database.run_script("PRAGMA wal_checkpoint(PASSIVE)")
-        database.run_script(f"PRAGMA incremental_vacuum({_PAGES_A_STEP})")
-        yield
-    database.run_script(f"PRAGMA busy_timeout = {_LOG_PATIENCE_MILLISECONDS}; PRAGMA wal_checkpoint(TRUNCATE)")

@@ -41,7 +41,7 @@ _ENTRIES = (
 _STANDING_FIELDS = tuple(field.name for field in fields(Standing))
 
 
-class Need(NamedTuple):
+class FleetFlight(NamedTuple):
     """The few columns that the fleet's sweep reads of each flight that waits for a runner or has one."""
 
     flight: int
@@ -173,13 +173,13 @@ class Records:
         with self._database.reading() as connection:
             return [standing_of(row) for row in connection.execute(query)]
 
-    def needing_the_fleet(self) -> list[Need]:
+    def needing_the_fleet(self) -> list[FleetFlight]:
         """The flights for which `Standing.needs_the_fleet` is true."""
-        query = select(*(flights.c[name] for name in Need._fields)).where(
+        query = select(*(flights.c[name] for name in FleetFlight._fields)).where(
             (flights.c.waiting == "runner") | ((flights.c.leased == true()) & flights.c.holder.is_not(None))
         )
         with self._database.reading() as connection:
-            return list(map(Need._make, connection.execute(query).all()))
+            return list(map(FleetFlight._make, connection.execute(query).all()))
 
     def leased_outside_the_fleet(self) -> list[Standing]:
         query = select(flights).where(flights.c.leased == true(), flights.c.holder.is_(None))

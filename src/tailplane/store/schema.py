@@ -5,7 +5,6 @@ import secrets
 from sqlalchemy import BigInteger, Boolean, Column, Float, ForeignKey, Index, LargeBinary, MetaData, Table
 
 from tailplane.store.columns import AnyText, Plain, Timestamp, Whole
-from tailplane.store.indexes import trigram_filter
 
 REVISION = "0001"
 
@@ -44,6 +43,7 @@ flights = Table(
     Index("flights_by_repository", "repository"),
 )
 
+TRIGRAM_COLUMNS = tuple(f"sieve{n}" for n in range(8))
 listing = Table(
     "listing",
     metadata,
@@ -51,7 +51,7 @@ listing = Table(
     Column("state", AnyText, nullable=False),
     Column("kind", AnyText),
     Column("repository", AnyText),
-    *(Column(name, BigInteger, nullable=False) for name in trigram_filter.COLUMNS),
+    *(Column(name, BigInteger, nullable=False) for name in TRIGRAM_COLUMNS),
     Column("words", AnyText, nullable=False),
 )
 

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from tailplane.web import monitoring
 from tailplane.web.access import sign_in
-from tailplane.web.access.door import Door, signed
+from tailplane.web.access.door import Authentication, signed
 from tailplane.web.errors import Problem, handle_errors
 from tailplane.web.guards import Guards
 from tailplane.web.monitoring import Latencies, Timed
@@ -59,7 +59,7 @@ def create_app(site: Site, link_key: str | None = None) -> FastAPI:
     )
     app.state.site, app.state.link_key, app.state.latencies = site, link_key, Latencies()
     handle_errors(app)
-    app.add_middleware(Door)
+    app.add_middleware(Authentication)
     app.add_middleware(Guards)
     app.add_middleware(Timed, app.state.latencies)
     app.include_router(monitoring.router)

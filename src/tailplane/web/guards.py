@@ -59,6 +59,16 @@ class Guards:
                 await refusal(request, 503, "The server is stopping: try again shortly.")(scope, receive, send_guarded)
 
 
+async def bounded(request: Request, megabytes: int, advice: str) -> AsyncIterator[bytes]:
+    """Stream the body under this limit. Too great a Content-Length is refused before anything is read."""
+    request.state.body_limit = BodyLimit(megabytes, advice)
+    try:
+        async for chunk in request.stream():
+            yield chunk
+    except ClientDisconnect:
+        raise HTTPException(400, "The connection closed before the whole body arrived: send it again.") from None
+
+
 def _objection(request: Request) -> tuple[int, str] | None:
     public: str | None = request.app.state.site.settings.public_url
     host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
@@ -91,13 +101,3 @@ def _limited(request: Request, receive: Receive) -> Receive:
         return message
 
     return receive_limited
-
-
-async def bounded(request: Request, megabytes: int, advice: str) -> AsyncIterator[bytes]:
-    """Stream the body under this limit. Too great a Content-Length is refused before anything is read."""
-    request.state.body_limit = BodyLimit(megabytes, advice)
-    try:
-        async for chunk in request.stream():
-            yield chunk
-    except ClientDisconnect:
-        raise HTTPException(400, "The connection closed before the whole body arrived: send it again.") from None

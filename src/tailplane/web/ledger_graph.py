@@ -16,7 +16,7 @@ _MOST_UNFOLDED = 6
 _STANDINGS = ("Supported", "Supported by a report", "Open", "Ruled out", "Superseded")
 
 
-class Look(NamedTuple):
+class Style(NamedTuple):
     """How a state is drawn: by a mark and a word, so that colour is never the only sign."""
 
     mark: str
@@ -27,7 +27,7 @@ class Look(NamedTuple):
 class Node(NamedTuple):
     id: str
     text: str
-    look: Look
+    look: Style
     verified: bool
     item: Hypothesis | Evidence | Gap
 
@@ -99,19 +99,19 @@ def graph_of(ledger: Ledger) -> Graph:
 def _node(item: Hypothesis | Evidence | Gap) -> Node:
     match item:
         case Hypothesis():
-            return Node(item.id, item.statement, _look(item), item.verified, item)
+            return Node(item.id, item.statement, _style(item), item.verified, item)
         case Evidence():
-            return Node(item.id, item.summary, Look("", item.kind.capitalize(), ""), item.verified, item)
-    look = Look("?", "Open gap", "warn") if item.status == "open" else Look("✓", "Resolved gap", "")
+            return Node(item.id, item.summary, Style("", item.kind.capitalize(), ""), item.verified, item)
+    look = Style("?", "Open gap", "warn") if item.status == "open" else Style("✓", "Resolved gap", "")
     return Node(item.id, item.question, look, True, item)
 
 
-def _look(one: Hypothesis) -> Look:
+def _style(one: Hypothesis) -> Style:
     if one.superseded_by:
-        return Look("→", "Superseded", "superseded")
+        return Style("→", "Superseded", "superseded")
     if one.status == "supported":
-        return Look("✓", "Supported", "good") if one.verified else Look("~", "Supported by a report", "warn")
-    return Look("✗", "Ruled out", "bad") if one.status == "refuted" else Look("?", "Open", "warn")
+        return Style("✓", "Supported", "good") if one.verified else Style("~", "Supported by a report", "warn")
+    return Style("✗", "Ruled out", "bad") if one.status == "refuted" else Style("?", "Open", "warn")
 
 
 def _verb(item: Hypothesis | Evidence | Gap) -> str:

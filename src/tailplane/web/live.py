@@ -19,6 +19,12 @@ from tailplane.facts.record import Entry
 from tailplane.store.home import Store
 from tailplane.web.pages.flight_parts import PANELS, panel, panel_values, trace_rows
 
+POLL_SECONDS = 0.03
+RETRY_SECONDS = 1
+_log = logging.getLogger(__name__)
+RECHECK_SECONDS = 5.0
+_RETRY_MILLISECONDS = 1000
+
 
 class Snapshot(NamedTuple):
     entries: list[Entry]
@@ -62,12 +68,6 @@ class Feed:
         self.snapshot = snapshot
         changed, self.changed = self.changed, asyncio.Event()
         changed.set()
-
-
-POLL_SECONDS = 0.03
-RETRY_SECONDS = 1
-
-_log = logging.getLogger(__name__)
 
 
 class Watcher:
@@ -114,10 +114,6 @@ class Watcher:
             await asyncio.sleep(RETRY_SECONDS)
         finally:
             del self._reading[feed]
-
-
-RECHECK_SECONDS = 5.0
-_RETRY_MILLISECONDS = 1000
 
 
 async def events(

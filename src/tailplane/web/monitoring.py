@@ -27,6 +27,16 @@ from tailplane.store.schema import flights
 from tailplane.web.site import Here, Site
 
 router = APIRouter(tags=["server"])
+_SECONDS = (0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
+MOST_ENVIRONMENTS = 50
+"""Whoever opens a flight may make an environment up."""
+_OTHERS = "(other)"
+_SPEND = {
+    "requests": ("model_requests", "Requests to models."),
+    "unpriced": ("model_unpriced_requests", "Requests whose price is unknown."),
+    "tokens": ("model_tokens", "Tokens in and out."),
+    "cost": ("model_cost_dollars", "What the priced requests cost, in US dollars."),
+}
 
 
 @router.get(LIVE)
@@ -72,9 +82,6 @@ def _has_tables(store: Store) -> bool:
     return True
 
 
-_SECONDS = (0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
-
-
 class Latencies:
     def __init__(self) -> None:
         self.registry = process_registry()
@@ -116,17 +123,6 @@ class Timed:
             if not answered:
                 self._latencies.note(scope, 500, time.perf_counter() - began)
             raise
-
-
-MOST_ENVIRONMENTS = 50
-"""Whoever opens a flight may make an environment up."""
-_OTHERS = "(other)"
-_SPEND = {
-    "requests": ("model_requests", "Requests to models."),
-    "unpriced": ("model_unpriced_requests", "Requests whose price is unknown."),
-    "tokens": ("model_tokens", "Tokens in and out."),
-    "cost": ("model_cost_dollars", "What the priced requests cost, in US dollars."),
-}
 
 
 def read_metrics(store: Store) -> list[Metric]:

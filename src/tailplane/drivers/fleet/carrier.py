@@ -26,7 +26,7 @@ from tailplane.facts.errors import NotFound, ServiceError
 from tailplane.facts.standing import Standing
 from tailplane.settings import Settings
 from tailplane.store.home import Store
-from tailplane.store.records import Need
+from tailplane.store.records import FleetFlight
 
 _log = logging.getLogger(__name__)
 _SWEEP_SECONDS = 1
@@ -36,7 +36,7 @@ _SWEPT_A_SECOND = 2000
 _CHECK_AGAIN_SECONDS = 300
 _CHECKS_A_SWEEP = 20
 _CALLS_AT_ONCE = 16
-_PATIENCE = timedelta(seconds=5)
+_TIMEOUT = timedelta(seconds=5)
 
 
 class FleetCarrier:
@@ -58,28 +58,28 @@ class FleetCarrier:
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
-        self._thread.join(_PATIENCE.seconds)
+        self._thread.join(_TIMEOUT.seconds)
 
     def is_current(self, flight: int, turn: Turn) -> bool:
         try:
             asking = asyncio.run_coroutine_threadsafe(self._is_current(flight, turn), self._loop)
-            return asking.result(_PATIENCE.seconds)
+            return asking.result(_TIMEOUT.seconds)
         except (RPCError, TimeoutError) as error:
             raise self._unreachable() from error
 
     def is_up(self) -> bool:
         if not self._client:
             return False
-        asking = self._client.service_client.check_health(timeout=_PATIENCE)
+        asking = self._client.service_client.check_health(timeout=_TIMEOUT)
         with suppress(RPCError, TimeoutError):
-            return asyncio.run_coroutine_threadsafe(asking, self._loop).result(_PATIENCE.seconds)
+            return asyncio.run_coroutine_threadsafe(asking, self._loop).result(_TIMEOUT.seconds)
         return False
 
     async def _run(self) -> None:
         running = asyncio.create_task(self._serve())
         await self._closing.wait()
         running.cancel()
-        await asyncio.wait([running], timeout=_PATIENCE.seconds)
+        await asyncio.wait([running], timeout=_TIMEOUT.seconds)
 
     async def _serve(self) -> None:
         self._client = await self._temporal.connect()
@@ -93,11 +93,11 @@ class FleetCarrier:
         query = f"TaskQueue = '{workflow_queue(self._fleet)}' AND ExecutionStatus = 'Running'"
         while True:
             with suppress(RPCError):
-                async for running in client.list_workflows(query, rpc_timeout=_PATIENCE):
+                async for running in client.list_workflows(query, rpc_timeout=_TIMEOUT):
                     if (flight := running.id.rpartition("/")[2]).isdecimal():
                         self._told.setdefault(int(flight), (-1, -math.inf))
                 return
-            await asyncio.sleep(_PATIENCE.seconds)
+            await asyncio.sleep(_TIMEOUT.seconds)
 
     async def _run_workflows(self, client: Client) -> None:
         while True:
@@ -107,7 +107,7 @@ class FleetCarrier:
                 await Worker(client, task_queue=queue, workflows=[FlightWorkflow], max_cached_workflows=0).run()
             except Exception as error:
                 _log.warning("Temporal at %s refused to run workflows: %s", self._temporal.address, error)
-                await asyncio.sleep(_PATIENCE.seconds)
+                await asyncio.sleep(_TIMEOUT.seconds)
 
     async def _keep_sweeping(self) -> None:
         """Tell Temporal of flights seen in two sweeps. The delay lets a command run the flight that it opened."""
@@ -115,7 +115,7 @@ class FleetCarrier:
         while True:
             try:
                 needy = await asyncio.to_thread(self._needing_a_runner)
-                due = {flight for flight in needy.keys() & seen if self._is_news(needy[flight])}
+                due = {flight for flight in needy.keys() & seen if self._has_changed(needy[flight])}
                 due.update(self._longest_unchecked(), self._told.keys() - needy.keys())
                 await asyncio.gather(*map(self._attend, sorted(due)))
                 seen = set(needy)
@@ -125,11 +125,11 @@ class FleetCarrier:
                 _log.exception("Waiting flights could not be looked for.")
             await asyncio.sleep(max(_SWEEP_SECONDS, len(seen) / _SWEPT_A_SECOND))
 
-    def _needing_a_runner(self) -> dict[int, Need]:
+    def _needing_a_runner(self) -> dict[int, FleetFlight]:
         release_orphans(self._store, self._store.records.leased_outside_the_fleet())
         return {need.flight: need for need in self._store.records.needing_the_fleet()}
 
-    def _is_news(self, need: Need) -> bool:
+    def _has_changed(self, need: FleetFlight) -> bool:
         told = self._told.get(need.flight)
         return not told or (not need.leased and told[0] != need.generation)
 
@@ -158,7 +158,7 @@ class FleetCarrier:
             if standing.ending in ("grounded", "withdrawn"):
                 with _unless_closed():
                     await self._client.get_workflow_handle(workflow_id(self._fleet, flight)).cancel(
-                        rpc_timeout=_PATIENCE
+                        rpc_timeout=_TIMEOUT
                     )
             self._told.pop(flight, None)
             return
@@ -171,7 +171,7 @@ class FleetCarrier:
             task_queue=workflow_queue(self._fleet),
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             start_signal="ready" if signals else None,
-            rpc_timeout=_PATIENCE,
+            rpc_timeout=_TIMEOUT,
         )
         self._told[flight] = (-1 if standing.leased else standing.generation, time.monotonic())
 
@@ -180,7 +180,7 @@ class FleetCarrier:
             raise self._unreachable()
         with _unless_closed():
             handle = self._client.get_workflow_handle(workflow_id(self._fleet, flight))
-            described = await handle.describe(rpc_timeout=_PATIENCE)
+            described = await handle.describe(rpc_timeout=_TIMEOUT)
             pending = {(one.activity_id, one.attempt) for one in described.raw_description.pending_activities}
             is_running = described.status == WorkflowExecutionStatus.RUNNING and described.run_id == turn.run
             return is_running and (turn.activity, turn.attempt) in pending

@@ -37,6 +37,9 @@ _PATIENCE_SECONDS = 300
 _TIMEOUT = httpx.Timeout(120, connect=5)
 _SERVERS_MEDIA = ("application/json", "application/octet-stream")
 _GRANT: TypeAdapter[Grant | None] = TypeAdapter(Grant | None)
+# Work asks twice a second whether it was stopped. A landing's question is a fence, and always goes to the server.
+_TRUSTED_SECONDS = 2
+_SEEN = TypeAdapter(dict[str, Seen])
 
 
 class Unreachable(LeaseLost):
@@ -67,7 +70,7 @@ class RunnerClient:
 
     def claim(self, flight: int, advert: Advert, turn: Turn, given_up: Event) -> Grant | None:
         wanted = Wanted(runner=advert, turn=turn)
-        return _GRANT.validate_json(self.patiently(lambda: self.post(f"/flights/{flight}/leases", wanted), given_up))
+        return _GRANT.validate_json(self.with_retries(lambda: self.post(f"/flights/{flight}/leases", wanted), given_up))
 
     def post(self, path: str, body: BaseModel, **options: Any) -> bytes:
         headers = {"Content-Type": "application/json"}
@@ -79,7 +82,7 @@ class RunnerClient:
         except httpx.RequestError as error:
             raise Unreachable(f"No answer from TAILPLANE_URL, {self.url}: {trouble(error)}.") from None
 
-    def patiently(self, request: Callable[[], Answer], given_up: Event) -> Answer:
+    def with_retries(self, request: Callable[[], Answer], given_up: Event) -> Answer:
         retrying = Retrying(
             retry=retry_if_exception_type(Unreachable),
             stop=stop_after_delay(_PATIENCE_SECONDS) | stop_when_event_set(given_up),
@@ -111,27 +114,10 @@ class RunnerClient:
         raise BadInput(detail)
 
 
-def _detail(response: httpx.Response) -> str:
-    response.read()
-    with suppress(ValueError, KeyError, TypeError):
-        return str(response.json()["detail"])
-    return ""
-
-
-def _mention(state: RetryCallState) -> None:
-    if state.attempt_number == 1 and state.outcome:
-        _log.warning("%s It will be tried again.", state.outcome.exception())
-
-
-# Work asks twice a second whether it was stopped. A landing's question is a fence, and always goes to the server.
-_TRUSTED_SECONDS = 2
-_SEEN = TypeAdapter(dict[str, Seen])
-
-
 class HttpPort:
-    def __init__(self, client: RunnerClient, claim: Claim, given_up: Event, shelf: Path) -> None:
-        """`shelf` is a folder in which the lease's blobs are cached, since an agent reads a log many times."""
-        self._client, self._given_up, self._shelf = client, given_up, shelf
+    def __init__(self, client: RunnerClient, claim: Claim, given_up: Event, cache: Path) -> None:
+        """`cache` is a folder in which the lease's blobs are cached, since an agent reads a log many times."""
+        self._client, self._given_up, self._cache = client, given_up, cache
         self._lease = f"/flights/{claim.flight}/leases/{claim.generation}"
         self._trusted_for = _TRUSTED_SECONDS if claim.task == "work" else 0
         self._confirmed_at = time.monotonic()
@@ -157,8 +143,8 @@ class HttpPort:
             with spooled.open("rb") as file:
                 return self._client.checked(self._client.http.post(f"{self._lease}/blobs", content=file)).content
 
-        digest = Stored.model_validate_json(self._client.patiently(upload, self._given_up)).blob
-        spooled.replace(self._shelf / digest)
+        digest = Stored.model_validate_json(self._client.with_retries(upload, self._given_up)).blob
+        spooled.replace(self._cache / digest)
         return digest
 
     def read_blob(self, digest: str) -> Iterator[bytes]:
@@ -166,14 +152,14 @@ class HttpPort:
             with self._client.http.stream("GET", f"{self._lease}/blobs/{digest}") as response:
                 return self._spool(self._client.checked(response).iter_bytes())
 
-        if not (shelved := self._shelf / Path(digest).name).exists():
-            self._client.patiently(download, self._given_up).replace(shelved)
-        with shelved.open("rb") as file:
+        if not (cached := self._cache / Path(digest).name).exists():
+            self._client.with_retries(download, self._given_up).replace(cached)
+        with cached.open("rb") as file:
             yield from unframed(file)
 
     def recall(self, fingerprints: Sequence[str]) -> dict[str, Seen]:
         asked = Fingerprints(fingerprints=tuple(fingerprints))
-        answer = self._client.patiently(lambda: self._client.post(f"{self._lease}/recall", asked), self._given_up)
+        answer = self._client.with_retries(lambda: self._client.post(f"{self._lease}/recall", asked), self._given_up)
         return _SEEN.validate_json(answer)
 
     def hand_back(self) -> None:
@@ -186,10 +172,22 @@ class HttpPort:
         if self._given_up.is_set():
             raise LeaseLost("This runner has given the flight up.")
         report, asked_at = Report.model_construct(after=self._sent, facts=facts), time.monotonic()
-        self._client.patiently(lambda: self._client.post(f"{self._lease}/facts", report), self._given_up)
+        self._client.with_retries(lambda: self._client.post(f"{self._lease}/facts", report), self._given_up)
         self._sent, self._confirmed_at = self._sent + len(facts), asked_at
 
     def _spool(self, chunks: Iterable[bytes]) -> Path:
-        with NamedTemporaryFile(dir=self._shelf, delete=False) as file:
+        with NamedTemporaryFile(dir=self._cache, delete=False) as file:
             file.writelines(chunks)
         return Path(file.name)
+
+
+def _detail(response: httpx.Response) -> str:
+    response.read()
+    with suppress(ValueError, KeyError, TypeError):
+        return str(response.json()["detail"])
+    return ""
+
+
+def _mention(state: RetryCallState) -> None:
+    if state.attempt_number == 1 and state.outcome:
+        _log.warning("%s It will be tried again.", state.outcome.exception())

@@ -40,6 +40,7 @@ _SIGNS = {
     "Unauthenticated|Permission_?Denied": "refuses these credentials: check the API key, and temporal-namespace",
 }
 CARRY = "carry"
+_MOST_BYTES = 1 << 20
 
 
 def workflow_id(fleet: str, flight: int) -> str:
@@ -79,7 +80,7 @@ class Temporal:
         self._api_key = temporal_api_key()
         if self._api_key and not (self._api_key.isascii() and self._api_key.isprintable()):
             raise BadInput("TAILPLANE_TEMPORAL_API_KEY holds a character that no key has: copy it again, on one line.")
-        self._tls = tls_for(settings, bool(self._api_key))
+        self._tls = _tls_for(settings, bool(self._api_key))
 
     async def connect(self, identity: str | None = None) -> Client:
         said = ""
@@ -143,10 +144,7 @@ def _runtime() -> Runtime:
     return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding)))
 
 
-_MOST_BYTES = 1 << 20
-
-
-def tls_for(settings: Settings, has_key: bool) -> TLSConfig | bool:
+def _tls_for(settings: Settings, has_key: bool) -> TLSConfig | bool:
     if bool(settings.temporal_cert) != bool(settings.temporal_key):
         raise BadInput("A client certificate needs its key: set both temporal-cert and temporal-key.")
     described = any((settings.temporal_ca, settings.temporal_cert, settings.temporal_server_name))

@@ -23,9 +23,9 @@ _OWN_PREFIX, _HELD = "tailplane-runner-", "held"
 
 
 class Disk:
-    def __init__(self, shelf: Path, retention: str) -> None:
-        self._shelf, self._retention = shelf, retention
-        self._places = (Path(tempfile.gettempdir()), shelf)
+    def __init__(self, mirror_folder: Path, retention: str) -> None:
+        self._mirrors, self._retention = mirror_folder, retention
+        self._places = (Path(tempfile.gettempdir()), mirror_folder)
         self._short: Path | None = None
 
     def is_full(self) -> bool:
@@ -42,9 +42,9 @@ class Disk:
             return
         since = datetime.now(UTC) - max(parse_age(self._retention), _MIRROR_GRACE)
         try:
-            sizes = [drop_mirror(one, since, dry_run=False) for one in mirrors_unused_since(self._shelf, since)]
+            sizes = [drop_mirror(one, since, dry_run=False) for one in mirrors_unused_since(self._mirrors, since)]
         except OSError as error:
-            _log.warning("The mirrors in %s will be pruned later (%s).", self._shelf, error.strerror)
+            _log.warning("The mirrors in %s will be pruned later (%s).", self._mirrors, error.strerror)
             return
         if dropped := sum(size is not None for size in sizes):
             _log.info("Pruned %s.", counted(dropped, "unused mirror"))

@@ -17,7 +17,7 @@ from tailplane.runner.equipment import Equipment
 _log = logging.getLogger(__name__)
 
 
-class Shift:
+class FlightRun:
     def __init__(self, flight: int, turn: Turn, advert: Advert, client: RunnerClient, equipment: Equipment) -> None:
         self._flight, self._turn, self._advert = flight, turn, advert
         self._client, self._equipment = client, equipment
@@ -32,8 +32,8 @@ class Shift:
         while not self.given_up.is_set() and (grant := self._claim()):
             claim = grant.claim
             _log.info("Flight %d is leased, to %s.", claim.flight, claim.task, extra={"flight": claim.flight})
-            with TemporaryDirectory(prefix="tailplane-", ignore_cleanup_errors=True) as shelf, suppress(LeaseLost):
-                self._port = HttpPort(self._client, claim, self.given_up, Path(shelf))
+            with TemporaryDirectory(prefix="tailplane-", ignore_cleanup_errors=True) as cache, suppress(LeaseLost):
+                self._port = HttpPort(self._client, claim, self.given_up, Path(cache))
                 work_unattended(claim, self._port, self._equipped_for(grant))
 
     def hand_back(self) -> None:

@@ -20,7 +20,7 @@ from tailplane.agent.model.providers import load_model
 from tailplane.drivers.fleet.client import RunnerClient, TokenRefused, Unreachable
 from tailplane.drivers.fleet.connection import CARRY, Temporal, environment_queue, has_no_server
 from tailplane.drivers.fleet.disk import Disk
-from tailplane.drivers.fleet.one_flight import Shift
+from tailplane.drivers.fleet.one_flight import FlightRun
 from tailplane.drivers.fleet.wire import Turn, Welcome
 from tailplane.drivers.monitoring import CHECK_SECONDS, process_registry
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, TailplaneError
@@ -34,6 +34,7 @@ _AFTER_A_FAULT = timedelta(seconds=10)
 _RETRY_SECONDS = 1
 _SLOT_SECONDS = 5
 _PRUNE_SECONDS = 3600
+_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
 
 
 class _NoRoom(Exception):
@@ -53,7 +54,7 @@ class Runner:
         self._environments: list[str | None] = []
         self._connection: Client | None = None
         self._server_answers = False
-        self.meters = Meters(advert.concurrency)
+        self.meters = _Metrics(advert.concurrency)
         self.meters.draining.set_function(self._draining.is_set)
 
     @property
@@ -186,9 +187,9 @@ class Runner:
         # Every line of this task, and of the thread that works for it, then has the number.
         bind_contextvars(flight=flight)
         turn = Turn(run=str(info.workflow_run_id), activity=info.activity_id, attempt=info.attempt)
-        shift = Shift(flight, turn, self._advert, self._client, self._equipment)
+        flight_run = FlightRun(flight, turn, self._advert, self._client, self._equipment)
         try:
-            await self._attend(shift)
+            await self._attend(flight_run)
             self.meters.carried.inc()
             self.meters.seconds.observe(seconds := time.monotonic() - began)
             _log.info("Flight %d needs this runner no more.", flight, extra={"seconds": round(seconds, 3)})
@@ -209,7 +210,7 @@ class Runner:
             known = isinstance(error, TailplaneError)
             _log.error("Flight %d could not be carried. %s", flight, error, exc_info=not known)
             if isinstance(error, DiskFull) and self._disk.is_full():
-                await asyncio.to_thread(shift.hand_back)
+                await asyncio.to_thread(flight_run.hand_back)
             else:
                 # The lease is left to count as lost, so a flight that no runner can hold ends at last.
                 delay = _AFTER_A_FAULT
@@ -219,25 +220,25 @@ class Runner:
             "The runner gave the flight up.", next_retry_delay=delay, category=ApplicationErrorCategory.BENIGN
         )
 
-    async def _attend(self, shift: Shift) -> None:
+    async def _attend(self, flight_run: FlightRun) -> None:
         if not self.takes_flights:
             raise _NoRoom
-        running = asyncio.create_task(to_thread.run_sync(shift.run, abandon_on_cancel=True, limiter=self._slots))
+        running = asyncio.create_task(to_thread.run_sync(flight_run.run, abandon_on_cancel=True, limiter=self._slots))
         deadline = time.monotonic() + _SLOT_SECONDS
         try:
             while not (await asyncio.wait([running], timeout=_HEARTBEAT.seconds / 4))[0]:
-                if self._leaving.is_set() or (self._draining.is_set() and not shift.has_begun):
-                    shift.given_up.set()
-                    await asyncio.to_thread(shift.hand_back)
+                if self._leaving.is_set() or (self._draining.is_set() and not flight_run.has_begun):
+                    flight_run.given_up.set()
+                    await asyncio.to_thread(flight_run.hand_back)
                     # Time to stop a sandbox and remove a working copy.
-                    await asyncio.wait([running], timeout=_HEARTBEAT.seconds if shift.has_begun else 0)
+                    await asyncio.wait([running], timeout=_HEARTBEAT.seconds if flight_run.has_begun else 0)
                     raise LeaseLost("This runner is shutting down.")
-                if not shift.has_begun and time.monotonic() > deadline:
+                if not flight_run.has_begun and time.monotonic() > deadline:
                     raise _NoRoom
                 activity.heartbeat()
             running.result()
         finally:
-            shift.given_up.set()
+            flight_run.given_up.set()
             running.cancel()
 
 
@@ -262,10 +263,7 @@ def check_unmoved(first: Welcome, now: Welcome) -> None:
         )
 
 
-_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
-
-
-class Meters:
+class _Metrics:
     def __init__(self, concurrency: int) -> None:
         self.registry = kept = process_registry()
         Gauge("tailplane_runner_slots", "Its concurrency.", registry=kept).set(concurrency)

@@ -17,7 +17,7 @@ from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import places
 from tailplane.logs.sightings.sighting import Sighting, message_at
 from tailplane.logs.sightings.underlying import underlying
-from tailplane.logs.sightings.wording import is_boilerplate, is_furniture, is_harmless, states_error
+from tailplane.logs.sightings.wording import is_boilerplate, is_decoration, is_harmless, states_error
 
 _LIKELIEST_LINES = 40
 _LAST_LINES = 6
@@ -98,7 +98,7 @@ def _telling_lines(region: Region, spoken_for: set[int]) -> Iterator[int]:
         is_set_aside = at in spoken_for or at in region.never_a_cause or is_bare_exit
         if is_set_aside or text.startswith(_TICKS):
             return False
-        return not (is_echo or is_boilerplate(text) or is_furniture(text) or is_harmless(text))
+        return not (is_echo or is_boilerplate(text) or is_decoration(text) or is_harmless(text))
 
     likeliest = (at for at in region.ranked[: 8 * _LIKELIEST_LINES] if region.chance[at] > 0)
     last = range(region.end)[::-1][:200]

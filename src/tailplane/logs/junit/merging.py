@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import REPORT_CONFIDENCE, Diagnosis, Failure, Instance
-from tailplane.logs.advice import suggest_fix
+from tailplane.facts.diagnosis import Failure, Instance
+from tailplane.logs.advice import diagnosis_of
 from tailplane.logs.commands.reproduce import reproduce
 from tailplane.logs.failures import SUMMARY_WIDTH
 from tailplane.logs.fingerprint import fingerprint, stable
@@ -50,13 +50,7 @@ def with_reports(first_pass: FirstPass, reports: Sequence[Report], redactor: Red
     top = failures[0]
     diagnosis = first_pass.diagnosis
     if (not shown or top is not known[0]) and top.attribution != "flaky":
-        diagnosis = Diagnosis(
-            category=top.category,
-            root_cause=top.summary,
-            fix=suggest_fix(top),
-            confidence=top.confidence or REPORT_CONFIDENCE,
-            evidence=top.evidence,
-        )
+        diagnosis = diagnosis_of(top)
     named = sum(len(each.tests) for each in failures if each.attribution != "flaky")
     unnamed = first_pass.unnamed_tests - max(named - sum(len(each.tests) for each in shown), 0)
     update = {"diagnosis": diagnosis, "failures": tuple(failures), "unnamed_tests": max(unnamed, 0)}

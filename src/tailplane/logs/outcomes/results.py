@@ -10,6 +10,10 @@ Outcome = Literal["passed", "failed", "skipped"]
 """An error is a failure. A test that is expected to fail is skipped, since it can no longer fail the run."""
 
 _GRAVITY: tuple[Outcome, ...] = ("passed", "skipped", "failed")
+_BETWEEN = re.compile(r"::|[\s>\u203a./\\$#]+")
+_REPEATED = re.compile(r" \(#\d+\)$")
+_STEP = re.compile(r"::| [>\u203a] ")
+_ARGUMENTS = re.compile(r"[\[(].*")
 
 
 @dataclass
@@ -44,12 +48,6 @@ class Results:
         self.finished = True
 
     _uses: Counter[str] = field(default_factory=Counter, repr=False, compare=False)
-
-
-_BETWEEN = re.compile(r"::|[\s>\u203a./\\$#]+")
-_REPEATED = re.compile(r" \(#\d+\)$")
-_STEP = re.compile(r"::| [>\u203a] ")
-_ARGUMENTS = re.compile(r"[\[(].*")
 
 
 class Names:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 _POST = re.compile(r"Post[ -]|Cleaning up orphan|Finalize Job|Complete job|Stop containers", re.IGNORECASE)
 _SET_UP = ("Set up job", "Set up runner", "Initialize containers", "Pre ", "Build container for action", "Pull ")
 # What workflows run under `if: always()` or `if: failure()`.
-_AFTERCARE = re.compile(
+_WRAP_UP = re.compile(
     r"upload|artifact|report|codecov|coveralls|junit|publish.{0,20}(?:test|result|coverage)|test.?results?|summary"
     r"|slack|notif|comment|github-script|clean.?up|tear.?down|credentials|compose (?:\S+ ){0,4}(?:down|logs)"
     r"|(?:docker|kubectl) (?:logs|rm|stop|describe)|^(?:Run )?(?:cat|tail|ls|tar|zip|rm|df) ",
@@ -22,7 +22,7 @@ _WORK = re.compile(
 _PLAIN_WORDS = {"run", "the", "and", "with", "for", "action"}
 
 
-class ForgeWord(NamedTuple):
+class ForgeSteps(NamedTuple):
     failed_step: str
     steps_run: Sequence[str] = ()
 
@@ -44,14 +44,14 @@ class Blame(NamedTuple):
     """Whether the forge, or the order of the steps, singles out `failed_the_job`."""
 
 
-def lay_blame(steps: Sequence[Step], failed: list[int], forge: ForgeWord | None, tolerated: set[int]) -> Blame:
+def lay_blame(steps: Sequence[Step], failed: list[int], forge: ForgeSteps | None, tolerated: set[int]) -> Blame:
     named = _named_by(forge, steps, failed) if forge else None
     if named is not None:
-        later = [each for each in failed if each > named and not is_aftercare(steps[each])]
+        later = [each for each in failed if each > named and not is_wrap_up(steps[each])]
         return Blame([named], later, set(range(len(steps))) - {named, *later}, is_chosen=True)
     if len(failed) < 2:
         return Blame(failed, cleared=tolerated if failed else ())
-    cleared = {each for each in failed[1:] if is_aftercare(steps[each])}
+    cleared = {each for each in failed[1:] if is_wrap_up(steps[each])}
     own = [each for each in failed if each not in cleared]
     work = [at for at, step in enumerate(steps) if _is_work(step)]
     if work and work[-1] > own[-1]:
@@ -62,13 +62,13 @@ def lay_blame(steps: Sequence[Step], failed: list[int], forge: ForgeWord | None,
     return Blame([chosen], [each for each in own if each != chosen], cleared | tolerated, is_chosen=True)
 
 
-def is_aftercare(step: Step) -> bool:
+def is_wrap_up(step: Step) -> bool:
     """Whether a step only reports on the job's work, or tidies up after it."""
-    return bool(_POST.match(step.name) or (_AFTERCARE.search(step.name) and not _is_work(step)))
+    return bool(_POST.match(step.name) or (_WRAP_UP.search(step.name) and not _is_work(step)))
 
 
 def _is_work(step: Step) -> bool:
-    return any(_WORK.search(line) and not _AFTERCARE.search(line.split(" -")[0]) for line in _commands(step))
+    return any(_WORK.search(line) and not _WRAP_UP.search(line.split(" -")[0]) for line in _commands(step))
 
 
 def _commands(step: Step) -> list[str]:
@@ -76,7 +76,7 @@ def _commands(step: Step) -> list[str]:
     return [line for line in lines if not line.startswith(("#", "echo "))]
 
 
-def _named_by(forge: ForgeWord, steps: Sequence[Step], failed: list[int]) -> int | None:
+def _named_by(forge: ForgeSteps, steps: Sequence[Step], failed: list[int]) -> int | None:
     """The step by its name, else by its place, else the one failed step whose script has most words of the name."""
     name = forge.failed_step
     if _POST.match(name):

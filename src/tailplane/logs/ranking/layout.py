@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from tailplane.facts.diagnosis import Line
 from tailplane.logs.ranking import runners
-from tailplane.logs.ranking.blame import Blame, ForgeWord, Step, is_aftercare, lay_blame
+from tailplane.logs.ranking.blame import Blame, ForgeSteps, Step, is_wrap_up, lay_blame
 from tailplane.logs.ranking.cues import Flags
 from tailplane.logs.ranking.pages import Excerpt
-from tailplane.logs.ranking.scenery import Marks, find_scenery, latest
+from tailplane.logs.ranking.runner_output import Marks, find_runner_output, latest
 from tailplane.logs.reading.cleaning import visible
 
 _CLOSING_LINES = 50
@@ -58,7 +58,7 @@ class Layout:
         return step in (*self.blame.failed_the_job, *self.blame.also_failed)
 
 
-def lay_out(excerpt: Excerpt, forge: ForgeWord | None = None) -> Layout:
+def lay_out(excerpt: Excerpt, forge: ForgeSteps | None = None) -> Layout:
     marks = Marks(excerpt)
     texts = [visible(line.decode(errors="replace")).rstrip() for line in excerpt.lines]
     shown = np.array([bool(text) for text in texts], np.bool_)
@@ -96,7 +96,7 @@ def lay_out(excerpt: Excerpt, forge: ForgeWord | None = None) -> Layout:
     skipped_so_far = np.array(excerpt.numbers, np.intp) - np.arange(1, len(excerpt.numbers) + 1)
     inputs = latest(marks.of(runners.ACTION_INPUTS)) > latest(fold_end | marks.after_gap | annotated)
     failing_exit = exits & np.isin(step, blame.failed_the_job)
-    scenery = find_scenery(marks, step, failing_exit) | inputs | opens_step | epilogue
+    from_runner = find_runner_output(marks, step, failing_exit) | inputs | opens_step | epilogue
 
     return Layout(
         lines=[Line(n, text) for n, text in zip(excerpt.numbers, texts, strict=True) if text],
@@ -113,7 +113,7 @@ def lay_out(excerpt: Excerpt, forge: ForgeWord | None = None) -> Layout:
         annotated=annotated[shown],
         folded=(latest(marks.of(runners.FOLD_START)) > latest(fold_end))[shown],
         action_inputs=inputs[shown],
-        never_a_cause=scenery[shown],
+        never_a_cause=from_runner[shown],
         runner_says_failed=failed,
         runner_says_passed=(stated_pass or ended) and not failed,
         is_cut_off=is_open and bool(runners.JOB_BEGAN.search(opening) or runners.OUTPUT_DROPPED.search(closing)),
@@ -166,7 +166,7 @@ def _step(name: str | None, lines: list[str]) -> Step:
 def _with_failed_actions(exits: Flags, annotated: Flags, step: NDArray[np.intp], steps: list[Step]) -> Flags:
     """An action that fails has no exit line: its last annotation ends it."""
     exited = set(step[exits].tolist())
-    if not all(is_aftercare(steps[each]) for each in exited):
+    if not all(is_wrap_up(steps[each]) for each in exited):
         return exits
     last = {int(step[row]): row for row in np.flatnonzero(annotated)}
     with_actions = exits.copy()

@@ -22,7 +22,7 @@ def choose_passages(
 ) -> list[list[int]]:
     """Runs of rows, best first. They start with the rows of `lead`, and take none of `barred` besides."""
     passages: list[list[int]] = []
-    left = telling(cues, chance)
+    left = evidence_weight(cues, chance)
     left /= (1 + better_copies(left, (template(line.text) for line in layout.lines))) ** 2
     too_faint = 0.01 * left.max()
     left[list(barred)] = 0
@@ -43,7 +43,7 @@ def choose_passages(
     return passages
 
 
-def telling(cues: dict[str, Flags], chance: Column) -> Column:
+def evidence_weight(cues: dict[str, Flags], chance: Column) -> Column:
     """Each line's worth as evidence: its chance, raised for a message and lowered for frames and closing words."""
     depth = since(~cues["frame"], np.arange(len(chance), dtype=np.float64))
     closing = cues["boilerplate"] | cues["aftermath"]

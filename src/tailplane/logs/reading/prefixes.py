@@ -21,6 +21,19 @@ _GH_STEP = re.compile(
     rb"(\n(?!%b)[^\t\n]{1,500}+\t[^\t\n]{0,1000}+\t)%b%b[^\n]*+(?:\1[^\n]*+)*" % (_SECOND, _SECOND, _GITHUB)
 )
 
+# These match lines that GitLab's runner wrote in pieces, each after the first marked with `+`. The pieces are
+# joined while secrets are looked for, since a break can fall inside one. They then go back to their own lines, each
+# after an ellipsis, so that a quote stands at its number in the raw log.
+JOINT = b"\xfe"
+"""Starts a continuation until it is joined. No UTF-8 text holds this byte."""
+_STAMP = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z ([0-9a-f]{2}[OE])[ +]")
+_STAMP_BYTES = 32
+_MARK = re.compile(rb"\+(?<=Z [0-9a-f]{2}[OE]\+)")
+_PIECES = re.compile(rb"(?:\n%b[^\n]*)+" % JOINT)
+_MOST_HELD = 256 << 10
+Pieces = dict[int, list[bytes]]
+"""The pieces of each joined line, by its index in the block."""
+
 
 def strip_stamps(lines: bytes) -> bytes:
     return _LINE_STAMPS.sub(b"\n", lines)
@@ -48,24 +61,6 @@ class GhPrefix:
         if step.end() == len(step.string) - 1:
             self._open_step = step[1] + b"2000-01-01T00:00:00Z "
         return step[0].replace(step[1], b"\n")
-
-
-# Lines that GitLab's runner wrote in pieces, each after the first marked with `+`. The pieces are joined while secrets
-# are looked for, since a break can fall inside one. They then go back to their own lines, each after an ellipsis, so
-# that a quote stands at its number in the raw log.
-
-
-JOINT = b"\xfe"
-"""Starts a continuation until it is joined. No UTF-8 text holds this byte."""
-
-_STAMP = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z ([0-9a-f]{2}[OE])[ +]")
-_STAMP_BYTES = 32
-_MARK = re.compile(rb"\+(?<=Z [0-9a-f]{2}[OE]\+)")
-_PIECES = re.compile(rb"(?:\n%b[^\n]*)+" % JOINT)
-_MOST_HELD = 256 << 10
-
-Pieces = dict[int, list[bytes]]
-"""The pieces of each joined line, by its index in the block."""
 
 
 def with_their_continuations(blocks: Iterable[bytes]) -> Iterator[bytes]:

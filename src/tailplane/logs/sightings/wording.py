@@ -61,7 +61,7 @@ _BOILERPLATE = (
     r"|error:? (?:subprocess-exited-with-error|metadata-generation-failed|backend subprocess exited)"
     r"|(?:<no location info>: error: *)?(?:failing due to -werror|$)"
 )
-_FURNITURE = (
+_DECORATION = (
     r"cleaning up (?:project dir|orphan|file based)|post job cleanup|running with gitlab-runner|uploading artifacts"
     r"|running after.script|\[pipeline\] (?:\}|// \w+|end of pipeline)$"
     r"|executing \"\w+\" stage|getting source from git|preparing (?:the \"|environment)|shell: /|complete job name"
@@ -90,9 +90,9 @@ def is_boilerplate(text: str) -> bool:
     return compiled(_BOILERPLATE).match(text.lower()) is not None
 
 
-def is_furniture(text: str) -> bool:
+def is_decoration(text: str) -> bool:
     """Whether this line is printed around any failure, and so is evidence of none."""
-    return compiled(_FURNITURE).match(text.strip().lower()) is not None
+    return compiled(_DECORATION).match(text.strip().lower()) is not None
 
 
 def is_harmless(text: str) -> bool:

@@ -11,37 +11,6 @@ from tailplane.logs.versions.trace import raising_frame, report_text
 
 _SYSTEM_LIBRARY = r"GLIBC(?:XX)?_[\d.]+'? not found|error while loading shared libraries|externally-managed-environment"
 _SYSTEM_PACKAGE = r"has no installation candidate|does not have a Release file|was not found for \w+ [\d.]+"
-
-
-def bearing_on(changes: Iterable[VersionChange], failure: Failure, window: Sequence[Line]) -> list[VersionChange]:
-    """The version changes that could explain the failure. The caller must check that the diff did not make them."""
-    if failure.category in ("network", "permission", "resource"):
-        return []
-    frame = raising_frame(failure, window).replace("\\", "/")
-    return [change for change in changes if _bears(change, failure, frame)]
-
-
-def _bears(change: VersionChange, failure: Failure, frame: str) -> bool:
-    if change.kind == "action":
-        return _action_bears(change, failure, frame)
-    if change.kind == "image":
-        return compiled(f"{_SYSTEM_LIBRARY}|{_SYSTEM_PACKAGE}").search(report_text(failure)) is not None
-    if checker_bears(change, failure) or runtime_bears(change, failure):
-        return True
-    return change.kind == "package" and package_bears(change, failure, frame)
-
-
-def _action_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
-    """Whether the action itself broke, as opposed to the tests or linters that it runs."""
-    if (change.before or "").partition(" ")[0] != (change.after or "").partition(" ")[0]:
-        return False  # The workflow was edited to ask for another version.
-    if f"/_actions/{change.name}/" in frame:
-        return True
-    is_its_step = re.search(rf"(?<![\w/-]){re.escape(change.name)}[@/]", failure.step or "")
-    refusal = compiled(r"(?i)\binput\b|deprecated|no longer|not supported|unsupported").search(failure.summary)
-    return bool(is_its_step and refusal) and failure.category in ("config", "dependency", "inconclusive")
-
-
 _IMPORTED_AS = {
     "attrs": "attr",
     "beautifulsoup4": "bs4",
@@ -71,6 +40,35 @@ _BAD_INPUT = (
 _PYTEST_VERDICTS = r"_pytest/(?:outcomes|python_api|raises|recwarn|monkeypatch|unittest|assertion/)"
 _FAULT_IN_TESTS = r"^Failed: |fixture '[^']*' not found|ScopeMismatch|No module named|import file mismatch"
 _INSTALLER = r"(?:pip|setuptools|wheel|npm|bundler)$"
+
+
+def bearing_on(changes: Iterable[VersionChange], failure: Failure, window: Sequence[Line]) -> list[VersionChange]:
+    """The version changes that could explain the failure. The caller must check that the diff did not make them."""
+    if failure.category in ("network", "permission", "resource"):
+        return []
+    frame = raising_frame(failure, window).replace("\\", "/")
+    return [change for change in changes if _bears(change, failure, frame)]
+
+
+def _bears(change: VersionChange, failure: Failure, frame: str) -> bool:
+    if change.kind == "action":
+        return _action_bears(change, failure, frame)
+    if change.kind == "image":
+        return compiled(f"{_SYSTEM_LIBRARY}|{_SYSTEM_PACKAGE}").search(report_text(failure)) is not None
+    if checker_bears(change, failure) or runtime_bears(change, failure):
+        return True
+    return change.kind == "package" and package_bears(change, failure, frame)
+
+
+def _action_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
+    """Whether the action itself broke, as opposed to the tests or linters that it runs."""
+    if (change.before or "").partition(" ")[0] != (change.after or "").partition(" ")[0]:
+        return False  # The workflow was edited to ask for another version.
+    if f"/_actions/{change.name}/" in frame:
+        return True
+    is_its_step = re.search(rf"(?<![\w/-]){re.escape(change.name)}[@/]", failure.step or "")
+    refusal = compiled(r"(?i)\binput\b|deprecated|no longer|not supported|unsupported").search(failure.summary)
+    return bool(is_its_step and refusal) and failure.category in ("config", "dependency", "inconclusive")
 
 
 def package_bears(change: VersionChange, failure: Failure, frame: str) -> bool:

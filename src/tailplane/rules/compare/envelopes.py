@@ -25,6 +25,12 @@ from tailplane.rules.secret_files import is_secret_file
 from tailplane.rules.sections import hyphenated
 from tailplane.rules.values import written_duration
 
+_PRODUCTS_THAT_BIND = {
+    "loop.ledger": "gives the agent the ledger's tools",
+    "loop.question": "gives the agent the `ask` tool",
+    "loop.diagnosis": "adds a model call whose diagnosis becomes the result",
+}
+
 
 def scope(old: str, new: str) -> Iterator[Difference]:
     move = f"the scope goes from `{old}` to `{new}`"
@@ -58,13 +64,6 @@ def readable(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
     for pattern in old:
         if not contains(new, pattern):
             yield "tightens", f"no longer lets tools read every secret file that matches `{pattern}`"
-
-
-_PRODUCTS_THAT_BIND = {
-    "loop.ledger": "gives the agent the ledger's tools",
-    "loop.question": "gives the agent the `ask` tool",
-    "loop.diagnosis": "adds a model call whose diagnosis becomes the result",
-}
 
 
 def moves(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:

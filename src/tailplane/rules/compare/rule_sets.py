@@ -46,6 +46,12 @@ def compare_rules(old: Rules, new: Rules) -> Comparison:
     return summed(reported)
 
 
+def compare_narrowings(old: Mapping[str, Narrowing], new: Mapping[str, Narrowing]) -> Comparison:
+    before, after = _by_name(old), _by_name(new)
+    names = sorted({*before, *after})
+    return summed(change for name in names for change in _changes(name, before.get(name, {}), after.get(name, {})))
+
+
 def _envelopes(rules: Rules) -> dict[Kind, Envelope]:
     kinds = sorted(name for name, document in rules.work_kinds.items() if not document.abstract)
     return {kind: compose(rules, kind, {}) for kind in (None, *kinds)}
@@ -125,12 +131,6 @@ def _placed(change: RuleChange, document: Kind, envelopes: list[Envelope]) -> Ru
         why += f" ({'also ' if len(heirs) < len(envelopes) else ''}in {listed(heirs)})"
     field = f"{WORK_KINDS + document if document else ROOT}: {change.field}"
     return RuleChange(field=field, direction=change.direction, why=why)
-
-
-def compare_narrowings(old: Mapping[str, Narrowing], new: Mapping[str, Narrowing]) -> Comparison:
-    before, after = _by_name(old), _by_name(new)
-    names = sorted({*before, *after})
-    return summed(change for name in names for change in _changes(name, before.get(name, {}), after.get(name, {})))
 
 
 def _by_name(narrowings: Mapping[str, Narrowing]) -> dict[str, dict[str, Obligation]]:

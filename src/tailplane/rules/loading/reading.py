@@ -16,6 +16,18 @@ Document = TypeVar("Document", bound=BaseModel)
 
 _MAX_EXPLAINED = 200
 _TOO_MANY = f"The file has over {_MAX_EXPLAINED} faults: check that it is the file you meant."
+Schema = dict[str, Any]
+_EXPECTED = {
+    "model_type": "must be a set of `name: value` lines",
+    "dict_type": "must be a set of `name: value` lines",
+    "tuple_type": "must be a list, such as [a, b]",
+    "string_type": "must be one piece of text (put it in quotes if it holds `: ` or starts with a bracket)",
+    "string_too_short": "must not be empty",
+    "int_parsing": "must be a whole number, in digits alone",
+    "int_type": "must be a whole number",
+    "float_parsing": "must be a number, such as 2.50",
+    "bool_parsing": "must be true or false",
+}
 
 
 def decode_document(data: bytes, file: str) -> str:
@@ -66,7 +78,7 @@ class Source(Generic[Document]):
             self.complain((), _TOO_MANY)
             return None
         for path in blanks:
-            self.complain(path, f"{name_at(path)} has no value: give one ([] is an empty list), or remove the line.")
+            self.complain(path, f"{_name_at(path)} has no value: give one ([] is an empty list), or remove the line.")
         self._dropped |= blanks
         self._report(errors, shape)
         faulty = blanks | {_held(error["loc"], value) for error in errors}
@@ -81,7 +93,7 @@ class Source(Generic[Document]):
 
     def _report(self, errors: list[ErrorDetails], shape: type[Document]) -> None:
         unknown = [error["loc"] for error in errors if error["type"] == "extra_forbidden"]
-        self._dropped |= {meant for path in unknown if (meant := meant_field(path, shape))}
+        self._dropped |= {meant for path in unknown if (meant := _meant_field(path, shape))}
         for error in errors:
             path = error["loc"]
             said = (
@@ -90,7 +102,7 @@ class Source(Generic[Document]):
                 else _held(path, self._tree.value) in self._tree.blanks
             )
             if not said:
-                self.complain(path, explain(error, shape))
+                self.complain(path, _explain(error, shape))
 
 
 def _attempt(shape: type[Document], value: Any) -> tuple[Document | None, list[ErrorDetails]]:
@@ -118,24 +130,9 @@ def _without(value: Any, faulty: set[Path], path: Path) -> Any:
     return value
 
 
-Schema = dict[str, Any]
-
-_EXPECTED = {
-    "model_type": "must be a set of `name: value` lines",
-    "dict_type": "must be a set of `name: value` lines",
-    "tuple_type": "must be a list, such as [a, b]",
-    "string_type": "must be one piece of text (put it in quotes if it holds `: ` or starts with a bracket)",
-    "string_too_short": "must not be empty",
-    "int_parsing": "must be a whole number, in digits alone",
-    "int_type": "must be a whole number",
-    "float_parsing": "must be a number, such as 2.50",
-    "bool_parsing": "must be true or false",
-}
-
-
-def explain(error: ErrorDetails, shape: type[BaseModel]) -> str:
+def _explain(error: ErrorDetails, shape: type[BaseModel]) -> str:
     path = error["loc"]
-    name = name_at(path)
+    name = _name_at(path)
     match error["type"]:
         case "extra_forbidden":
             return _unknown_field(path, shape)
@@ -153,11 +150,11 @@ def explain(error: ErrorDetails, shape: type[BaseModel]) -> str:
     return f"{subject}: {sentence}{'' if sentence.endswith(('?', '.')) else '.'}"
 
 
-def name_at(path: Path) -> str:
+def _name_at(path: Path) -> str:
     return next((quoted(step) for step in reversed(path) if isinstance(step, str)), "The document")
 
 
-def meant_field(path: Path, shape: type[BaseModel]) -> Path | None:
+def _meant_field(path: Path, shape: type[BaseModel]) -> Path | None:
     """The field that an unknown one is probably a misspelling of."""
     near = nearest(str(path[-1]), _fields_at(path[:-1], shape))
     return (*path[:-1], near) if near else None

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from zlib import crc32
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from tailplane.facts.standing import Standing
-from tailplane.store.indexes.trigram_filter import sieve
-from tailplane.store.schema import flights, listing
+from tailplane.store.schema import TRIGRAM_COLUMNS, flights, listing
 
+_BITS_A_COLUMN = 63
 SEARCHED_CHARS = 500
 """How much of a flight's intent is searched."""
 
@@ -30,7 +31,7 @@ def index_listing(connection: Connection, before: Standing, after: Standing) -> 
 
 def listing_row(standing: Standing) -> dict[str, object]:
     row = _described(standing)
-    return row | sieve(str(row["words"]))
+    return row | _trigram_bits(str(row["words"]))
 
 
 def _described(standing: Standing) -> dict[str, object]:
@@ -42,6 +43,18 @@ def _described(standing: Standing) -> dict[str, object]:
         "repository": standing.repository.lower() if standing.repository else None,
         "words": _folded(" ".join(filter(None, texts))),
     }
+
+
+def _trigram_bits(text: str) -> dict[str, int]:
+    """A Bloom filter of the text's trigrams, as whole numbers that any database can test before it reads the text.
+
+    If a word is part of a text, the text has every bit that the word has.
+    """
+    bits = 0
+    for word in set(text.encode(errors="replace").split()):
+        for start in range(len(word) - 2):
+            bits |= 1 << crc32(word[start : start + 3]) % (_BITS_A_COLUMN * len(TRIGRAM_COLUMNS))
+    return {name: bits >> n * _BITS_A_COLUMN & (2**_BITS_A_COLUMN - 1) for n, name in enumerate(TRIGRAM_COLUMNS)}
 
 
 def _folded(text: str) -> str:
@@ -71,7 +84,7 @@ def _conditions(wanted: Wanted) -> list[ColumnElement[bool]]:
         conditions.append(listing.c.repository == wanted.repository.lower())
     # The longest word is the likeliest to rule a row out.
     words = sorted(set(map(_folded, wanted.words)), key=len, reverse=True)
-    for name, bits in sieve(" ".join(words)).items():
+    for name, bits in _trigram_bits(" ".join(words)).items():
         if bits:
             conditions.append(listing.c[name].bitwise_and(bits) == bits)
     return conditions + [listing.c.words.contains(word, autoescape=True) for word in words]

@@ -17,6 +17,7 @@ from tailplane.store.schema import facts, flights, sightings
 BUILDS = func.count(sightings.c.intent_key.distinct())
 _MOST_BUILDS = 2**31 - 1
 _DISPUTED = exists().where(facts.c.flight == sightings.c.flight, facts.c.kind == "finding.disputed")
+_DAY = func.substr(type_coerce(sightings.c.at, Text), 1, 10).label("day")
 
 
 class Recurring(NamedTuple):
@@ -30,6 +31,17 @@ class Recurring(NamedTuple):
     summary: str
     category: Category
     attribution: Attribution
+
+
+class Recurrence(NamedTuple):
+    repository: str
+    flight: int
+    """The newest that saw it."""
+    summary: str
+    category: Category
+    attribution: Attribution
+    builds: Counter[str]
+    """By UTC day."""
 
 
 def index_sightings(connection: Connection, standing: Standing, first_pass: FirstPass) -> None:
@@ -116,24 +128,6 @@ class Sightings:
             ]  # fmt: skip
 
 
-def _scope(repository: str | None) -> str:
-    return (repository or "").lower()
-
-
-_DAY = func.substr(type_coerce(sightings.c.at, Text), 1, 10).label("day")
-
-
-class Recurrence(NamedTuple):
-    repository: str
-    flight: int
-    """The newest that saw it."""
-    summary: str
-    category: Category
-    attribution: Attribution
-    builds: Counter[str]
-    """By UTC day."""
-
-
 def recurrences(connection: Connection, since: date, limit: int) -> list[Recurrence]:
     lately = (sightings.c.counts == true(), sightings.c.at >= datetime.combine(since, time(), UTC))
     cause = (sightings.c.repository, sightings.c.fingerprint)
@@ -146,3 +140,7 @@ def recurrences(connection: Connection, since: date, limit: int) -> list[Recurre
         builds = Counter({row.day: row.builds for row in days})
         found.append(Recurrence(one.repository, last.flight, last.summary, last.category, last.attribution, builds))
     return found
+
+
+def _scope(repository: str | None) -> str:
+    return (repository or "").lower()

@@ -11,6 +11,8 @@ from tailplane.store.accounts import ACCOUNTS
 from tailplane.store.database import Database
 from tailplane.store.schema import accounts, facts, flights, runners
 
+_FORGOTTEN_AFTER = timedelta(seconds=3 * ADVERT_SECONDS)
+
 
 class Backlog(NamedTuple):
     flights: int
@@ -38,14 +40,6 @@ def waits(connection: Connection) -> dict[str, int]:
 
 def endings(connection: Connection) -> dict[str, int]:
     return _counts(connection, "ending", get_args(Ending))
-
-
-def _counts(connection: Connection, field: str, values: tuple[str, ...]) -> dict[str, int]:
-    query = select(flights.c[field], func.count()).where(flights.c[field].in_(values)).group_by(flights.c[field])
-    return dict.fromkeys(values, 0) | dict(connection.execute(query).all())
-
-
-_FORGOTTEN_AFTER = timedelta(seconds=3 * ADVERT_SECONDS)
 
 
 class Runners:
@@ -81,3 +75,8 @@ class Runners:
             )
             for row in rows
         ]
+
+
+def _counts(connection: Connection, field: str, values: tuple[str, ...]) -> dict[str, int]:
+    query = select(flights.c[field], func.count()).where(flights.c[field].in_(values)).group_by(flights.c[field])
+    return dict.fromkeys(values, 0) | dict(connection.execute(query).all())

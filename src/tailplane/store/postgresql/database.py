@@ -99,12 +99,6 @@ class PostgreSQL(Database):
         )
 
 
-def _hold(connection: Connection, held: set[str], subject: str) -> None:
-    if subject not in held:
-        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s::bigint)", (key_of(subject),))
-        held.add(subject)
-
-
 def copy_home(home: Path, target: PostgreSQL) -> dict[str, int]:
     """Copy a SQLite store into an empty database, in one transaction. Returns each table's row count."""
     if not (home / FILE_NAME).is_file():
@@ -115,6 +109,12 @@ def copy_home(home: Path, target: PostgreSQL) -> dict[str, int]:
             if destination.scalar(select(exists(table.select()))):
                 raise BadInput(f"{target.where} already holds {table.name}: copy into a new, empty database.")
         return {table.name: _copy(table, origin, destination) for table in metadata.sorted_tables}
+
+
+def _hold(connection: Connection, held: set[str], subject: str) -> None:
+    if subject not in held:
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s::bigint)", (key_of(subject),))
+        held.add(subject)
 
 
 def _copy(table: Table, origin: Connection, destination: Connection) -> int:

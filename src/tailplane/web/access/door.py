@@ -51,12 +51,12 @@ def is_https(request: Request) -> bool:
     return public.startswith("https:")
 
 
-def takes_the_link(request: Request) -> bool:
+def accepts_link_key(request: Request) -> bool:
     return request.app.state.link_key is not None and not accounts_of(request).has_users()
 
 
 def is_link_key(request: Request, secret: str) -> bool:
-    return same(secret, request.app.state.link_key or "") and takes_the_link(request)
+    return same(secret, request.app.state.link_key or "") and accepts_link_key(request)
 
 
 def token_holder(request: Request, token: str) -> Person | Runner | None:
@@ -69,7 +69,7 @@ def session_holder(request: Request, cookie: str) -> Person | Runner | None:
     session = accounts_of(request).session(cookie)
     if session and session.account:
         return _sender(session.account)
-    return local_person() if session and takes_the_link(request) else None
+    return local_person() if session and accepts_link_key(request) else None
 
 
 def csrf_token(cookie: str) -> str:
@@ -89,17 +89,17 @@ WEBHOOKS = "/webhooks/"
 FOR_PEOPLE = "That is a runner's token, and this is for people: use a user's token."
 
 
-class Door:
+class Authentication:
     """Middleware that requires credentials on every path but the open ones, so a new route is closed by default."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        turned_away = None
+        refused = None
         if scope["type"] != "lifespan" and scope["path"] not in OPEN_PATHS and not scope["path"].startswith(WEBHOOKS):
-            turned_away = await run_in_threadpool(_admit, Request(scope))
-        await (turned_away or self._app)(scope, receive, send)
+            refused = await run_in_threadpool(_admit, Request(scope))
+        await (refused or self._app)(scope, receive, send)
 
 
 def _admit(request: Request) -> Response | None:

@@ -9,12 +9,12 @@ from fastapi.responses import RedirectResponse
 from tailplane.store.accounts import SESSION_LIFE
 from tailplane.web.access.door import (
     Signed,
+    accepts_link_key,
     accounts_of,
     cookie_name,
     is_https,
     is_link_key,
     session_holder,
-    takes_the_link,
 )
 from tailplane.web.rendering import page
 
@@ -73,7 +73,9 @@ def _begin(request: Request, token: str | None, wanted: str) -> Response:
 
 
 def _form(request: Request, status: int, wanted: str, problem: str) -> Response:
-    return page(request, "sign_in.html", status, wanted=_own(wanted), problem=problem, by_link=takes_the_link(request))
+    return page(
+        request, "sign_in.html", status, wanted=_own(wanted), problem=problem, by_link=accepts_link_key(request)
+    )
 
 
 def _own(wanted: str) -> str:

@@ -16,6 +16,9 @@ from tailplane.logs.patterns import line_pattern, matching_lines
 from tailplane.logs.reading.cleaning import visible_block
 from tailplane.store.blobs import Blobs
 
+LONGEST_LINE = 4_000
+_LEAD = 200
+
 
 class _Stretch(NamedTuple):
     """Parts of the blob that hold whole lines."""
@@ -80,10 +83,6 @@ def _stretches_of(blobs: Blobs, digest: str, _stored_at: datetime) -> list[_Stre
             stretches.append(_Stretch(before, start, stop))
             before, start = lines, stop
     return [*stretches, _Stretch(before, start, None)]
-
-
-LONGEST_LINE = 4_000
-_LEAD = 200
 
 
 class HeldText:

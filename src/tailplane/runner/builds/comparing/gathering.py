@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tailplane.attribution.edits import Edit
 from tailplane.attribution.environment import suspects
-from tailplane.attribution.evidence import Drift, Elsewhere, Evidence, PassingRun
+from tailplane.attribution.evidence import Drift, Evidence, OtherBuild, PassingRun
 from tailplane.attribution.ordering import led_by_new
 from tailplane.attribution.sameness import is_covered_by, is_generic, twin_among
 from tailplane.code.checkout import UNCOMMITTED
@@ -60,7 +60,7 @@ class Gatherer:
             failing_source=self._sources.failing_source(failure) if with_source else "",
             failing_line=self._sources.failing_line(failure) if with_source else "",
             base=base,
-            base_retried=[Elsewhere(ended.where, failures=self._read(ended).beside(failure)) for ended in retried],
+            base_retried=[OtherBuild(ended.where, failures=self._read(ended).beside(failure)) for ended in retried],
             drift=self._since_green(log, runs),
         )
         return failure, self._with_reach(failure, evidence) if with_source else evidence
@@ -113,31 +113,33 @@ class Gatherer:
         # Among the logs of several other jobs, none stands for this one.
         return self._logs.causes(logs[0].blob) if len(logs) == 1 else None
 
-    def _given_base(self, failure: Failure) -> tuple[Elsewhere, Causes] | None:
+    def _given_base(self, failure: Failure) -> tuple[OtherBuild, Causes] | None:
         if (there := self._given(failure.job)) is None:
             return None
-        base = Elsewhere("the base branch", passed=there.passed, failures=there.beside(failure))
+        base = OtherBuild("the base branch", passed=there.passed, failures=there.beside(failure))
         return self._in_other_jobs(base, failure, self._given), there
 
-    def _base(self, runs: OtherRuns, jobs: Sequence[str], failure: Failure) -> tuple[Elsewhere | None, Causes | None]:
+    def _base(self, runs: OtherRuns, jobs: Sequence[str], failure: Failure) -> tuple[OtherBuild | None, Causes | None]:
         results = {job: runs.on_base(job) for job in jobs}
         if (own := results[jobs[0]]) is None:
             return None, None
         if own.job.result == "passed":
-            return Elsewhere(own.where, passed=True), None
+            return OtherBuild(own.where, passed=True), None
         if spared := next((ended for ended in results.values() if ended and ended.job.result == "passed"), None):
-            return Elsewhere(own.where, spared_job=spared.job.name), None
+            return OtherBuild(own.where, spared_job=spared.job.name), None
         if is_generic(failure):
-            return Elsewhere(own.where), None
+            return OtherBuild(own.where), None
         there = self._read(own)
-        base = Elsewhere(own.where, failures=there.beside(failure))
+        base = OtherBuild(own.where, failures=there.beside(failure))
         if there.twin_of(failure):
             # The diff since the last green run also holds whatever broke the base.
             base = base._replace(edits=self._sources.edits_since(own.run.commit, passed=False))
             self._fetch_together(tuple(ended for ended in results.values() if ended))
         return self._in_other_jobs(base, failure, lambda job: (ended := results[job]) and self._read(ended)), there
 
-    def _in_other_jobs(self, base: Elsewhere, failure: Failure, causes_of: Callable[[str], Causes | None]) -> Elsewhere:
+    def _in_other_jobs(
+        self, base: OtherBuild, failure: Failure, causes_of: Callable[[str], Causes | None]
+    ) -> OtherBuild:
         """One job's failure on the base branch does not excuse another job, which may have failed for another cause."""
         if (twin := twin_among(base.failures, failure)) is None:
             return base

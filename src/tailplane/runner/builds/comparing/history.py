@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tailplane.attribution.evidence import Verdict, doubted
 from tailplane.attribution.judge import judge
-from tailplane.attribution.ordering import EXCUSES, led_by, urgency
+from tailplane.attribution.ordering import NOT_THE_CHANGE, led_by, urgency
 from tailplane.attribution.sameness import is_covered_by, twin_among
 from tailplane.code.repository import FileChange, Repository
 from tailplane.facts.claim import Claim
@@ -40,7 +40,7 @@ class _Judged(NamedTuple):
         return urgency(self.verdict.attribution), self.is_on_base and self.verdict.attribution == "unknown"
 
     def doubting(self, doubt: str) -> "_Judged":
-        if self.verdict.attribution not in EXCUSES or self.is_rerun:
+        if self.verdict.attribution not in NOT_THE_CHANGE or self.is_rerun:
             return self
         return self._replace(verdict=doubted(" ".join(self.verdict.because), doubt))
 

@@ -91,7 +91,7 @@ def latest(flags: Flags) -> NDArray[np.intp]:
     return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), -1))
 
 
-def find_scenery(marks: Marks, step: NDArray[np.intp], failing_exit: Flags) -> Flags:
+def find_runner_output(marks: Marks, step: NDArray[np.intp], failing_exit: Flags) -> Flags:
     rows = np.arange(len(step))
     ended = marks.of(_SET_UP_ENDED)
     # A log may hold several jobs, or quote one. Only what precedes any failure is set-up.
