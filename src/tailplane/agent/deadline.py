@@ -1,4 +1,4 @@
-"""Runs work in a thread of its own, which the caller watches and can stop."""
+"""Runs work in a watched thread, so Ctrl-C, the wall clock and a stop act at once, whatever it is stuck in."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from tailplane.facts.record import RunnerFact
 
 
 class Cancelled(BaseException):
-    """Unwinds work that nobody waits for any more, past every handler of errors."""
+    """Unwinds cancelled work. It is a BaseException so that no error handler catches it."""
 
 
 class Cancellation:
@@ -54,7 +54,7 @@ class Cancellation:
 
 
 class CancellablePort:
-    """A thread that hung cannot be killed. When it does go on, this keeps it from writing to the flight."""
+    """Keeps cancelled work from writing to the flight, since a hung thread cannot be killed and may wake."""
 
     def __init__(self, port: RecordPort, cancellation: Cancellation) -> None:
         self._port = port
@@ -82,10 +82,6 @@ class CancellablePort:
         for block in blocks:
             self._cancellation.check()
             yield block
-
-
-# Runs work in a daemon thread while the caller's thread watches it. So Ctrl-C, the wall clock and a stop from elsewhere
-# take effect at once, whatever the work is stuck in.
 
 
 Done = TypeVar("Done")

@@ -1,4 +1,4 @@
-"""What no tool call may leave in the working copy. A call's change is kept whole or not at all."""
+"""Checks what a tool call changed in the working copy. The change is kept whole or undone."""
 
 from collections.abc import Callable, Iterator
 from itertools import takewhile
@@ -66,7 +66,7 @@ def _shared_start(one: str, other: str) -> int:
 
 
 def run_in_working_copy(call: Tool, sources: Sources) -> Output:
-    """What changed is read from the tree, so no tool can leave a change off the record."""
+    """Run a tool and read its changes from the tree, so that none is left off the record."""
     working_copy = sources.working_copy
     before = working_copy.tree
     try:

@@ -91,7 +91,7 @@ def round_over(state: Investigation) -> tuple[RoundEnded | LedgerConcluded, ...]
 
 
 def cut_short(facts: Sequence[Fact], ended: LoopEnded) -> list[LedgerConcluded]:
-    """What puts the open items on the record, if the attempt ends before its ledger has."""
+    """Return the facts that record the ledger's open items, if the attempt ends before the ledger does."""
     state = state_of(facts)
     if state is None or state.stop_reason or not newest(current_attempt(facts), LedgerOpened):
         return []

@@ -21,7 +21,7 @@ _INVESTIGATED = PhaseChanged(phase="investigate", state="done")
 
 
 def run_loop(assignment: Assignment) -> LoopEnded:
-    """Send the trace through the port and return the outcome. A failure raises `ServiceError`."""
+    """Report the trace through the port and return the outcome. A failure raises `ServiceError`."""
     recorded = Toolbox(assignment)
     if _INVESTIGATED in assignment.attempt and not _owes_a_diagnosis(assignment, recorded):
         return recorded.progress.outcome

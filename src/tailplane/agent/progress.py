@@ -71,7 +71,7 @@ class Progress:
 
     @property
     def outcome(self) -> LoopEnded:
-        """Of an agent that stops here of its own accord."""
+        """The attempt's outcome if the agent stops now of its own accord."""
         return LoopEnded(outcome="blocked" if self.question else "completed")
 
     @property

@@ -148,13 +148,10 @@ def take_turn(assignment: Assignment, response: ModelResponse, toolbox: Toolbox)
     return turn
 
 
-# The requests of a flight that keeps a ledger. All that changes comes after the briefing, so that caches hold.
-
-
 def round_request(
     assignment: Assignment, toolbox: Toolbox, at_start: Investigation, turns: Sequence[Turn], able: Abilities
 ) -> Request:
-    """`at_start` is the ledger as the round began, so each request of a round only adds to the one before."""
+    """Build a request from `at_start`, the ledger as the round began, so each extends the last and caches hold."""
     recorded, live = [turn for turn in turns if not turn.response], [turn for turn in turns if turn.response]
     instructions, tools = instructions_for(assignment, toolbox, able, has_tools=True), toolbox.bound()
     heading = template("round", round=at_start.rounds + 1, rounds=at_start.budget.rounds)

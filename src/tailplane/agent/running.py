@@ -23,7 +23,7 @@ class Ran(NamedTuple):
     """Whether it was stopped at a limit."""
 
     def excerpt(self) -> str:
-        """All of a short output. Of a long one, the lines that explain a failure, and the last few."""
+        """Return all of a short output. Of a long one, return the lines that explain a failure, and the last few."""
         from tailplane.logs.scan import scan
 
         lines = split_lines(self.output.decode())

@@ -71,7 +71,7 @@ class Toolbox:
         return [tool.spec(self._sources) for tool in self._tools.values() if self._refusal(tool) is None]
 
     def open_ledger(self) -> None:
-        """Once for each attempt, and only where the work kind produces one."""
+        """Open the ledger, once for each attempt, if the work kind produces one."""
         if self.ledger_tools and self.progress.ledger is None:
             self._report(opening(self._assignment))
 
@@ -152,7 +152,7 @@ class Toolbox:
         return None
 
     def _may_repair(self, name: str) -> bool:
-        """Once, and only while there is a call left to do it with."""
+        """Whether a result may be sent back for repair: once, and only while a call is left for it."""
         return name not in self.progress.sent_back and self.progress.recording_calls_left > 1
 
     def _run(self, tool: type[Tool] | None, arguments: Arguments | None) -> Output:
@@ -167,7 +167,7 @@ class Toolbox:
         return run_in_working_copy(call, self._sources) if self._assignment.working_copy else call.run(self._sources)
 
     def _record(self, call: ToolCalled, heading: str, body: str = "", *effects: RunnerFact) -> Result:
-        """The call and its effects go together, so that no crash can come between them."""
+        """Report the call and its effects together, so that no crash can come between them."""
         result = Result.of(call, heading, body)
         call = call.model_copy(update={"blob": self._port.put_blob([result.text().encode()])})
         if self.progress.ledger and call.evidence and self._gives_evidence(call.tool):

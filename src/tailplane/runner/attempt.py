@@ -128,7 +128,7 @@ def work_unattended(claim: Claim, port: RecordPort, equipment: Equipment) -> Non
     except (LeaseLost, DiskFull):
         raise
     except Exception as error:
-        # Left leased, it would be picked up again, and fail again, for ever.
+        # A flight that was left leased would be picked up and fail again, for ever.
         _log.exception("Flight %d met a fault.", claim.flight, extra={"flight": claim.flight})
         reason = f"tailplane met a fault of its own ({type(error).__name__}): the log where it ran has the details."
         port.report(_failure_of(claim, reason))

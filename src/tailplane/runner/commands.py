@@ -85,7 +85,7 @@ def with_sandbox_required(claim: Claim) -> Claim:
 
 
 def _cleaned(output: bytes, redactor: Redactor) -> bytes:
-    """A log is refused if it is empty, binary or all on one line, and a command's output may be any of these."""
+    """Clean and redact output. Unlike a log, it may be empty, binary or all on one line."""
     try:
         return b"".join(clean([output], redactor))
     except BadInput:

@@ -47,7 +47,7 @@ def _consult(finding: Finding, assignment: Assignment) -> Consulted:
 
 
 def _draws_on_hidden_files(finding: Finding, assignment: Assignment) -> bool:
-    """Prose can restate a file as well as quote it, so such a finding is withheld whole."""
+    """Whether a finding cites or names a hidden file. It is then withheld whole, as prose can restate the file."""
     repository = assignment.repository
     newly_hidden = set(assignment.claim.envelope.hidden) - set(finding.hidden)
     named = {cited.source.removeprefix("./") for cited in finding.citations if cited.is_of_a_file}

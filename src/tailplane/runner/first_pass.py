@@ -80,7 +80,7 @@ def _note_source(claim: Claim, repository: Repository | None, journal: Journal) 
 
 
 def _recorded_context(journal: Journal) -> Context | None:
-    """The logs, the diff and the first pass are sent together, so an attempt has all of them or none."""
+    """Return what an earlier lease recorded. The logs, diff and first pass are reported together, or not at all."""
     if not (first_pass := newest(journal.facts, FirstPass)):
         return None
     if journal.state_of("context") != "done":

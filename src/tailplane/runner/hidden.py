@@ -96,11 +96,11 @@ class HiddenFiles:
         return self._repository.blame(path, first, last)
 
     def is_hidden(self, path: str) -> bool:
-        """From tools, for either reason."""
+        """Whether tools may not read the path, because it is a secret file or is ruled out."""
         return self.is_ruled_out(path) or self.is_secret(path)
 
     def is_ruled_out(self, path: str) -> bool:
-        """By `context.hidden`, which holds for tests too."""
+        """Whether `context.hidden` covers the path, which hides it from tests too."""
         return self._is_named(path) or path in self._other_names
 
     def is_secret(self, path: str) -> bool:

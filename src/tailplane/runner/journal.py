@@ -17,7 +17,7 @@ class Journal:
         self.facts = list(earlier)
 
     def via(self, port: RecordPort) -> "Journal":
-        """For work that reaches this journal through a port that can cut it off."""
+        """Return a journal that reports through `port`, a cancellable wrapper of this one."""
         return Journal(port, lambda _: None, self.facts)
 
     def report(self, *facts: RunnerFact) -> None:

@@ -1,4 +1,4 @@
-"""The first phase of a flight on a ticket: where in the repository it points. With no model, that is the finding."""
+"""The first pass on a ticket or a sentence: the places in the repository that it points to."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from tailplane.settings import locate_cache
 def locate_task(
     claim: Claim, text: str, repository: Repository | None, journal: Journal, redactor: Redactor, seconds: float
 ) -> Located | None:
-    """Once for each attempt. A failure stops only a flight that has no agent to look for itself."""
+    """Rank the places, once for each attempt. A failure stops the flight only if it has no agent."""
     pinned, alone = claim.repository, claim.envelope.loop.executor == "none"
     if (recorded := newest(journal.facts, Located)) or (journal.state_of("locate") == "failed" and not alone):
         return recorded

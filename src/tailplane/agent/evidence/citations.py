@@ -36,7 +36,7 @@ class DraftCitation(BaseModel):
 
 
 def check_citation(cited: DraftCitation, sources: Sources) -> Citation | RejectedCitation:
-    """A real quote comes back in its source's own words, at its true lines."""
+    """Return a real quote in its source's own words and at its true lines, or else reject it."""
     source = _source_name(cited.source)
     quote = sources.redact(cited.quote)[:LONGEST_QUOTE]
     try:
@@ -134,13 +134,13 @@ def _occurrences(source: str, quote: str, lines: Sequence[Line]) -> Iterator[Cit
 
 
 def _pattern(quote: str) -> str:
-    """Spacing may differ, and `…` stands for a cut inside one line, as it does in what the model was shown."""
+    """Match a quote with any spacing, where `…` stands for a cut inside one line."""
     pieces = (r"[\s\pZ]+".join(map(re2.escape, piece.split())) for piece in quote.split("…"))
     return r"[^\n]*?\s*".join(piece for piece in pieces if piece)
 
 
 def _substance(quote: str) -> int:
-    """Of the longest uncut piece, so that scraps joined by cuts do not add up to a quote."""
+    """Measure the longest uncut piece, so that scraps joined by cuts do not add up to a quote."""
     return max(sum(map(str.isalnum, piece)) for piece in quote.replace("[redacted]", "").split("…"))
 
 
@@ -162,7 +162,7 @@ _REPORTED = re.compile(
 
 
 def misquoted_in_cause(cause: str, cited: Sequence[Citation], sources: Sources) -> tuple[str, ...]:
-    """Words given as the log's must be in it. Other quoted words may be in the diff, or a file cited or named."""
+    """Find false quotes. Words given as the log's must be in it; others may be in the diff or a named file."""
     invented = list(misquoted_from_log(cause, sources))
     for words, found in _quotations(cause):
         # Backticks mostly mark code, and the code that a cause names may well be missing.
@@ -197,7 +197,7 @@ def _lead(found: re.Match[str]) -> str:
 
 
 def _in_log(words: str, sources: Sources) -> bool:
-    """A failure's summary may join words from several lines, and the agent was shown it."""
+    """Whether the log has the words. A failure's summary counts, though it may join several lines."""
     first_pass = sources.assignment.context.first_pass
     summarised = first_pass is not None and any(words in failure.summary for failure in first_pass.failures)
     return summarised or holds("log", words, sources)

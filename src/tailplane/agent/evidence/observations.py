@@ -33,7 +33,7 @@ def observe(source: str, quote: str, sources: Sources) -> Seen:
     name = named[: lines.start()] if lines else named
     if sources.checkout:
         name = name.removeprefix(f"{sources.checkout.rstrip('/')}/")
-    if sources.takes_reports and not _ours(name, sources):
+    if sources.takes_reports and not _is_readable_source(name, sources):
         return Seen(sources.redact(source), sources.redact(quote), verified=False)
     if not quote.strip():
         raise Refused("An observation needs a quote: copy the line that shows it from its source.")
@@ -47,8 +47,8 @@ def observe(source: str, quote: str, sources: Sources) -> Seen:
     return Seen(f"{found.source}:{place}", found.quote)
 
 
-def _ours(name: str, sources: Sources) -> bool:
-    """Whether it is, or would be taken for, something that tailplane can read."""
+def _is_readable_source(name: str, sources: Sources) -> bool:
+    """Whether the source is, or would be taken for, one that tailplane can read."""
     if name.lower() in ("log", "diff"):
         return bool(sources.logs if name.lower() == "log" else sources.diff_lines())
     if name.lower() == "ticket" and sources.has_ticket:

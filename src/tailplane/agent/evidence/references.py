@@ -55,7 +55,7 @@ def _references(text: str, sources: Sources) -> Iterator[_Reference]:
 
 
 def _real_path(before: str, paths: Collection[str]) -> str | None:
-    """The longest that ends the text, since a path may hold spaces and brackets."""
+    """Find the longest real path that ends the text, since a path may hold spaces and brackets."""
     endings = (before[start.start() :].removeprefix("./") for start in _WORD_START.finditer(before))
     return next((ending for ending in endings if ending in paths), None)
 

@@ -92,11 +92,11 @@ class Sources:
         return split_lines(self.redact(diff.summary)) if diff else []
 
     def file_lines(self, path: str, rev: str | None = None) -> list[Line]:
-        """Redacted whole, because a few lines from the middle of a private key do not look like one."""
+        """Read a file, redacting it whole: a few lines from the middle of a private key do not look like one."""
         return split_lines(self.redact(self.repository.read(path, rev)))
 
     def marked(self, cited: Citation) -> Citation:
-        """Says so if the lines are the flight's own work, which nobody will find at its commit."""
+        """Mark a citation as edited if its lines are the flight's own work, and so not at its commit."""
         working_copy = self._assignment.working_copy
         if not (cited.is_of_a_file and working_copy and working_copy.tree != working_copy.pinned_tree):
             return cited

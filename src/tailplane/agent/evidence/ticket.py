@@ -16,12 +16,12 @@ _LINES_AROUND_AN_ERROR = 3
 
 
 def ticket_lines(text: str) -> list[Line]:
-    """A paragraph is often one line, so a long line is wrapped where a log's would be cut."""
+    """Number a ticket's lines. Long ones are wrapped and not cut, as a paragraph is often one line."""
     return split_lines(_LONG_LINE.sub(lambda line: "\n".join(_PIECE.findall(line[0])), text))
 
 
 def excerpt(lines: Sequence[Line], tokens: int) -> list[Line]:
-    """All of it if it fits. Otherwise its start, its errors, the start of each latest comment, and its end."""
+    """Return the ticket if it fits, or else its start, its errors, the start of each late comment, and its end."""
     if len(whole := _fitting(lines, tokens)) == len(lines):
         return whole
     comments = [at for at, line in enumerate(lines) if _COMMENT.match(line.text)][-_LATEST_COMMENTS:]

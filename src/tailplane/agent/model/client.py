@@ -25,7 +25,7 @@ class Call(NamedTuple):
 
 
 class Client:
-    """Blocks its thread. The provider's own exceptions come through."""
+    """A blocking client for one model. It lets the provider's own exceptions through."""
 
     def __init__(self, model: Model, cancellation: Cancellation) -> None:
         self.model = model
@@ -111,7 +111,7 @@ def cost_of(response: messages.ModelResponse, options: ModelOptions) -> float | 
 
 
 def most_cost(model: Model, options: ModelOptions, sent: int, received: int) -> float | None:
-    """Input is dearest when all of it is written to the cache."""
+    """Return the most that a request can cost, which is when all its input is written to the cache."""
     usage = RequestUsage(input_tokens=sent, cache_write_tokens=sent, output_tokens=received)
     response = messages.ModelResponse(
         [], usage=usage, model_name=model.model_name, provider_name=model.system, provider_url=model.base_url
@@ -120,7 +120,7 @@ def most_cost(model: Model, options: ModelOptions, sent: int, received: int) -> 
 
 
 def _tokens_in(event: messages.ModelResponseStreamEvent) -> int:
-    """Text, thinking and a tool's arguments all count, and no piece is free."""
+    """Estimate a streamed piece's tokens, at least one. Text, thinking and a tool's arguments all count."""
     if isinstance(event, messages.PartStartEvent):
         said = [getattr(event.part, name, None) for name in ("content", "tool_name", "args")]
     elif isinstance(event, messages.PartDeltaEvent):
@@ -146,7 +146,7 @@ def _history(request: Request) -> Iterator[messages.ModelMessage]:
 
 
 def _repeatable(response: messages.ModelResponse) -> messages.ModelResponse:
-    """Fit to be sent back in the next request, where Anthropic refuses a block of blank text."""
+    """Make a reply fit to send back in the next request: Anthropic refuses a block of blank text."""
     response.parts = [p for p in response.parts if not isinstance(p, messages.TextPart) or p.content.strip()]
     for part in response.parts:
         if isinstance(part, messages.TextPart):

@@ -27,7 +27,7 @@ _MAY_BE_HALF_A_SECRET = re.compile(r"(?<!\S)\S{12,}\Z")
 
 
 class ProseStream:
-    """One thread adds text while another sends it."""
+    """Reports a reply's text as it streams, redacted. One thread adds text while another reports it."""
 
     def __init__(self, port: RecordPort, redactor: Redactor) -> None:
         self._port = port
@@ -43,7 +43,7 @@ class ProseStream:
                 self._text += text
 
     def flush(self) -> None:
-        """Send what no later text can turn into a secret."""
+        """Report the text so far, except an end that later text could turn into a secret."""
         with self._lock:
             redacted = self._redactor.redact(self._text)
             settled = max(redacted.rfind("\n"), redacted.rfind(" ", 0, max(len(redacted) - _HELD_BACK, 0))) + 1
@@ -113,7 +113,7 @@ class Conversation:
                 return response
 
     def record_unfinished(self, port: RecordPort) -> None:
-        """A provider charges for a reply that was cut off, and never says how much, so the estimates count."""
+        """Record a cut-off reply with estimated usage, since providers charge for it and give no figures."""
         coming, self._coming = self._coming, None
         if coming:
             request, sent, received = coming
@@ -173,7 +173,7 @@ class Conversation:
 
 
 def _smaller_context(request: Request, able: Abilities, stated: int | None) -> int:
-    """The provider's figure where it is news. Otherwise the estimate of tokens was too low, so aim well under it."""
+    """Choose a smaller context: the provider's figure if that is new, or else well under our own estimate."""
     asked = request.size() + request.reply_tokens
     if stated and stated < asked and not able.smaller_than(stated + 1):
         return stated

@@ -63,7 +63,7 @@ def refused_schema(error: Exception) -> bool:
 
 
 def _rejected(error: Exception) -> bool:
-    """For what it holds, rather than for who sent it or where."""
+    """Whether the request was refused for its content, and not for its credentials or address."""
     return isinstance(error, errors.ModelRequestRejectedError) and not isinstance(
         error, errors.ModelAuthenticationError | errors.ModelNotFoundError
     )

@@ -31,7 +31,7 @@ def require_a_price(model: str, price: Price) -> None:
 
 
 def requests_cut_off(facts: Sequence[Fact]) -> int:
-    """One for each lease that was lost while the model was at work, since a provider may charge for it unheard."""
+    """Count the leases lost during a request, since a provider may charge for each."""
     lost, asking = 0, False
     for fact in facts:
         match fact:
@@ -96,7 +96,7 @@ class Spending:
             raise CapReached(LoopEnded(outcome="exhausted", reason=f"{why} ${cost:g}.", spent="cost"))
 
     def count(self, call: ModelCalled, estimate: int, reply_estimate: int) -> None:
-        """A server that reports no usage is charged the estimates, or no cap would ever be reached."""
+        """Add a request's usage. Where a server reports none, use the estimates, or no cap would be reached."""
         self._undercount = max(self._undercount, call.input_tokens / max(estimate, 1))
         if call.input_tokens:
             self._add(call.input_tokens, call.output_tokens, call.cost)
@@ -104,7 +104,7 @@ class Spending:
             self._add(estimate, reply_estimate, None)
 
     def _charge_those_cut_off(self, sent: int, reply_tokens: int) -> None:
-        """Their sizes were never recorded, but the first request after them is much the same."""
+        """Charge each cut-off request like the next one, as their own sizes were never recorded."""
         if self._cut_off:
             self._add(sent * self._cut_off, reply_tokens * self._cut_off, None)
             self._cut_off, self._aside = 0, ", counting what was cut off when a runner was lost"

@@ -42,7 +42,7 @@ def recorded_turns(assignment: Assignment) -> list[Turn]:
 
 
 def as_plain_text(turns: Sequence[Turn], scale: float) -> str:
-    """For turns from the record, and for a request with no tools, in which some providers refuse tool blocks."""
+    """Write turns as text: recorded ones, and any in a request with no tools, where tool blocks may be refused."""
     parts = []
     for turn in turns:
         if turn.text.strip():

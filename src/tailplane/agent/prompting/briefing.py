@@ -89,7 +89,7 @@ def _task(assignment: Assignment, shares: Shares) -> list[str]:
 
 
 def _listed(first_pass: FirstPass, failures: Sequence[Failure], describe: Callable[[Failure], str], tokens: int) -> str:
-    """The first that fit, and a count of the others."""
+    """List the first items that fit, and count the others."""
     rows = [clip_tokens(describe(failures[0]), tokens)]
     tokens -= estimate_tokens(rows[0])
     for row in map(describe, failures[1:]):

@@ -43,7 +43,7 @@ def last_attempt_tried(facts: Sequence[Fact]) -> tuple[str, str]:
 
 
 def people_said(facts: Sequence[Fact]) -> Iterator[tuple[str, str]]:
-    """Their answers, notes and reasons, each under a heading."""
+    """Return people's answers, notes and reasons, each under a heading."""
     for fact in facts:
         match fact:
             case Opened() if fact.continues:

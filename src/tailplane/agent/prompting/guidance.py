@@ -36,7 +36,7 @@ def guidance(assignment: Assignment, context_tokens: int | None = None) -> str:
 
 
 def handover(assignment: Assignment, scale: float) -> str:
-    """Empty for a first attempt."""
+    """Tell the agent about earlier attempts. It is empty for a first attempt."""
     parts = [
         f"{heading}:\n{fence(clip_tokens(assignment.redactor.redact(text), int(_PART_TOKENS * scale**2)))}"
         for heading, text in _from_earlier_attempts(assignment)
@@ -69,7 +69,7 @@ _LEAST_TOKENS = 400
 
 
 def earlier_findings(assignment: Assignment, tokens: int) -> str:
-    """`tokens` is shared among them, and the oldest are left out when a share would be too small."""
+    """Share `tokens` among the findings, leaving out the oldest when a share would be too small."""
     states = {one.flight: one for one in assignment.consulted}
     findings = [one for one in assignment.claim.findings if one.provenance.flight in states]
     if not findings:

@@ -1,4 +1,4 @@
-"""Each request in no provider's terms, fitted to the model's context."""
+"""Builds each request, for any provider, and fits it to the model's context."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -141,7 +141,7 @@ def opening_message(assignment: Assignment, scale: float) -> str:
 
 
 def roomy_reply(able: Abilities) -> int:
-    """The longest description does not fit an ordinary reply."""
+    """Allow more reply tokens, as the longest description does not fit an ordinary reply."""
     return able.reply_tokens * (2 if able.context_tokens is None else 1)
 
 
@@ -150,7 +150,7 @@ def instructions_for(assignment: Assignment, toolbox: Toolbox, able: Abilities, 
 
 
 def _role(assignment: Assignment, toolbox: Toolbox, has_tools: bool) -> tuple[str, ...]:
-    """An agent with a log, and nothing to hand in, is there to explain that log."""
+    """Choose the instructions. An agent with a log and nothing to hand in is asked to explain the log."""
     explains = assignment.context.logs and not toolbox.recording_tools
     if not has_tools:
         calls = ""

@@ -37,7 +37,7 @@ def clip_tokens(text: str, tokens: int) -> str:
 
 
 def split_lines(text: str) -> list[Line]:
-    """Numbered as git and editors do: a form feed does not end a line."""
+    """Number lines as git and editors do: a form feed does not end one."""
     rows = text.removesuffix("\n").split("\n") if text else []
     return [Line(n, row.removesuffix("\r")) for n, row in enumerate(rows, 1)]
 
@@ -63,7 +63,7 @@ def paragraphs(*parts: str) -> str:
 
 
 def encodable(text: str) -> str:
-    """JSON can carry half a surrogate pair, which nothing downstream can store."""
+    """Make text safe to store: JSON can carry half a surrogate pair, which UTF-8 cannot."""
     return text.encode(errors="replace").decode()
 
 

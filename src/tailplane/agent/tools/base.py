@@ -69,12 +69,12 @@ class Tool(BaseModel):
 
 @lru_cache
 def _schema_of(tool: type[Tool]) -> dict[str, Any]:
-    """Every request needs it, and it takes a millisecond to make."""
+    """Make a tool's schema, cached because every request needs it."""
     return tool.model_json_schema()
 
 
 def _bare(field: dict[str, Any]) -> dict[str, Any]:
-    """The schema is paid for in every request, and not every provider takes a union with null."""
+    """Trim a schema: it is paid for in every request, and not every provider takes a union with null."""
     return {key: field[key] for key in ("type", "items", "enum") if key in field}
 
 
@@ -105,7 +105,7 @@ _CUT = "\nThe result was cut here; ask for less to see the rest."
 
 
 class Result(NamedTuple):
-    """Redacted."""
+    """What the model is told of a call, redacted."""
 
     call: str
     """The tool and its arguments, on one line."""

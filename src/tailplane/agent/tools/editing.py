@@ -83,7 +83,7 @@ EDITING_TOOLS: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile)
 
 
 def _change(sources: Sources, make: Callable[[], None]) -> tuple[str, ...]:
-    """The toolbox takes back the change of a call that raises."""
+    """Make a change and return its paths. If this raises, the toolbox undoes the change."""
     before = sources.working_copy.tree
     make()
     return screened_changes(sources, before)

@@ -34,7 +34,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 @contextmanager
 def background() -> Iterator[BlockingPortal]:
-    """Its end cancels every call, and waits until every program has been stopped."""
+    """Run an event loop for the servers. Leaving the block cancels every call and waits for them to stop."""
     with start_blocking_portal() as portal:
         try:
             yield portal
@@ -89,8 +89,8 @@ class Connection:
         program, *arguments = self._server.command
         if not (path := shutil.which(program)):
             raise ServiceError(f"there is no program {program}")
-        tethered = ["-I", "-S", mcp_launcher.__file__, ",".join(self._variables), path, *arguments]
-        return StdioServerParameters(command=sys.executable, args=tethered, env=self._variables)
+        launch = ["-I", "-S", mcp_launcher.__file__, ",".join(self._variables), path, *arguments]
+        return StdioServerParameters(command=sys.executable, args=launch, env=self._variables)
 
     def _failure(self, what: str, error: BaseException, seconds: float) -> ServiceError:
         while isinstance(error, BaseExceptionGroup):

@@ -1,4 +1,4 @@
-"""`tether.py NAME,NAME PROGRAM ARGUMENT...` runs a program with only those variables, while its own parent lives.
+"""`mcp_launcher.py NAME,NAME PROGRAM ARGUMENT...` runs a program with only those variables, until its parent dies.
 
 The MCP SDK adds variables of its own, and cannot stop a server once the runner has been killed. It starts this script
 as the leader of a new process group.

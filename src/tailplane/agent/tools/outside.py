@@ -32,7 +32,7 @@ Connect = Callable[[RecordPort], list[type[Tool]]]
 
 @contextmanager
 def outside_tools(assignment: Assignment) -> Iterator[Connect]:
-    """Gives what connects to the servers. It may be called from a thread that hangs: the block's end stops them."""
+    """Yield a function that connects to the servers. Leaving the block stops them, even if its caller hangs."""
     envelope = assignment.claim.envelope
     if not envelope.loop.mcp:
         yield lambda _: []

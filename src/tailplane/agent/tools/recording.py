@@ -53,7 +53,7 @@ class Ask(Tool):
 
 
 def whole(what: str, text: str, most: int, sources: Sources) -> str:
-    """Redacted, and never shortened."""
+    """Return the text redacted. Text that is too long is refused, never shortened."""
     if not text.strip():
         raise Refusal(f"the {what} is empty.")
     if len(text) > most or len(text := sources.redact(text)) > most:

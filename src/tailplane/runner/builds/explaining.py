@@ -47,7 +47,7 @@ def with_real_paths(first_pass: FirstPass, repository: Repository | None, journa
 
 
 def with_source_quoted(first_pass: FirstPass, repository: Repository | None, redactor: Redactor) -> FirstPass:
-    """For the first causes, so it follows their ordering."""
+    """Quote the source of the first few causes. Call it after they are ordered."""
     if repository is None or not any(failure.locations for failure in first_pass.failures):
         return first_pass
     try:

@@ -1,4 +1,4 @@
-"""Many jobs' failures as one list of causes, and a few words on each job that leads none."""
+"""Merges many jobs' failures into one list of causes, with a note on each job that leads no cause."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,8 +9,8 @@ from tailplane.logs.failures import joined
 from tailplane.runner.builds.job_logs import Reading
 
 
-def telling(readings: Sequence[Reading], asked_for: str | None = None) -> list[Reading]:
-    """Those with a cause of their own: the job asked for, then the clearest. With none, one that says why not."""
+def worth_showing(readings: Sequence[Reading], asked_for: str | None = None) -> list[Reading]:
+    """Keep the jobs with their own cause, the one asked for first, then the clearest. If none has one, keep one job."""
     failed = [reading for reading in readings if reading.first_pass.failures]
     own = [reading for reading in failed if not reading.is_gate]
     own.sort(key=lambda reading: (reading.log.job != asked_for, -reading.first_pass.diagnosis.confidence))

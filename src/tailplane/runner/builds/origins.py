@@ -12,7 +12,7 @@ from tailplane.facts.diagnosis import Failure
 from tailplane.facts.intent import LogSubject
 from tailplane.logs.redaction import Redactor
 from tailplane.runner.builds.comparing import History
-from tailplane.runner.builds.grouping import notes_on, telling
+from tailplane.runner.builds.grouping import notes_on, worth_showing
 from tailplane.runner.builds.job_logs import JobLog, Reading, read_log
 from tailplane.runner.journal import Journal
 
@@ -31,7 +31,7 @@ class Origin(Protocol):
         """Find the failed jobs, and say what was found."""
 
     def read(self) -> list[Build]:
-        """Empty only when a run was waited for and nothing failed."""
+        """Read the failed builds. There are none only when a run was waited for and nothing failed."""
 
     def repository(self) -> Repository | None: ...
 
@@ -60,7 +60,7 @@ class FileOrigin:
             read_log(JobLog(log.blob, log.job), self._history.baseline_for(log.job), self._journal)
             for log in self._subject.logs
         ]
-        return [Build(telling(self._readings), self._history)]
+        return [Build(worth_showing(self._readings), self._history)]
 
     def repository(self) -> Repository | None:
         return local_repository(self._claim)

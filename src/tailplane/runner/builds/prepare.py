@@ -1,4 +1,4 @@
-"""Everything about a failed build that takes no judgement to fetch."""
+"""Fetches a failed build's logs and diff, and runs the first pass on them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -128,7 +128,7 @@ class Changes(NamedTuple):
 
 
 def read_change(base: str, repository: Repository, journal: Journal, redactor: Redactor) -> DiffRead:
-    """For a flight that is about the change itself. Once for each attempt."""
+    """Read the diff for a flight about a change, such as a review, once for each attempt."""
     if (diff := newest(journal.facts, DiffRead)) is None:
         files = [change._replace(patch=redactor.redact(change.patch)) for change in repository.changes(base)]
         journal.report(diff := DiffRead(base=base, head=repository.commit, summary=summarise(files, [])))

@@ -52,7 +52,7 @@ class RunJobs:
         self.jobs = [job.model_copy(update={"name": names[job.id]}) for job in jobs]
 
     def refresh(self) -> None:
-        """The run is asked first: a job that waits for others is not listed yet, so finished jobs prove nothing."""
+        """Ask whether the run has ended before listing its jobs, as a job that waits for others is not listed yet."""
         address = RunAddress(self.run.host, self.run.repository, self.run.id, self.run.attempt)
         try:
             ended = self._ended or self._forge.find_run(address).result != "running"
@@ -80,7 +80,7 @@ class RunJobs:
         return ended_by_the_forge(reading, redactor.redact(job.ending), job.url) if job.ending else reading
 
     def read_so_far(self) -> list[Reading]:
-        """In the forge's order, whichever download ended first."""
+        """Return the readings in the forge's order of jobs, not the order of their downloads."""
         return [self.readings[job.id] for job in self.jobs if job.id in self.readings]
 
     def not_passed(self) -> list[CiJob]:
@@ -165,7 +165,7 @@ def _news(runs: Sequence[RunJobs]) -> list[str]:
 
 
 def _sleep_until(moment: float, journal: Journal) -> None:
-    """An empty send checks the lease, which is how a stop from elsewhere arrives."""
+    """Sleep, checking the lease so that a stop from elsewhere takes effect."""
     while (left := moment - time.monotonic()) > 0:
         time.sleep(min(left, _LEASE_CHECK_SECONDS))
         journal.check_lease()

@@ -1,4 +1,4 @@
-"""A job that the forge ended. The forge's word outranks the log, which may not show the ending, or not exist."""
+"""Explains a job that the forge stopped. Its reason outranks the log, which may be missing or cut short."""
 
 import hashlib
 import re
@@ -23,7 +23,7 @@ _RUNNING = re.compile(r" while (.+?) was running")
 
 
 def ended_by_the_forge(reading: Reading, ending: str, url: str | None) -> Reading:
-    """Puts the ending first. Where the log shows it too, the log's account is kept with it, for the test it names."""
+    """Put the forge's reason first. If the log shows that ending too, keep its account, which may name a test."""
     log, found = reading
     category, fix = next((category, fix) for words, category, fix in _KINDS if re.search(words, ending))
     others = list(found.failures)

@@ -15,7 +15,7 @@ from tailplane.forges.registry import connect
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.wording import counted, some_of
 from tailplane.runner.builds.comparing import History
-from tailplane.runner.builds.grouping import telling
+from tailplane.runner.builds.grouping import worth_showing
 from tailplane.runner.builds.origins import Build, local_repository
 from tailplane.runner.builds.run_jobs import RunJobs, wait_for
 from tailplane.runner.journal import Journal
@@ -61,7 +61,7 @@ class RunOrigin:
         self._report_lost_logs()
 
         asked_for = next((job.name for job in self._runs[0].jobs if job.id == self._subject.job_id), None)
-        builds = [Build(telling(run.read_so_far(), asked_for), run.history, run.prefix) for run in self._runs]
+        builds = [Build(worth_showing(run.read_so_far(), asked_for), run.history, run.prefix) for run in self._runs]
         builds = [build for build in builds if build.readings]
         if not builds and self._is_going():
             raise BadInput("No job had failed when the wait ended, and the run is still going: try again later.")
@@ -116,7 +116,7 @@ class RunOrigin:
         self._read(counts)
 
     def _read_set_aside(self) -> None:
-        """For when nothing else failed. A job that runs out of time can show as cancelled, and ran the longest."""
+        """Read the longest cancelled jobs when nothing else failed: a job that timed out can show as cancelled."""
         cancelled = [job for job in self._not_passed() if job.result == "cancelled"]
         longest = {job.id for job in sorted(cancelled, key=_seconds_run, reverse=True)[:_CANCELLED_READ]}
         self._read(lambda job: job.id in longest)

@@ -1,4 +1,4 @@
-"""The second claim on a flight: its work is judged, and now goes where the rules say."""
+"""Works a flight's second claim: takes work that was judged to the destination that the rules name."""
 
 from tailplane.facts.changes import Landed, LandingFailed, Preserved
 from tailplane.facts.claim import Claim

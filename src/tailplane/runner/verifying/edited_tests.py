@@ -67,7 +67,7 @@ def edited_tests(tests: Iterable[str], edits: Sequence[Edit]) -> EditedTests:
 
 
 def rewritten_test_files(edits: Sequence[Edit], shown: Sequence[Item]) -> list[Item]:
-    """A helper, a fixture or a snapshot can hold what a test expects. Lines that are `shown` are not given again."""
+    """List other changed lines in test files, as a helper or snapshot can hold what a test expects."""
     known = {line for item in shown for line in item.lines}
     items = []
     for edit in edits:
@@ -114,7 +114,7 @@ def silenced_checks(edits: Sequence[Edit]) -> list[Item]:
 
 
 def dropped_tests(edits: Sequence[Edit], gone: Iterable[str], shown: Sequence[Item], skips: bool) -> list[Item]:
-    """For what the runs cannot tell: lines that look like a test's removal or, with `skips`, like a new skip."""
+    """Find lines that seem to remove a test or, with `skips`, to skip one, where the runs cannot show it."""
     names, known = set(map(own_name, gone)), {line for item in shown for line in item.lines}
 
     def drops(line: str) -> bool:
@@ -171,7 +171,7 @@ def _depth(line: str) -> int:
 
 
 def _difference(old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
-    """Blank lines aside. Indentation counts, since it can put an assertion out of reach."""
+    """Compare lines, ignoring blank ones. Indentation counts, since it can put an assertion out of reach."""
     old, new = ([line.rstrip() for line in lines if line.strip()] for lines in (old, new))
     lines: list[str] = []
     for tag, start, stop, new_start, new_stop in SequenceMatcher(None, old, new).get_opcodes():

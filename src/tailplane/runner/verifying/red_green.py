@@ -61,13 +61,13 @@ class _Red:
 
 
 def compare(before: Run, after: Run, build: FirstPass | None, edits: Sequence[Edit], command: str) -> Judged:
-    """`build` is the first pass of the failed build, where the flight is on one."""
+    """Judge a change by the runs before and after it. `build` is the failed build's first pass, if any."""
     red = _reproduced(build, before) if build and build.failures else None
     unseen = _not_reproduced(red, before) if red else None
     if not after.ran.passed:
         return Judged(False, unseen or "", ())
     concerns = tuple(_concerns(before.results, after.results, red, edits, command))
-    objection = unseen or _hollow(before.results, after.results)
+    objection = unseen or _why_not_believed(before.results, after.results)
     if red and not objection:
         objection = _not_mended(red, before.results, after.results, edits, command)
     if objection:
@@ -111,7 +111,7 @@ def _reproduced(build: FirstPass, before: Run) -> _Red:
 
 
 def _recurs_unnamed(failure: Failure, before: Run, recurs: bool) -> bool:
-    """For a compiler's or linter's error, and for a test whose runner is not in the table."""
+    """Whether a failure recurs that no test result names: a compiler's error, or a test of an unknown runner."""
     if failure.tests:
         seen = Names(test for other in before.failures for test in other.tests)
         return any(map(seen.same_as, failure.tests))
@@ -127,7 +127,7 @@ def _not_reproduced(red: _Red, before: Run) -> str | None:
     return f"On the pinned commit it failed, but without the logged failure ({some_of(red.missing, 1)}). {_OTHER_WAYS}"
 
 
-def _hollow(before: Results, after: Results) -> str | None:
+def _why_not_believed(before: Results, after: Results) -> str | None:
     """Why an exit status of 0 is not to be believed."""
     if failed := after.counts["failed"]:
         named = some_of(_having(after, "failed"))

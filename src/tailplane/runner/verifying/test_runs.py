@@ -91,7 +91,7 @@ def _package_scripts(working_copy: WorkingCopy, tree: str) -> dict[str, str]:
 
 
 def _reports(assignment: Assignment, folder: Path, tracked: set[str]) -> dict[str, bytes]:
-    """Those that the run wrote. One that the tree already held says nothing of this run."""
+    """Read the test reports that the run wrote, and not those that the tree already held."""
     from tailplane.logs.outcomes import REPORT_FILES
     from tailplane.sandbox.secret_values import masked, values_in
 

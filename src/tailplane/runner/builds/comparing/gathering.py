@@ -1,4 +1,4 @@
-"""The evidence on one cause. One of its jobs is compared in full, and the base branch excuses it only for all."""
+"""Gathers the evidence on one cause. One job is compared in full; the base clears it only if all its jobs match."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +22,7 @@ _LOGS_AT_ONCE = 4
 
 
 def logs_of(job: str | None, logs: Sequence[StoredLog]) -> Sequence[StoredLog]:
-    """Of logs that the user handed over, the job's own, or else all."""
+    """Return the job's own logs among those that the user gave, or all of them if none is the job's."""
     return [log for log in logs if log.job == job] or logs
 
 
@@ -36,13 +36,13 @@ class Gatherer:
         self._sources = sources
 
     def gather(self, failure: Failure, runs: OtherRuns | None, *, with_source: bool) -> tuple[Failure, Evidence]:
-        """The failure comes back led by a test or place that the base branch's log lacks, if it has one."""
+        """Return the evidence, and the failure reordered to lead with a test or place that the base's log lacks."""
         log = next((reading.log for reading in self._readings if reading.log.job == failure.job), None)
         jobs = [job for job in (failure.job, *failure.other_jobs) if job]
         evidence = Evidence(window=log.window if log else (), edits=self._sources.edits)
         passes = [runs.same_commit_pass(job) for job in jobs] if runs else []
         if runs and passes and all(passes) and (passed := passes[0]):
-            rerun = _rerun(runs, passed)
+            rerun = _passing_run(runs, passed)
             drift = None if rerun.is_later else self._drift(log, self._logs.blob(passed), rerun.where, lambda: ())
             return failure, evidence._replace(rerun=rerun, drift=drift)
 
@@ -97,7 +97,7 @@ class Gatherer:
         return evidence._replace(reached=self._sources.reached(failure, edits))
 
     def new_beside(self, excused: Sequence[Failure], runs: OtherRuns | None) -> list[Failure]:
-        """Errors that the base branch lacks, and that its failures crowded out of the ranker's best lines."""
+        """Find errors that the base lacks, and that the failures it shares pushed out of the ranker's best lines."""
         jobs = {job for failure in excused for job in (failure.job, *failure.other_jobs)}
         new: dict[str, Failure] = {}
         for log, first_pass in (each for each in self._readings if each.log.job in jobs and each.first_pass.aside):
@@ -187,7 +187,7 @@ class Gatherer:
         return Drift(where, changes, edits() if changes else None, bool(green.seen.keys() & red.seen.keys()))
 
 
-def _rerun(runs: OtherRuns, passed: Ended) -> PassingRun:
+def _passing_run(runs: OtherRuns, passed: Ended) -> PassingRun:
     own = runs.run
     if passed.run.id == own.id:
         return PassingRun(f"attempt {passed.job.attempt} of run {own.id}", passed.job.attempt > own.attempt)

@@ -1,4 +1,4 @@
-"""Questions that many threads may ask, each answered once, and none of which may cost the diagnosis."""
+"""Caches questions to a forge across threads. One that fails gives a notice, and never fails the diagnosis."""
 
 from collections.abc import Callable, Hashable
 from threading import Lock
@@ -19,7 +19,7 @@ class Lookups:
         self._said: set[str] = set()
 
     def once(self, key: Hashable, ask: Callable[[], Answer], failing: str) -> Answer | None:
-        """None if it fails, and then `failing` is said with the reason."""
+        """Return the cached answer. If asking fails, report `failing` with the reason and return None."""
         with self._lock:
             asking = self._asking.setdefault(key, Lock())
         with asking:
@@ -32,7 +32,7 @@ class Lookups:
             return cast("Answer | None", self._answers[key])
 
     def say(self, text: str, detail: str = "") -> None:
-        """Forty logs that expired together make one notice."""
+        """Report each text once, so that forty expired logs make one notice."""
         with self._lock:
             is_new = text not in self._said
             self._said.add(text)

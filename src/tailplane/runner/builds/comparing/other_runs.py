@@ -41,10 +41,10 @@ class OtherRuns:
         self._not_green: dict[str, str] = {}
 
     def listings(self) -> list[Callable[[], object]]:
-        """Those that nearly every comparison needs, and that can be fetched side by side."""
+        """Return the requests that nearly every comparison needs, to be made in parallel."""
         return [
             lambda: self._attempts(self.run),
-            lambda: [self._jobs(run, _NO_RERUNS) for run in self._twins()],
+            lambda: [self._jobs(run, _NO_RERUNS) for run in self._same_commit_runs()],
             lambda: [self._jobs(run, _NO_BASE) for run in self._base_runs()[:1]],
             *(partial(self._list_retries, at) for at in range(RETRIED_BASE_RUNS)),
         ]
@@ -71,18 +71,20 @@ class OtherRuns:
             self._lookups.say(f"The last green run {how} {names}, so there is no passing log to compare with.")
 
     def same_commit_pass(self, name: str) -> Ended | None:
-        """The latest."""
+        """Return the job's latest pass on the same commit."""
         attempts = self._attempts(self.run)
         numbers = {job.attempt for job in attempts}
         ended = [
             Ended(self.run, job) for n in numbers if (job := _named([a for a in attempts if a.attempt == n], name))
         ]
-        ended += [Ended(run, job) for run in self._twins() if (job := _named(self._jobs(run, _NO_RERUNS), name))]
+        ended += [
+            Ended(run, job) for run in self._same_commit_runs() if (job := _named(self._jobs(run, _NO_RERUNS), name))
+        ]
         passes = (each for each in ended if each.job.result == "passed")
         return max(passes, key=lambda each: (each.run.created_at, each.run.id, each.job.attempt), default=None)
 
     def on_base(self, name: str) -> Ended | None:
-        """The newest result only: a failure that the base has since put right excuses nothing."""
+        """Return the job's newest result on the base, since a failure that was later fixed does not count."""
         for run in self._base_runs()[:BASE_RUNS]:
             if not (jobs := self._jobs(run, _NO_BASE)) and run.result == "passed":
                 return None
@@ -102,7 +104,7 @@ class OtherRuns:
             self._attempts(run)
 
     def _retried(self) -> list[CiRun]:
-        """Not every forge says in a listing which runs were retried, so the newest make up the number."""
+        """Choose base runs known to be retried, then the newest, as some forges do not list retries."""
         return sorted(self._base_runs(), key=lambda run: run.attempt == 1)[:RETRIED_BASE_RUNS]
 
     def _base_runs(self) -> list[CiRun]:
@@ -110,7 +112,7 @@ class OtherRuns:
         # A run of this very commit has the change in it.
         return [run for run in runs or () if run.commit != self.run.commit]
 
-    def _twins(self) -> list[CiRun]:
+    def _same_commit_runs(self) -> list[CiRun]:
         """Runs that built the same thing in the same way. Each run of a pull request may merge another base."""
         own = self.run
         if own.event.startswith(("pull_request", "merge_request")):
@@ -127,7 +129,7 @@ class OtherRuns:
 
 
 def _named(jobs: Sequence[CiJob], name: str) -> CiJob | None:
-    """Two jobs of one name cannot be told apart."""
+    """Return the job with this name, or None if several have it."""
     named = [job for job in jobs if job.name == name]
     return named[0] if len(named) == 1 else None
 
@@ -148,7 +150,7 @@ class Causes:
         self.keys = {each.key for failure in errors for each in failure.instances}
 
     def twin_of(self, failure: Failure) -> Failure | None:
-        """Two logs may gather the same causes into different entries, so it is made of all that share one."""
+        """Return this log's match for the failure, merged from every entry that shares a cause with it."""
         parts = {each.cause for each in failure.instances if each.cause}
         found = (self._by_fingerprint.get(failure.fingerprint), *map(self._by_part.get, sorted(parts)))
         if not (twins := list({each.fingerprint: each for each in found if each}.values())):
@@ -167,7 +169,7 @@ class Causes:
         return twins[0].model_copy(update=update)
 
     def beside(self, failure: Failure) -> Sequence[Failure]:
-        """Its twin, or else another cause. A log that was read in part cannot show that it has no twin."""
+        """Return the matching failure, or else another one. A partly read log cannot show that there is no match."""
         if twin := self.twin_of(failure):
             return [twin]
         return self._all[:1] if self._is_whole else ()

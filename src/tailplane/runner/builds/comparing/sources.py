@@ -80,5 +80,5 @@ class Sources:
 
 
 def _is_unread(change: FileChange) -> bool:
-    """A file that was only renamed, or added empty, has no hunks either."""
+    """Whether a change's hunks are missing. A file that was only renamed, or added empty, rightly has none."""
     return not change.patch and (change.status in ("modified", "removed") or bool(change.added or change.removed))
