@@ -1,16 +1,13 @@
-"""The `airspace-registration` destination, and what registered names mean for the rules."""
+"""The `airspace-registration` destination."""
 
 from datetime import UTC, datetime
-
-from sqlalchemy import Connection
 
 from tailplane.facts.changes import Landed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.record import names_proposed, opening_of
 from tailplane.reports.wording import some_of
-from tailplane.rules.documents import Rules
 from tailplane.rules.proposing import registration_of
-from tailplane.store.indexes.airspace import Registered, register, registered
+from tailplane.store.indexes.airspace import Registered, register
 from tailplane.store.records import LockedRecord
 
 
@@ -26,14 +23,3 @@ def land_registration(record: LockedRecord) -> Landed:
         entry = Registered(category, name, description, opening_of(facts).by, now, record.standing.flight)
         results.append(f"{category} {name}" + ("" if register(record.connection, entry) else " (as it already was)"))
     return Landed(summary=f"Registered {some_of(results, len(results))}. Root's limits are unchanged.")
-
-
-def check_charted(connection: Connection, in_force: Rules, offered: Rules) -> None:
-    """Once any environment is registered, root may gain only registered ones. Those that it has, it may keep."""
-    charted = {one.name for one in registered(connection) if one.category == "environment"}
-    known = charted.union(in_force.root.environments or ())
-    if charted and (unknown := [name for name in offered.root.environments or () if name not in known]):
-        raise BadInput(
-            f"Root's `environments` adds {some_of(unknown)}, which no flight has registered: "
-            "register it first, or choose among those that `tailplane airspace` lists."
-        )

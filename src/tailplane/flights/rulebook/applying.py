@@ -9,7 +9,6 @@ from tailplane.facts.changes import Direction, RuleChange, RulesProposed
 from tailplane.facts.envelope import Obligation
 from tailplane.facts.errors import BadInput, Forbidden
 from tailplane.facts.people import ADMIN, Person
-from tailplane.flights.destinations.airspace import check_charted
 from tailplane.flights.rulebook.gates import (
     edits_between,
     gates_for,
@@ -18,7 +17,7 @@ from tailplane.flights.rulebook.gates import (
     proposal_of,
     widening_gates,
 )
-from tailplane.flights.rulebook.in_force import applied_documents, rules_of
+from tailplane.flights.rulebook.in_force import applied_documents, check_environments, rules_of
 from tailplane.reports.wording import some_of
 from tailplane.rules.compare import compare_rules
 from tailplane.rules.documents import NARROWINGS
@@ -65,7 +64,7 @@ def apply_rules(store: Store, texts: Mapping[str, str], person: Person) -> Appli
         with store.database.writing() as connection:
             book = RuleVersions(connection)
             if book.in_force().versions == base.versions:
-                check_charted(connection, in_force, offered)
+                check_environments(connection, in_force, offered)
                 return Application(
                     applied=not gated,
                     flight=_flight_for(connection, proposal, gates, person) if gated else None,

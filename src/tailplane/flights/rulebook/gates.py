@@ -10,14 +10,16 @@ from sqlalchemy import Connection
 from tailplane.facts.changes import Direction, RulesProposed
 from tailplane.facts.envelope import NO_SCOPE, Budget, Destination, Envelope, Loop, Obligation, Product
 from tailplane.facts.intent import Intent, PinnedRepository
-from tailplane.facts.lifecycle import Opened
+from tailplane.facts.lifecycle import Evaluated, Opened
 from tailplane.facts.loop import LandingProposed, LoopEnded
 from tailplane.facts.people import ADMIN, Person
+from tailplane.flights.holds import unmet
 from tailplane.reports.wording import some_of
 from tailplane.rules.compare import Comparison
 from tailplane.rules.compare.obligations import approves_loosening
 from tailplane.rules.compose import compose
 from tailplane.rules.documents import Rules
+from tailplane.rules.obligations import evaluate
 from tailplane.store.records import new_record
 from tailplane.store.rule_versions import Snapshot
 
@@ -88,9 +90,7 @@ def open_gated_change(
     person: Person,
     repository: PinnedRepository | None = None,
 ) -> int:
-    # Settling lands flights, and opening those reads the narrowings, which come back here.
-    from tailplane.flights.settling import judge
-
+    """Open a flight that waits at `gates`. Only an answer to them can land it."""
     verb = "Loosen" if proposal.direction == "loosens" else "Change"
     title = f"{verb} the rules: {some_of(list(proposal.documents))}"
     envelope = Envelope(
@@ -111,7 +111,10 @@ def open_gated_change(
         LandingProposed(title=title, description="\n".join(reasons)),
         LoopEnded(outcome="completed"),
     )
-    judge(record)
+    verdicts = evaluate(record.facts())
+    held = unmet(envelope, verdicts)
+    assert held, "A change that needs no approval is applied without a flight."
+    record.append(Evaluated(obligations=verdicts), held)
     return record.standing.flight
 
 

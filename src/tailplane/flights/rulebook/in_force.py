@@ -4,11 +4,15 @@ from difflib import get_close_matches, unified_diff
 from itertools import groupby
 from typing import NamedTuple
 
+from sqlalchemy import Connection
+
 from tailplane.facts.errors import BadInput
+from tailplane.reports.wording import some_of
 from tailplane.rules.documents import Rules
 from tailplane.rules.loading.parsing import file_of, parse_rules
 from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.store.home import Store
+from tailplane.store.indexes.airspace import registered
 from tailplane.store.rule_versions import RuleVersions, Snapshot, Version, history
 
 
@@ -24,6 +28,17 @@ def applied_documents(store: Store) -> Snapshot:
 def rules_of(applied: Snapshot) -> Rules:
     """Once any were applied, nothing comes from the package, so an upgrade cannot change them."""
     return parse_rules(applied.texts, applied.versions) if applied.newest else shipped_rules()
+
+
+def check_environments(connection: Connection, in_force: Rules, offered: Rules) -> None:
+    """Once any environment is registered, root may gain only registered ones. Those that it has, it may keep."""
+    listed = {one.name for one in registered(connection) if one.category == "environment"}
+    known = listed.union(in_force.root.environments or ())
+    if listed and (unknown := [name for name in offered.root.environments or () if name not in known]):
+        raise BadInput(
+            f"Root's `environments` adds {some_of(unknown)}, which no flight has registered: "
+            "register it first, or choose among those that `tailplane airspace` lists."
+        )
 
 
 def rule_history(store: Store, document: str | None = None, repository: str | None = None) -> list[Version]:

@@ -50,7 +50,7 @@ class DefaultBranch:
             raise BadInput(f"A narrowing on the default branch cannot be read, so no flight opens. {error}") from error
 
     def includes(self, commit: str | None) -> bool:
-        """False too where the history at hand does not show."""
+        """Whether the branch has this commit. False if the local history is too shallow to tell."""
         return commit is not None and self._is_empty(f"{self.commit}..{commit}")
 
     def is_behind(self, commit: str | None) -> bool:
@@ -67,7 +67,7 @@ def path_of(document: str) -> str:
 
 
 def default_branch_of(pinned: PinnedRepository, intent: Intent) -> DefaultBranch | None:
-    """None where it cannot be told, and the pinned commit gives no sign that this matters."""
+    """None if the default branch cannot be found and the pinned commit has no narrowings."""
     failures = []
     for source in _sources(pinned, intent):
         try:
@@ -114,7 +114,7 @@ def narrowings_in_force(
     """Also records what the default branch has changed, except in a preview."""
     branch = default_branch_of(repository, intent)
     if branch is None:
-        return _in_force(rules, _stored(store, repository))
+        return as_recorded(rules, _stored(store, repository))
     texts = branch.narrowings()
     # Before any is stored, or a clash of names would stay in force until its mending was approved.
     offered = _checked(rules, texts)
@@ -122,7 +122,7 @@ def narrowings_in_force(
     while True:
         base = _stored(store, repository)
         if any(branch.is_behind(one.commit) for one in _edited(base, texts)):
-            return _in_force(rules, base, "This checkout's default branch lacks the newest narrowings: `git fetch`.")
+            return as_recorded(rules, base, "This checkout's default branch lacks the newest narrowings: `git fetch`.")
         at_once, held = sort_edits(base.texts, texts)
         if preview:
             return InForce(
@@ -142,12 +142,7 @@ def narrowings_in_force(
             proposal = proposal_of(kept, held, compare_texts(now.texts, texts)) if held else None
             _withdraw(connection, outdated, keep=proposal_key(proposal, repository.name) if proposal else None)
             notice = _hold(connection, rules, proposal, person, at_tip) if proposal else ""
-        return _in_force(rules, now, notice)
-
-
-def as_recorded(rules: Rules, stored: Snapshot) -> InForce:
-    """With no look at the default branch."""
-    return _in_force(rules, stored)
+        return as_recorded(rules, now, notice)
 
 
 def _stored(store: Store, repository: PinnedRepository) -> Snapshot:
@@ -155,7 +150,8 @@ def _stored(store: Store, repository: PinnedRepository) -> Snapshot:
         return RuleVersions(connection, repository.name).in_force()
 
 
-def _in_force(rules: Rules, stored: Snapshot, notice: str = "") -> InForce:
+def as_recorded(rules: Rules, stored: Snapshot, notice: str = "") -> InForce:
+    """The stored narrowings, without looking at the default branch."""
     return InForce(_checked(rules, stored.texts, notice), _versions(stored), (notice,) if notice else ())
 
 
@@ -197,7 +193,7 @@ def _withdraw(connection: Connection, flights: list[int], keep: str | None) -> N
 def _hold(
     connection: Connection, rules: Rules, proposal: RulesProposed, person: Person, repository: PinnedRepository
 ) -> str:
-    """Asks for approval once, and says where that stands."""
+    """Open a flight to approve the loosening, unless there is one. Returns a notice of how it stands."""
     files = some_of([path_of(name) for name in proposal.documents])
     notice = f"The default branch loosens {files}, so the earlier version stays in force"
     flight = newest_flight_for(connection, proposal_key(proposal, repository.name))
@@ -221,8 +217,9 @@ def compare_texts(old: Mapping[str, str], new: Mapping[str, str]) -> Comparison:
 
 
 def sort_edits(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[dict[str, str | None], dict[str, str | None]]:
-    """Those that apply at once, and those that wait. A renamed file loosens nothing, so the whole is compared first."""
+    """Split the edits into those that apply at once and those that need approval."""
     edits = edits_between(old, new)
+    # The sets are compared whole first, because a renamed file loosens nothing.
     if not edits or compare_texts(old, new).direction != "loosens":
         return edits, {}
 

@@ -6,9 +6,8 @@ from tailplane.facts.changes import RulesProposed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Checkpoint, Held
 from tailplane.facts.record import current_attempt, documents_proposed, newest, opening_of
-from tailplane.flights.destinations.airspace import check_charted
 from tailplane.flights.rulebook.gates import edits_between, proposal_of, widening_gates
-from tailplane.flights.rulebook.in_force import rules_of
+from tailplane.flights.rulebook.in_force import check_environments, rules_of
 from tailplane.rules.compare import compare_rules
 from tailplane.rules.loading.parsing import parse_rules
 from tailplane.rules.loading.shipped import shipped_texts
@@ -45,7 +44,7 @@ def _proposal(record: LockedRecord, documents: dict[str, str], approvers: dict[s
     if not (edits := edits_between(base.texts, texts)):
         raise BadInput("they are the same as those in force.")
     offered = parse_rules(texts)
-    check_charted(record.connection, in_force, offered)
+    check_environments(record.connection, in_force, offered)
     return proposal_of(base, edits, compare_rules(in_force, offered)).model_copy(update={"by_agent": True})
 
 
