@@ -20,7 +20,7 @@ from tailplane.facts.intent import Intent
 from tailplane.facts.lifecycle import Leased, Opened
 from tailplane.facts.loop import Notice
 from tailplane.settings import Settings
-from tests.drivers.fleet.test_stock import claim_of
+from tests.drivers.fleet.test_checkouts import claim_of
 from tests.flights.lifecycle.scripted import envelope
 from tests.support.cli import COMMAND, as_json
 from tests.support.fleet_scripts import ENDING
