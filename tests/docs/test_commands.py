@@ -35,7 +35,8 @@ def runnable_lines(page):
     ]
 
 
-RUN = {page: lines for page in PAGES if (lines := runnable_lines(page))}
+TRANSCRIPTS = [f"docs/guide/{name}.md" for name in ("1-diagnose", "4-change", "5-team")]
+RUN = {page: lines for page in PAGES if (lines := runnable_lines(page)) or page in TRANSCRIPTS}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,7 @@ def example(tmp_path_factory):
     clone.mkdir()
     (clone / ".venv").symlink_to(sys.prefix)
     (clone / "examples").symlink_to(ROOT / "examples")
-    script = blocks("docs/reference/diagnose.md", "sh")[0] + "pwd"
+    script = blocks("docs/guide/1-diagnose.md", "sh")[0] + "pwd"
     return subprocess.check_output(["bash", "-e", "-c", script], cwd=clone, text=True).strip()
 
 
@@ -53,6 +54,28 @@ def briefly(request):
     if "request_stop" in request.tools and not request.results:
         return call("request_stop", reason="abandoned")
     return diagnosis(cite("log", 25, "KeyError: 'currency'"))
+
+
+def follow_transcripts(page):
+    """Runs the page's `console` blocks that need no outside service. A line of `...` stands for any lines."""
+    commands = [
+        step.split("\n", 1)
+        for block in blocks(page, "console")
+        if not NEEDS_MORE.search("\n".join(re.findall(r"(?m)^\$ .*", block)))
+        for step in re.split(r"(?m)^\$ ", block)[1:]
+    ]
+    assert commands
+    for command, shown in commands:
+        if command.startswith("tailplane "):
+            printed = tailplane(*shlex.split(command)[1:], code=None).out
+        else:
+            printed = subprocess.check_output(["bash", "-c", command], text=True)
+        pattern = r"(?:.*\n)*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n", shown)))
+        assert re.fullmatch(pattern, printed), (command, printed)
+
+
+def test_the_guide_is_short():
+    assert 0 < sum(len(page.read_text("utf-8").split()) for page in ROOT.glob("docs/guide/*.md")) < 6000
 
 
 def test_the_guides_have_blocks_that_run():
@@ -67,8 +90,10 @@ def test_the_guides_have_blocks_that_run():
 def test_a_pages_commands_run_in_order(page, example, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(example, tmp_path / "shop"))
     # A page that starts with flight 1 follows on from the guide to diagnosing.
-    if re.match(r"tailplane \w+ 1\b", RUN[page][0]):
+    if RUN[page] and re.match(r"tailplane \w+ 1\b", RUN[page][0]):
         tailplane("diagnose", "build.log")
+    if page in TRANSCRIPTS:
+        follow_transcripts(page)
 
     with ScriptedModel("anthropic", briefly) as model:
         use(monkeypatch, model.env())

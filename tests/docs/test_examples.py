@@ -30,12 +30,13 @@ def test_the_readmes_figures_are_those_of_their_pages():
         line = next(line for line in (ROOT / page).read_text("utf-8").splitlines() if line.startswith(f"| {name} |"))
         return [100 * float(cell) for cell in line.split("|")[2:-1]]
 
-    logchunks, cidiff, _, logdx = row("docs/reference/accuracy.md", "The citations hold a labelled line")
+    recent = row("docs/reference/accuracy.md", "**Recent**")[1]
+    older = row("docs/reference/accuracy.md", "**LogChunks** (Travis CI)")[1]
     first, _, five = row("docs/reference/locate.md", "Fitted without the project that is scored")
     figures = (ROOT / "README.md").read_text("utf-8").partition("## Figures")[2]
 
-    stated = [int(figure) for figure in re.findall(r"(\d+)%", figures)[:5]]
-    assert stated == pytest.approx([logchunks, cidiff, logdx, first, five], abs=0.51)
+    stated = [int(figure) for figure in re.findall(r"(\d+)%", figures)]
+    assert stated == pytest.approx([recent, older, first, five], abs=0.51)
 
 
 def test_every_json_example_loads():

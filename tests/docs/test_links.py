@@ -6,6 +6,12 @@ from urllib.parse import urlsplit
 
 from tests.support.manual import PAGES, ROOT, inline, tokens
 
+# What the docs name in the reader's repository or home folder.
+READERS_PATHS = re.compile(
+    r"\.(?!ci/).*|shop/.*|(rules/)?work-kinds/|(actions|workflows|refs/heads|leases|mirrors|repositories)/"
+    r"|conftest\.py|_version\.py"
+)
+
 
 def anchors(page):
     """As GitHub makes them."""
@@ -44,9 +50,15 @@ def test_the_architecture_names_every_package():
     assert {path.stem for path in ROOT.glob("src/tailplane/[a-z]*") if path.name != "py.typed"} - named == set()
 
 
-def test_the_security_model_points_at_code_that_exists():
-    spans = [code.content for code in inline("docs/operations/security.md", "code_inline")]
-    paths = [span for span in spans if re.fullmatch(r"(?!src/)\w[\w/]*(/|\.py)", span)]
+def source_paths(page):
+    for code in inline(page, "code_inline"):
+        if re.fullmatch(r"[\w.][\w./-]*(/|\.py)", code.content):
+            yield code.content
 
-    assert paths
-    assert [path for path in paths if not (ROOT / "src/tailplane" / path).exists()] == []
+
+def test_every_source_path_in_a_page_exists():
+    roots = [ROOT, ROOT / "src/tailplane"]
+    paths = {(page, path) for page in PAGES for path in source_paths(page) if not READERS_PATHS.fullmatch(path)}
+
+    assert len(paths) > 30
+    assert sorted((page, path) for page, path in paths if not any((root / path).exists() for root in roots)) == []

@@ -64,7 +64,9 @@ def test_no_expression_is_pasted_into_a_script():
 
 @pytest.mark.parametrize("name", ["workflow-run.yml", "last-job.yml", "gitlab-ci.yml"])
 def test_the_docs_give_each_example_as_it_is(name):
-    assert f"```yaml\n{(EXAMPLES / name).read_text()}```" in (ROOT / "docs/operations/ci.md").read_text("utf-8")
+    page = "docs/guide/2-ci.md" if name == "workflow-run.yml" else "docs/operations/ci.md"
+
+    assert f"```yaml\n{(EXAMPLES / name).read_text()}```" in (ROOT / page).read_text("utf-8")
 
 
 @pytest.mark.service
