@@ -19,6 +19,7 @@ def arguments_of(data: Path) -> dict[str, list[Path]]:
         "rounds": [],
         "start_up": [logs],
         "log_speed": [logs],
+        "against_release": [logs],
         "whole_run": [],
         "locate_speed": [TREES / "Django-4.0"],
         "rules_check": [],

@@ -3,9 +3,7 @@
 import re
 from pathlib import Path
 
-from typer.main import get_group
-
-from tailplane.cli.main import app
+from tailplane.cli.main import command_group
 from tailplane.settings import KEYS
 
 PAGE = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text("utf-8")
@@ -15,7 +13,7 @@ ROWS = [line.split("|")[1:3] for line in PAGE.splitlines() if line.startswith("|
 def test_every_command_has_a_row():
     named = {word for first, _ in ROWS for word in re.findall(r"`([a-z-]+)", first)}
 
-    assert set(get_group(app).commands) - named == set()
+    assert set(command_group().commands) - named == set()
 
 
 def test_every_setting_has_a_row_with_its_variable():

@@ -2,66 +2,33 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
+from functools import cache
+from importlib import import_module
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 from typer.main import get_group
 
 from tailplane.cli.backends import require_local, server_url
-from tailplane.cli.commands import (
-    changes,
-    ci,
-    config,
-    diagnose,
-    doctor,
-    evaluate,
-    findings,
-    gates,
-    hook,
-    locate,
-    mcp,
-    records,
-    rules,
-    runner,
-    serve,
-    steering,
-    store,
-    users,
-)
 from tailplane.cli.output import BAD_INPUT, FAILED, complain, use_utf8
 from tailplane.facts.errors import BadInput, TailplaneError
 
-app = typer.Typer(
-    name="tailplane",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-for commands in (
-    diagnose,
-    locate,
-    evaluate,
-    ci,
-    steering,
-    gates,
-    changes,
-    records,
-    findings,
-    runner,
-    serve,
-    users,
-    mcp,
-    hook,
-    rules,
-    store,
-    config,
-    doctor,
-):
-    app.add_typer(commands.app)
+# The modules of `cli/commands/`, in the order that the help lists their commands.
+_MODULES = (
+    "diagnose", "locate", "evaluate", "ci", "steering", "gates", "changes", "records", "findings", "runner", "serve",
+    "users", "mcp", "hook", "rules", "store", "config", "doctor",
+)  # fmt: skip
+# A command that is not listed below is refused while TAILPLANE_URL is set, so none can use the local store by mistake.
+_MODULES_THROUGH_A_SERVER = {
+    "diagnose", "steering", "gates", "changes", "records", "findings", "rules", "users", "mcp", "doctor",
+}  # fmt: skip
+_NEED_NO_STORE = {"locate", "config", "runner"}
+# `serve` is the store's own server. `ci` and `hook` refuse by themselves, as they must exit 0.
+_DECIDE_FOR_THEMSELVES = {"serve", "ci", "hook"}
 
 
 def _print_version(asked: bool) -> None:
@@ -72,7 +39,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def tailplane(
     _version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -81,32 +47,35 @@ def tailplane(
     """Explain failed CI builds, with quotes that are checked. Start with `tailplane diagnose LOG`."""
 
 
-_command = get_group(app)
+@cache
+def command_group(modules: tuple[str, ...] = _MODULES) -> TyperGroup:
+    """`tailplane`, with the commands of these modules."""
+    app = typer.Typer(
+        name="tailplane",
+        callback=tailplane,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for module in modules:
+        app.add_typer(import_module(f"tailplane.cli.commands.{module}").app)
+    return get_group(app)
 
 
-# A command that is not listed is refused while TAILPLANE_URL is set, so none can use the local store by mistake.
-_THROUGH_A_SERVER = (
-    diagnose,
-    steering,
-    gates,
-    changes,
-    records,
-    findings,
-    rules,
-    users,
-    mcp,
-    doctor,
-)
-_NEED_NO_STORE = {"locate", "config", "runner"}
-# `serve` is the store's own server. `ci` and `hook` refuse by themselves, as they must exit 0.
-_DECIDE_FOR_THEMSELVES = {"serve", "ci", "hook"}
+def _group_for(arguments: list[str]) -> TyperGroup:
+    """Import modules only until one has the command. The help and a mistyped command need them all."""
+    for module in _MODULES if arguments and not arguments[0].startswith("-") else ():
+        if arguments[0] in (group := command_group((module,))).commands:
+            _check_place(module, arguments)
+            return group
+    return command_group()
 
 
-def _check_place(arguments: list[str]) -> None:
-    if not (server_url() and arguments) or {"-h", "--help"}.intersection(arguments):
-        return
-    allowed = _NEED_NO_STORE.union(_DECIDE_FOR_THEMSELVES, *(get_group(one.app).commands for one in _THROUGH_A_SERVER))
-    if arguments[0] in _command.commands and arguments[0] not in allowed:
+def _check_place(module: str, arguments: list[str]) -> None:
+    allowed = module in _MODULES_THROUGH_A_SERVER or arguments[0] in _NEED_NO_STORE | _DECIDE_FOR_THEMSELVES
+    if server_url() and not allowed and not {"-h", "--help"}.intersection(arguments):
         require_local(arguments[0])
 
 
@@ -122,8 +91,7 @@ def _complain_of_usage(error: typer.TyperException) -> None:
 
 def run(arguments: list[str]) -> None:
     try:
-        _check_place(arguments)
-        sys.exit(_command(arguments, prog_name="tailplane", standalone_mode=False))
+        sys.exit(_group_for(arguments)(arguments, prog_name="tailplane", standalone_mode=False))
     except typer.TyperException as error:
         _complain_of_usage(error)
         sys.exit(BAD_INPUT)
@@ -140,6 +108,8 @@ def main() -> None:
     # Importing makes many objects and no garbage, and at exit the system takes all memory back.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Importing numpy starts a spinning thread for each core, for linear algebra that tailplane never does.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     use_utf8()
     # A cancelled CI job and a closed terminal end a flight as Ctrl-C does, unless told to be ignored, as by nohup.
     for name in ("SIGTERM", "SIGHUP"):

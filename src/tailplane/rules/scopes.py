@@ -10,11 +10,9 @@ from pathlib import PurePosixPath
 from string import ascii_lowercase
 
 import bracex
-from wcmatch import fnmatch
 
 from tailplane.facts.envelope import NO_SCOPE
 
-_NAMES = fnmatch.DOTMATCH | fnmatch.FORCEUNIX
 _FAMILIAR = ("db/migrate.sql", "README.md", "src/main.py", "docs/guide/index.md", ".env")
 MAX_LENGTH = 500
 MAX_ALTERNATIVES = 64
@@ -99,13 +97,16 @@ def alternatives(pattern: str) -> tuple[str, ...]:
 
 
 def _matches(alternative: str, names: list[str]) -> bool:
+    from wcmatch import fnmatch
+
+    flags = fnmatch.DOTMATCH | fnmatch.FORCEUNIX
     # Name by name, because one expression for the whole path backtracks over every `**`.
     matched = [0]
     for part in alternative.split("/"):
         if part == "**":
             matched = list(range(matched[0], len(names)))
         else:
-            matched = [at + 1 for at in matched if at < len(names) and fnmatch.fnmatch(names[at], part, flags=_NAMES)]
+            matched = [at + 1 for at in matched if at < len(names) and fnmatch.fnmatch(names[at], part, flags=flags)]
         if not matched:
             return False
     return matched[-1] == len(names)

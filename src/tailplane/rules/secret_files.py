@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from fnmatch import translate
+from functools import cached_property
 
 from tailplane.rules.scopes import covers
 
@@ -39,9 +40,15 @@ _TEMPLATE = re.compile(
 
 class _Names:
     def __init__(self, written: str) -> None:
-        patterns = written.split()
-        self._alone = re.compile("|".join(translate(one) for one in patterns if "/" not in one))
-        self._in_folder = re.compile("|".join(translate(one) for one in patterns if "/" in one))
+        self._patterns = written.split()
+
+    @cached_property
+    def _alone(self) -> re.Pattern[str]:
+        return re.compile("|".join(translate(one) for one in self._patterns if "/" not in one))
+
+    @cached_property
+    def _in_folder(self) -> re.Pattern[str]:
+        return re.compile("|".join(translate(one) for one in self._patterns if "/" in one))
 
     def match(self, folder: str, name: str) -> bool:
         return bool(self._alone.match(name) or self._in_folder.match(f"{folder}/{name}"))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.deadline import OutOfTime, out_of_time
-from tailplane.agent.ledger_facts import cut_short
 from tailplane.agent.prompting.digest import write_digest
 from tailplane.facts.changes import (
     DocumentProposed,
@@ -18,6 +17,7 @@ from tailplane.facts.changes import (
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, needing_room
+from tailplane.facts.ledger import LedgerOpened
 from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded
 from tailplane.facts.record import Fact, RunnerFact, current_attempt, current_patch, newest, opening_of, touched_paths
 from tailplane.facts.standing import is_to_be_preserved
@@ -28,7 +28,6 @@ from tailplane.runner.first_pass import report_as_diagnosis, with_first_pass
 from tailplane.runner.journal import Journal
 from tailplane.runner.landing.land import land
 from tailplane.runner.preparing import prepared
-from tailplane.runner.survey import survey
 from tailplane.runner.verifying.test_runs import run_final_tests
 
 OutsideAgent = Callable[[Assignment], LoopEnded | None]
@@ -79,6 +78,8 @@ def _run_agent(assignment: Assignment, journal: Journal) -> LoopEnded:
     if first_pass and (executor == "none" or claim.model is None or not first_pass.failures):
         return report_as_diagnosis(first_pass, journal)
     if executor == "none":
+        from tailplane.runner.survey import survey
+
         return survey(assignment, journal)
     from tailplane.agent.loop import run_loop
 
@@ -91,7 +92,11 @@ def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:
         journal.fail_current_phase(ended.reason)
     attempt, produces = journal.facts, claim.envelope.produces
     before = claim.earlier[: len(claim.earlier) - len(current_attempt(claim.earlier))]
-    closing: list[RunnerFact] = [*cut_short([*before, *attempt], ended)]
+    closing: list[RunnerFact] = []
+    if newest(attempt, LedgerOpened):
+        from tailplane.agent.ledger_facts import cut_short
+
+        closing += cut_short([*before, *attempt], ended)
     if not newest(attempt, LandingProposed):
         proposed = any(isinstance(fact, DocumentProposed | FlightProposed | WorkItemProposed) for fact in attempt)
         if diagnosed := newest(attempt, Diagnosed):

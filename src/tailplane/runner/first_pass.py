@@ -18,7 +18,6 @@ from tailplane.runner.builds.prepare import prepare_build, read_change, reposito
 from tailplane.runner.consulting import with_findings
 from tailplane.runner.hidden import with_files_hidden
 from tailplane.runner.journal import Journal
-from tailplane.runner.survey import locate_task
 
 
 def with_first_pass(assignment: Assignment, journal: Journal) -> Assignment:
@@ -50,6 +49,8 @@ def _on_a_task(assignment: Assignment, item: ItemSubject | None, journal: Journa
         context = Context(diff=read_change(base, repository, journal, redactor))
     else:
         text, seconds = ticket or claim.intent.text, claim.envelope.loop.budget.wall_clock - claim.seconds_spent
+        from tailplane.runner.survey import locate_task
+
         context = Context(located=locate_task(claim, text, repository, journal, redactor, seconds))
     _note_source(claim, repository, journal)
     return replace(assignment, context=context, repository=repository, ticket=ticket_lines(ticket))

@@ -10,7 +10,6 @@ from tailplane.agent.deadline import watch
 from tailplane.facts.claim import Claim
 from tailplane.facts.context import Context
 from tailplane.facts.record import current_patch
-from tailplane.forges.git.remotes import fetched
 from tailplane.runner.commands import WorkingCopyCommands, with_sandbox_required
 from tailplane.runner.equipment import Equipment
 from tailplane.runner.hidden import HiddenFiles
@@ -31,6 +30,8 @@ def prepared(claim: Claim, journal: Journal, equipment: Equipment) -> Iterator[A
     if not (pinned and pinned.commit and envelope.needs_a_working_copy):
         yield assignment
         return
+    from tailplane.forges.git.remotes import fetched
+
     with fetched(pinned) as source, WorkingCopy(source, pinned.commit) as working_copy:
         if patch := current_patch(claim.earlier):
             working_copy.apply(b"".join(journal.read_blob(patch)))

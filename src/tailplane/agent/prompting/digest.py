@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tailplane.agent.prompting.text import clip, paragraphs
-from tailplane.agent.tools.base import call_line
+from tailplane.agent.prompting.text import call_line, clip, paragraphs
 from tailplane.facts.lifecycle import GateAnswered, Opened, Rerun
 from tailplane.facts.loop import Asked, Diagnosed, Digest, LandingProposed, LoopEnded, Prose, ToolCalled
 from tailplane.facts.record import Fact, current_attempt, every, newest

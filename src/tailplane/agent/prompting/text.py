@@ -1,6 +1,7 @@
 """Measuring, cutting and fencing the text that goes to a model."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterable
 from importlib.resources import files
@@ -9,6 +10,7 @@ from string import Template
 from pydantic import ValidationError
 
 from tailplane.facts.diagnosis import Line
+from tailplane.facts.loop import ToolCalled
 from tailplane.reports.wording import some_of
 
 LONGEST_LINE = 500
@@ -71,3 +73,7 @@ def problems(error: ValidationError) -> str:
     """What a model got wrong, briefly, and without the values that it sent."""
     found = [f"{'.'.join(map(str, problem['loc'])) or 'reply'}: {problem['msg']}" for problem in error.errors()]
     return some_of(found, 4, "; ")
+
+
+def call_line(fact: ToolCalled) -> str:
+    return f"{fact.tool} {json.dumps(fact.arguments, ensure_ascii=False)}"

@@ -1,6 +1,5 @@
 """What a tool is, and what a call gives: to the model and to the record."""
 
-import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,7 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict
 
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import clip_tokens, fence, unfence
+from tailplane.agent.prompting.text import call_line, clip_tokens, fence, unfence
 from tailplane.facts.envelope import Move, Product
 from tailplane.facts.errors import BadInput
 from tailplane.facts.loop import ToolCalled
@@ -134,7 +133,3 @@ class Result(NamedTuple):
 
 def body_of(text: str) -> str:
     return unfence(text.removesuffix(_CUT).partition("\n")[2])
-
-
-def call_line(fact: ToolCalled) -> str:
-    return f"{fact.tool} {json.dumps(fact.arguments, ensure_ascii=False)}"

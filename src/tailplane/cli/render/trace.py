@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from rich.console import Console
-from rich.status import Status
 
 from tailplane.cli.render.console import say, say_clipped, say_item, say_whole, styled
 from tailplane.cli.render.ledger import LedgerTrace
@@ -19,6 +18,9 @@ from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import one_line
 from tailplane.reports.trace import call_text, request_text, rerun_text, shown_by_its_effect
 from tailplane.reports.wording import PRUNED_OUTPUT, counted, numbered
+
+if TYPE_CHECKING:
+    from rich.status import Status
 
 MARKS = {"done": ("✓", "green"), "skipped": ("-", "dim")}
 LONGEST_PAUSE = 5

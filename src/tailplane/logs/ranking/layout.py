@@ -82,7 +82,7 @@ def lay_out(excerpt: Excerpt, forge: ForgeSteps | None = None) -> Layout:
     starts = [0, *np.flatnonzero(opens_step).tolist(), len(texts)]
     steps = [_step(name, texts[starts[at] : starts[at + 1]][:_SCRIPT_LINES]) for at, name in enumerate(names)]
     exits = _with_failed_actions(exits, annotated & ~np.isin(step, list(tolerated)), step, steps)
-    failed_steps = np.unique(step[exits & shown]).tolist()
+    failed_steps = sorted(set(step[exits & shown].tolist()))
     # Only GitHub and Azure both stop at a failure and can be told to go on after one.
     blame = lay_blame(steps, failed_steps, forge, tolerated) if b"\n##[" in marks.text else Blame(failed_steps)
     if forge or tolerated:

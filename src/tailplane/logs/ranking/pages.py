@@ -102,7 +102,7 @@ def _most_promising(pages: list[_Page], most: int) -> list[_Page]:
     counts = Counter(phrase for page in pages for phrase in page.alarms)
     alarm = np.minimum([sum(6 * counts[phrase] ** -0.5 for phrase in page.alarms) for page in pages], 6)
     exits = at[[not page.alarms.isdisjoint(range(len(_EXITS))) for page in pages]]
-    ends = np.unique([*exits[:1], *exits[-2:], at[-1]])
+    ends = np.sort([*exits[:1], *exits[-2:], at[-1]])
     to_end = ends[np.searchsorted(ends, at)] - at
     beside = np.diff(at) == 1
     after, before = np.append(0, alarm[:-1] * beside), np.append(alarm[1:] * beside, 0)

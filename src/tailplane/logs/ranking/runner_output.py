@@ -74,7 +74,9 @@ class Marks:
         self._starts = np.cumsum([0, *(len(line) + 1 for line in excerpt.lines)])[:-1]
 
     def of(self, pattern: re.Pattern[bytes]) -> Flags:
-        return np.isin(self._starts, [match.start() for match in pattern.finditer(self.text)])
+        flags = np.zeros(len(self.lines), np.bool_)
+        flags[np.searchsorted(self._starts, [match.start() for match in pattern.finditer(self.text)])] = True
+        return flags
 
     def within(self, matches: list[re.Match[bytes]]) -> Flags:
         """Every line of each match, up to the first line that the excerpt lacks."""
