@@ -8,14 +8,13 @@ import sys
 
 import pytest
 import typer
-from typer.main import get_group
 
-from tailplane.cli.main import app
+from tailplane.cli.main import command_group
 from tests.support.cli import tailplane, use
 from tests.support.manual import PAGES, ROOT, blocks, inline
 from tests.support.models import ScriptedModel, call, cite, diagnosis
 
-TREE = get_group(app)
+TREE = command_group()
 RUNNABLE = re.compile(r"tailplane |echo .* > \w|export ANTHROPIC_API_KEY=")
 # A host, a tracker, a provider with no scripted model, a sandbox, a process that stays, or something to fill in.
 NEEDS_MORE = re.compile(r"://|#\d|gpt-|--tests|tailplane (serve|runner|mcp)\b| [A-Z]{3,}\b(?<!HEAD)")
