@@ -1,1 +1,1 @@
-"""A record in the forms that people and programs read. Pure."""
+"""The words for a flight's record, written once for the terminal, Markdown and HTML. No I/O."""

@@ -17,7 +17,7 @@ _SECTION_MARK = re.compile(r"^<!-- tailplane (\w+) (\d{1,19})/(\d{1,9}) (failed|
 class Section(NamedTuple):
     workflow: str
     run: tuple[int, int]
-    """Its id and attempt, which only grow."""
+    """The run's id and attempt. A later run has a greater pair."""
     result: str
     body: str
 
@@ -44,7 +44,7 @@ def read_sections(comment: str) -> list[Section]:
 
 
 def write_comment(sections: Iterable[Section]) -> str:
-    """Of one workflow's sections the latest run's stands, and of one run's the last given."""
+    """Join sections into a comment. Each workflow keeps its latest run's section; on a tie, the last one given."""
     latest = {section.workflow: section for section in sorted(sections, key=lambda section: section.run)}
     shown = sorted(latest.values(), key=lambda section: (section.result, section.workflow))
     red = sum(section.result == "failed" for section in shown)

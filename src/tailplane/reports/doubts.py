@@ -1,4 +1,4 @@
-"""Sets what an agent says against the log's own failure, which was found with no model."""
+"""Checks an agent's cause against the log's own failure, which was found with no model."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -62,7 +62,7 @@ def quotes_failure(cited: Sequence[Citation], first_pass: FirstPass) -> bool:
 
 
 def excuses(text: str, failure: Failure, blames_surroundings: bool = False) -> Iterator[str]:
-    """A wrong "not your change" is the worst answer, so only the evidence may give it."""
+    """Doubts about a text that clears the change without evidence, since a wrong "not your change" is worst."""
     if failure.attribution not in ("this-change", "unknown"):
         return
     blamed = blames_surroundings or (failure.category not in _OUTSIDE and _asserts(_BLAMES_SURROUNDINGS, text))

@@ -1,4 +1,4 @@
-"""Makes untrusted text inert where it is shown, and fits it to a forge's limit without letting it out."""
+"""Makes untrusted text inert where it is shown, and cuts Markdown to a forge's limit with its escapes intact."""
 
 import re
 import unicodedata
@@ -15,6 +15,8 @@ _UNSEEN_CATEGORIES = ("C", "Z")
 _BLANK = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
+CUT = "\n\n_Cut short to fit._"
+_FENCE = re.compile(r"( *`{3,})[^`]*")
 
 
 def spelt_out(text: str) -> str:
@@ -65,12 +67,8 @@ def _longer_than_any_in(text: str, at_least: int) -> str:
     return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-CUT = "\n\n_Cut short to fit._"
-_FENCE = re.compile(r"( *`{3,})[^`]*")
-
-
 def fit_markdown(markdown: str, most_bytes: int) -> str:
-    """Keep whole lines, since half a code span is prose, and close a block that the cut leaves open."""
+    """Cut Markdown between lines, since half a code span is no longer code, and close any block left open."""
     if len(markdown.encode()) <= most_bytes:
         return markdown
     kept: list[str] = []

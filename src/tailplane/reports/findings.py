@@ -18,7 +18,7 @@ from tailplane.reports.work_items import fields_as_finding
 
 
 def finding_of(flight: int, entries: Sequence[Entry]) -> Finding | None:
-    """A fact that this comes to read must also be one that `store.findings.essentials` fetches."""
+    """The finding of a landed flight, or None. `store.indexes.findings.essentials` must fetch each fact read here."""
     facts = [entry.fact for entry in entries]
     opened, ended, proposal = opening_of(facts), newest(facts, Ended), newest(current_attempt(facts), LandingProposed)
     envelope, pinned = opened.envelope, opened.repository

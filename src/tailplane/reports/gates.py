@@ -1,6 +1,6 @@
-"""An open gate, with all that its approver is deciding."""
+"""An open gate: all that its approver is deciding, and the words for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, Self
 
@@ -27,8 +27,10 @@ from tailplane.facts.standing import Standing
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import spelt_out
 from tailplane.reports.patches import OPAQUE
-from tailplane.reports.wording import Answer, answers_in, counted
+from tailplane.reports.wording import Answer, Row, answers_in, counted, goes_to
 from tailplane.reports.work_items import planned_writes
+
+_SHOWN_IN_PLACE = ("change.manifest", "landing.proposal", "loop.question")
 
 
 class Gate(Frozen):
@@ -74,17 +76,42 @@ class Gate(Frozen):
     """The hash of the work, which an answer is bound to."""
 
     def for_reading(self) -> Self:
-        """With unseen characters spelt out in every text, where a page or a terminal would drop them."""
+        """A copy with invisible characters spelt out, since a page or a terminal would drop them."""
         readable: Self = _spelt_out_within(self)
         return readable
 
-    def binary_warning(self) -> str | None:
-        if not (count := self.diff.count(f"\n{OPAQUE}")):
-            return None
-        return (
-            f"Of {counted(count, 'binary file')}, only the size, hash and text can be shown. "
-            f"To inspect the rest, run `tailplane apply {self.flight}` in a spare checkout."
-        )
+    def warnings(self) -> Iterator[str]:
+        """What the approver must know before answering."""
+        if self.outcome in ("blocked", "exhausted"):
+            yield f"The work is {self.outcome}, so an approval does not land it."
+        elif self.obstacles:
+            yield f"The work does not meet {', '.join(self.obstacles)}, so an approval does not land it."
+        if self.unsandboxed:
+            yield "The flight was opened with --unsandboxed, to run code outside the sandbox."
+        if count := self.diff.count(f"\n{OPAQUE}"):
+            yield (
+                f"Of {counted(count, 'binary file')}, only the size, hash and text can be shown. "
+                f"To inspect the rest, run `tailplane apply {self.flight}` in a spare checkout."
+            )
+
+    def particulars(self) -> Iterator[Row]:
+        yield Row("Asked because:", self.when or "it applies to every such flight")
+        unheeded = "" if self.required else ", which does not wait for this gate"
+        yield Row("Goes to:", goes_to(self.destination.kind) + unheeded)
+        if self.rules and self.rules.by_agent:
+            yield Row("An agent wrote:", names=list(self.rules.documents))
+        if not (self.proposal or self.rules or self.work_items or self.flights_proposed or self.names_proposed):
+            yield Row("Proposal:", "none was handed in")
+        if self.destination.kind == "flight" and not self.flights_proposed:
+            yield Row("Proposed flights:", "none")
+
+    def attachments(self) -> Iterator[tuple[str, JsonValue]]:
+        """The evidence that has no place of its own on the gate, by label. A string is the agent's own text."""
+        for name, fact in self.evidence.items():
+            if name == "loop.digest" and isinstance(fact, dict):
+                yield "What was tried", str(fact["text"])
+            elif name not in _SHOWN_IN_PLACE:
+                yield name, fact
 
 
 def _spelt_out_within(value: Any) -> Any:

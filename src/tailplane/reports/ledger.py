@@ -17,6 +17,9 @@ STOPS: dict[StopReason | None, str] = {
     "abandoned": "Abandoned",
     None: "Not concluded",
 }
+_ITEMS_SHOWN = 30
+_EVIDENCE_SHOWN = 5
+QUOTE_CHARS = 200
 
 
 class Item(NamedTuple):
@@ -108,17 +111,12 @@ def tally(ledger: Ledger) -> str:
     return f"{counted(decided, 'claim')} decided, nothing open."
 
 
-_ITEMS_SHOWN = 30
-_EVIDENCE_SHOWN = 5
-_QUOTE_CHARS = 200
-
-
 def caveat_blocks(ledger: Ledger | None) -> list[str]:
     return [f"> **{caveat}**" for caveat in caveats(ledger)]
 
 
 def qualified(finding: str, ledger: Ledger | None) -> str:
-    """The caveats go first, where no cut and no unclosed code block can hide them."""
+    """A finding in Markdown, after its caveats, which no cut or unclosed code block can then hide."""
     still_open = [_listed("Still open", items)] if ledger and (items := open_items(ledger)) else []
     return "\n\n".join([*caveat_blocks(ledger), *still_open, finding])
 
@@ -146,7 +144,7 @@ def _listed(title: str, items: Sequence[Item]) -> str:
 
 def _evidence(entry: Evidence) -> str:
     where = f" ({code_span(origin(entry))})" if origin(entry) else ""
-    quote = f": {code_span(shortened(entry.quote, _QUOTE_CHARS))}" if entry.quote.strip() else ""
+    quote = f": {code_span(shortened(entry.quote, QUOTE_CHARS))}" if entry.quote.strip() else ""
     return f"{entry.id} {markdown_text(entry.summary)}{where}{quote}{_warning(entry.verified)}"
 
 

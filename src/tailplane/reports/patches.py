@@ -1,4 +1,4 @@
-"""A patch as a person reviews it."""
+"""A patch made readable for its approver, including the text in files that git calls binary."""
 
 import codecs
 import hashlib
@@ -20,6 +20,15 @@ _MODE_NOTES = {
     ("new", "100755"): "The file becomes executable.\n",
     ("new", "100644"): "The file is no longer executable.\n",
 }
+OPAQUE = "Binary content changed.\n"
+_MOST_BYTES = 5_000_000
+# Matching lines takes quadratic time at worst, so a longer stretch is shown as replaced whole.
+_MOST_PAIRS = 25_000_000
+_CONTEXT = 3
+_HUNK = re.compile(r"(literal|delta) \d+\n((?:.+\n)+)\n")
+_TEXT_RUN = re.compile(rb"[\t -~]{4,}")
+_LINE = re.compile(r".*\n|.+")
+_START = re.compile(r"(?<=[-+])\d+")
 
 
 def readable_patch(patch: bytes) -> str:
@@ -47,22 +56,11 @@ def redacted_patch(text: str, redact: Callable[[str], str]) -> str:
     return "\n".join(shown)
 
 
-# The text in a change that git calls binary. One NUL makes it so, and must not hide code from an approver.
-
-
-OPAQUE = "Binary content changed.\n"
-_MOST_BYTES = 5_000_000
-# Matching lines takes quadratic time at worst, so a longer stretch is shown as replaced whole.
-_MOST_PAIRS = 25_000_000
-_CONTEXT = 3
-_HUNK = re.compile(r"(literal|delta) \d+\n((?:.+\n)+)\n")
-_TEXT_RUN = re.compile(rb"[\t -~]{4,}")
-_LINE = re.compile(r".*\n|.+")
-_START = re.compile(r"(?<=[-+])\d+")
-
-
 def binary_change(hunks: str) -> str:
-    """`hunks` is what follows `GIT binary patch`: the new version, then the old."""
+    """Show the text in a binary change: one NUL makes git call a file binary, and must not hide code.
+
+    `hunks` is what follows `GIT binary patch`: the new version, then the old.
+    """
     versions = [_unpacked(rows) if form == "literal" else None for form, rows in _HUNK.findall(hunks)]
     new, old = (*versions, None, None)[:2]
     if new is None:
@@ -94,7 +92,7 @@ def _text_within(old: bytes, new: bytes, heading: str) -> str:
 
 
 def _unpacked(rows: str) -> bytes | None:
-    """None if it is too long, or cut short."""
+    """Decode one version of a binary file. None if it is too long, or cut short."""
     # Only the last row is padded, and zlib stops before the padding.
     unpacking = zlib.decompressobj()
     try:

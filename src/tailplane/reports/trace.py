@@ -8,7 +8,6 @@ from tailplane.facts.lifecycle import Edits, Rerun
 from tailplane.facts.loop import ModelCalled, ToolCalled
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import Item, blocking
-from tailplane.reports.view import FlightView
 from tailplane.reports.wording import dollars, some_of
 
 RERUNS = {
@@ -45,7 +44,7 @@ def request_text(call: ModelCalled) -> str:
 
 
 def new_evidence(change: LedgerChanged) -> list[Evidence]:
-    """Without a tool's result, which is already on the line of its call."""
+    """The evidence that a change adds, except tools' results, which the trace shows beside their calls."""
     return [entry for entry in change.evidence if not (entry.body and entry.kind == "observation" and entry.verified)]
 
 
@@ -68,23 +67,3 @@ def _turn(one: Hypothesis) -> tuple[str, str]:
     if one.status == "open":
         return "?", ""
     return "✗" if one.status == "refuted" else "✓" if one.verified else "~", f"{one.status} by {some_of(one.cites)}: "
-
-
-def started_from(view: FlightView) -> str | None:
-    if view.earlier_edits is None:
-        return None
-    if view.attempts == 1:
-        subject, earlier = f"This flight carries on flight {view.continues}. It", f"{view.continues}"
-    else:
-        subject, earlier = f"Attempt {view.attempts}", f"{view.flight} --attempt {view.attempts - 1}"
-    return f"{subject} began {STARTS_FROM[view.earlier_edits]}. The earlier edits: `tailplane diff {earlier}`."
-
-
-def on_resume(view: FlightView) -> str | None:
-    """For a flight that cannot go on by itself, and has edits."""
-    if view.edits_on_resume is None:
-        return None
-    attempt = "attempt" if view.may_rerun else "flight"
-    if view.edits_on_resume == "out-of-scope":
-        return f"The edits broke the scope, so a new {attempt} starts from the pinned commit."
-    return f"A new {attempt} keeps the edits{'' if view.may_rerun else ', if they are within its scope'}."

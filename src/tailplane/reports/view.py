@@ -62,6 +62,7 @@ from tailplane.facts.record import (
 )
 from tailplane.facts.standing import Standing, awaits_mending
 from tailplane.facts.testing import TestsRan
+from tailplane.reports.causes import FULL, Explanation, Room, explain
 from tailplane.reports.doubts import doubts_about
 from tailplane.reports.findings import cautioned, finding_of
 from tailplane.reports.ledger import qualified
@@ -161,6 +162,19 @@ class FlightView(Frozen):
     def overruling(self) -> Diagnosis | None:
         """The first pass, where a model's cause is in doubt and so must come second."""
         return self.first_pass_diagnosis if self.doubts else None
+
+    def explanation(self, room: Room = FULL) -> Explanation | None:
+        """The diagnosis in words, if there is one."""
+        if self.diagnosis is None:
+            return None
+        diagnosed = Diagnosed(
+            diagnosis=self.diagnosis,
+            rejected=self.rejected_citations,
+            first_pass=self.first_pass,
+            set_aside=self.set_aside_citations,
+            unchecked=self.unchecked_citations,
+        )
+        return explain(diagnosed, self.overruling, self.doubts, self.failures, self.failed_tests, self.left_out, room)
 
 
 def view_flight(flight: int, entries: Sequence[Entry]) -> FlightView:

@@ -1,11 +1,12 @@
-"""Phrases that every form of a report shares."""
+"""The phrases that every form of a report shares, and `Row`, in which a report's words reach each form."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.ci import CiRun
-from tailplane.facts.diagnosis import SURE_ENOUGH, Attribution, Citation, Diagnosis, Failure, LeftOut, Line, Seen
+from tailplane.facts.diagnosis import Attribution, Citation, Failure, LeftOut, Line
 from tailplane.facts.lifecycle import Rerun, Waiting
 from tailplane.facts.loop import Asked
 from tailplane.facts.record import Fact
@@ -14,11 +15,8 @@ ADD_A_MODEL = "tailplane config set model NAME"
 PRUNED_OUTPUT = "This output has been pruned from the store."
 QUESTION_CHARS = 300
 NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
-IN_DOUBT = "The model gives a cause that is in doubt:"
-NOT_SURE = "not sure"
-OR_ELSE = "Or the cause may be:"
 LOGGED = "The log's own failure:"
-# Only the base branch's failure is seen, in its own log. The others are inferred.
+# Only a broken base branch is observed, in its own log. The other verdicts are inferred, and so say "likely".
 VERDICTS: dict[Attribution, str] = {
     "this-change": "likely your change",
     "base-broken": "already broken on the base branch",
@@ -33,6 +31,31 @@ WAITING_ON: dict[Waiting, str] = {
     "host": "Waiting on an outside agent",
     "halted": "Halted",
 }
+
+
+Tone = Literal["", "good", "warn", "bad", "busy", "muted"]
+
+
+class Row(NamedTuple):
+    """One statement of a report. Only `label` and `more` are free of untrusted text."""
+
+    label: str = ""
+    """With its own punctuation."""
+    text: str = ""
+    names: Sequence[str] = ()
+    """Shown as code: tests, paths, a command or a log's words."""
+    more: str = ""
+    """How many names or lines are left out."""
+    note: str = ""
+    """Shown in brackets."""
+    items: Sequence["Row"] = ()
+    diff: Sequence[str] = ()
+    """Lines that start with `-` or `+`, shown between the label and the text."""
+    tone: Tone = ""
+    url: str = ""
+    """Where the first name links to, in a form that has links."""
+    to_copy: bool = False
+    """Whether a line break would spoil it."""
 
 
 def counted(count: int, noun: str) -> str:
@@ -60,10 +83,6 @@ def more_causes(unshown: Sequence[Failure], left_out: LeftOut | None) -> str:
     return counted(counts.total(), "more cause") + ("" if set(counts) == {"unknown"} else f" ({parts})")
 
 
-def more_changed_lines(count: int) -> str:
-    return f"… and {counted(count, 'more changed line')}"
-
-
 def shortened(text: str, most: int) -> str:
     """Cut in the middle, since a path's line number and an error's reason come last."""
     head = (most - 1) * 2 // 5
@@ -76,31 +95,13 @@ def subject(run: CiRun | None, intent: str) -> str:
     return f"{run.repository} PR #{run.pull_request.number}" if run.pull_request else f"{run.repository} run {run.id}"
 
 
+def goes_to(destination_kind: str) -> str:
+    return "the record only" if destination_kind == "none" else destination_kind
+
+
 def place(citation: Citation) -> str:
     lines = f"{citation.first}" if citation.first == citation.last else f"{citation.first}-{citation.last}"
     return f"{citation.source}{':' if citation.is_of_a_file else ' '}{lines}"
-
-
-def sureness(diagnosis: Diagnosis, first_pass: bool) -> str:
-    """Only the first pass's figure is measured. What a model says of its own confidence is never shown."""
-    if first_pass:
-        return f"{diagnosis.confidence:.0%} sure" if diagnosis.confidence >= SURE_ENOUGH else NOT_SURE
-    return "supported by the model's reading" if diagnosis.evidence else "not supported"
-
-
-def set_aside(citations: Sequence[Citation]) -> str:
-    places = ", ".join(map(place, citations))
-    return f"{counted(len(citations), 'quote')} set aside ({places}): {NO_EVIDENCE.lower()}"
-
-
-def unchecked(count: int) -> str:
-    return f"The model gave {counted(count, 'quote')} past the limit, neither checked nor shown."
-
-
-def history(seen: Seen) -> str:
-    then = seen.found or VERDICTS.get(seen.attribution)
-    since = f"Seen in {counted(seen.builds, 'other build')} since {seen.first_at:%Y-%m-%d}"
-    return f"{since}; flight {seen.flight} found: {then}" if then else f"{since}, last in flight {seen.flight}."
 
 
 def dollars(cost: float | None) -> str:

@@ -9,18 +9,18 @@ from tailplane.facts.record import Fact, current_attempt, every, newest, opening
 
 MOST_PROPOSALS = 10
 COMMENT = "body"
-_WITHOUT_LEAVE: dict[TrackerAction, tuple[str, ...]] = {"create": ("title", "description"), "comment": (COMMENT,)}
+_ALWAYS_WRITABLE: dict[TrackerAction, tuple[str, ...]] = {"create": ("title", "description"), "comment": (COMMENT,)}
 
 
 def writable(destination: Destination, action: TrackerAction) -> tuple[str, ...]:
     """A comment's text, and a new item's title and description, overwrite nothing and so need no `may-write`."""
-    own = _WITHOUT_LEAVE.get(action, ())
+    own = _ALWAYS_WRITABLE.get(action, ())
     listed = () if action == "comment" else destination.may_write
     return (*own, *(name for name in listed if name.casefold() not in own))
 
 
 def objection_to(proposal: WorkItemProposed, destination: Destination, has_item: bool) -> str | None:
-    """It quotes nothing that the model wrote."""
+    """Why the destination refuses this write, or None. The reason quotes nothing that the model wrote."""
     action, fields = proposal.action, proposal.fields
     if action not in destination.may_perform:
         return f"`may-perform` allows {', '.join(destination.may_perform) or 'no action'}, and not {action}."
@@ -50,7 +50,7 @@ def planned_writes(facts: Sequence[Fact]) -> tuple[WorkItemProposed, ...]:
     if destination.kind != "work-item-tracker":
         return ()
     if proposed := every(attempt, WorkItemProposed):
-        return _standing(proposed)
+        return _without_repeats(proposed)
     result, action = newest(attempt, LandingProposed), default_action(destination, opened.intent.item is not None)
     if result is None or action is None:
         return ()
@@ -59,8 +59,8 @@ def planned_writes(facts: Sequence[Fact]) -> tuple[WorkItemProposed, ...]:
     return (WorkItemProposed(action=action, fields=dict(zip(writable(destination, action), values, strict=False))),)
 
 
-def _standing(proposed: Sequence[WorkItemProposed]) -> tuple[WorkItemProposed, ...]:
-    """A field's last value stands, as does the last new item of a title. A repeated comment counts once."""
+def _without_repeats(proposed: Sequence[WorkItemProposed]) -> tuple[WorkItemProposed, ...]:
+    """Keep each field's last value, the last new item with each title, and one copy of each comment."""
     kept: dict[tuple[str, str], WorkItemProposed] = {}
     for one in proposed:
         if one.action in ("field", "update"):

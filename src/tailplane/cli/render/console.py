@@ -7,8 +7,10 @@ from rich.console import Console
 from rich.text import Text
 
 from tailplane.reports.escaping import printable
+from tailplane.reports.wording import Row, Tone
 
 Piece = str | tuple[str, str]
+STYLES: dict[Tone, str] = {"": "", "good": "green", "warn": "yellow", "bad": "red", "busy": "yellow", "muted": "dim"}
 
 
 class _Terminal(Console):
@@ -57,3 +59,22 @@ def say_clipped(console: Console, *pieces: Piece) -> None:
 def say_whole(console: Console, *pieces: Piece) -> None:
     """Left for the terminal to wrap, so that it can be copied."""
     console.print(styled(*pieces), soft_wrap=True)
+
+
+def say_row(console: Console, row: Row, indent: int = 2) -> None:
+    style = STYLES[row.tone]
+    label: list[Piece] = [(f"{row.label} ", f"bold {style}")] if row.label else []
+    if row.diff:
+        if label:
+            say(console, *label, indent=indent)
+        label, indent = [], indent + 2
+        for line in row.diff:
+            say_clipped(console, " " * indent, (line, {"+": "green", "-": "red"}.get(line[:1], "dim")))
+    words = " ".join(filter(None, [row.text, ", ".join(row.names), row.more]))
+    pieces = [*label, (words, "" if label else style), (row.note and f" ({row.note})", "dim")]
+    if row.to_copy:
+        say_whole(console, " " * indent, *pieces)
+    elif label or words:
+        say(console, *pieces, indent=indent)
+    for item in row.items:
+        say_row(console, item, indent + 2)

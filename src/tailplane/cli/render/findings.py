@@ -13,6 +13,17 @@ from tailplane.reports.findings import citation_status, handed, origin_of
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import counted
 
+_GOOD, _BAD, _NEUTRAL = ("✓ ", "green"), ("✗ ", "red"), ("- ", "dim")
+_MARKS = {
+    "unchanged": _GOOD,
+    "moved": ("→ ", "yellow"),
+    "changed": _BAD,
+    "gone": _BAD,
+    "pruned": _NEUTRAL,
+    "damaged": _BAD,
+    "unmerged": _NEUTRAL,
+}
+
 
 def print_disputes(console: Console, disputes: Sequence[Disputed]) -> None:
     for dispute in disputes:
@@ -26,18 +37,6 @@ def print_lineage(console: Console, view: FlightView, in_full: bool) -> None:
     if view.provenance and in_full:
         read = [f"{name} at {commit[:12]}" for name, commit in view.provenance.commits.items()]
         say(console, ("Provenance  ", "bold"), one_line("; ".join([origin_of(view.provenance), *read])))
-
-
-_GOOD, _BAD, _NEUTRAL = ("✓ ", "green"), ("✗ ", "red"), ("- ", "dim")
-_MARKS = {
-    "unchanged": _GOOD,
-    "moved": ("→ ", "yellow"),
-    "changed": _BAD,
-    "gone": _BAD,
-    "pruned": _NEUTRAL,
-    "damaged": _BAD,
-    "unmerged": _NEUTRAL,
-}
 
 
 def print_verification(console: Console, result: Verification) -> None:

@@ -17,6 +17,7 @@ from tailplane.cli.render.proposals import (
     print_work_items,
 )
 from tailplane.cli.render.standing import print_standing
+from tailplane.reports.causes import FIRST_PASS, FULL, SCREEN
 from tailplane.reports.escaping import one_line
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import QUESTION_CHARS, shortened, some_of, subject, totals
@@ -25,8 +26,8 @@ from tailplane.reports.wording import QUESTION_CHARS, shortened, some_of, subjec
 def print_flight(console: Console, view: FlightView, in_full: bool = False) -> None:
     _print_heading(console, view)
     print_disputes(console, view.disputes)
-    if view.diagnosis:
-        print_diagnosis(console, view, view.diagnosis, in_full)
+    if explanation := view.explanation(FULL if in_full else SCREEN):
+        print_diagnosis(console, explanation, view.failures[0] if view.failures else None, in_full)
     elif view.rule_changes:
         console.print()
         print_rule_changes(console, view.rule_changes)
@@ -85,7 +86,7 @@ def _print_heading(console: Console, view: FlightView) -> None:
 def _footer(view: FlightView, in_full: bool) -> list[str]:
     parts = []
     if view.first_pass:
-        parts.append("First pass, no model")
+        parts.append(FIRST_PASS)
     if view.attempts > 1:
         parts.append(f"Attempt {view.attempts}")
     if view.usage.model_calls:

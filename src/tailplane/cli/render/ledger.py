@@ -7,14 +7,24 @@ from rich.console import Console
 from tailplane.cli.render.console import Piece, say, say_item, say_whole
 from tailplane.facts.ledger import Evidence, Ledger, LedgerChanged, LedgerConcluded, RoundEnded
 from tailplane.reports.escaping import one_line
-from tailplane.reports.ledger import NOT_VERIFIED, STOPS, Item, caveats, ending, open_items, origin, sections, tally
+from tailplane.reports.ledger import (
+    NOT_VERIFIED,
+    QUOTE_CHARS,
+    STOPS,
+    Item,
+    caveats,
+    ending,
+    open_items,
+    origin,
+    sections,
+    tally,
+)
 from tailplane.reports.trace import new_evidence, turns
 from tailplane.reports.usage import Usage, rounds_table
 from tailplane.reports.wording import shortened
 
 MARK_STYLES = {"✓": "green", "✗": "red", "?": "yellow", "~": "yellow"}
 _EVIDENCE_IN_BRIEF = 3
-_QUOTE_CHARS = 200
 
 
 def print_ledger(console: Console, ledger: Ledger, rounds: Sequence[Usage], in_full: bool) -> None:
@@ -60,7 +70,7 @@ def print_entry(console: Console, entry: Evidence, indent: int, quoted: bool = F
     remarks = _remarks(origin(entry), entry.verified)
     say_item(console, [(f"{entry.id} ", "cyan")], one_line(entry.summary), *remarks, indent=indent)
     if quoted and entry.quote.strip():
-        quote = shortened(one_line(entry.quote), _QUOTE_CHARS)
+        quote = shortened(one_line(entry.quote), QUOTE_CHARS)
         say_item(console, [("│ ", "dim")], (quote, "dim"), indent=indent + len(entry.id) + 1)
 
 

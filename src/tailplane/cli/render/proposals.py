@@ -18,6 +18,11 @@ from tailplane.reports.work_items import field_label
 if TYPE_CHECKING:
     from tailplane.store.indexes.airspace import Registered
 
+_PATHS_IN_BRIEF = 8
+_LINES_IN_BRIEF = 6
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_DIRECTION_STYLES = {"loosens": "bold yellow", "tightens": "green", "same": "dim"}
+
 
 def print_flights_proposed(
     console: Console, flights: Sequence[FlightProposed], most_lines: int | None = None, indent: int = 0
@@ -60,12 +65,6 @@ def print_registered(console: Console, names: Sequence["Registered"]) -> None:
     for one in names:
         about = f"  flight {one.flight} · {shortened(one_line(one.description), 80)}"
         say_whole(console, f"{one.category:<13}", (f"{one.name:<{width}}", "bold"), about)
-
-
-_PATHS_IN_BRIEF = 8
-_LINES_IN_BRIEF = 6
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_DIRECTION_STYLES = {"loosens": "bold yellow", "tightens": "green", "same": "dim"}
 
 
 def print_proposal(console: Console, proposal: LandingProposed, most_lines: int | None = None, indent: int = 0) -> None:

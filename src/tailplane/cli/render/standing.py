@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from rich.console import Console
 
 from tailplane.cli.backends import server_url
-from tailplane.cli.render.console import say, say_whole
+from tailplane.cli.render.console import STYLES, say, say_whole
 from tailplane.cli.render.proposals import print_quoted
 from tailplane.facts.lifecycle import ObligationState, Verdict
 from tailplane.reports.escaping import one_line
-from tailplane.reports.trace import on_resume, started_from
+from tailplane.reports.standing import on_resume, started_from, status_of
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import WAITING_ON
 
 _MARKS: dict[ObligationState, tuple[str, str]] = {
     "satisfied": ("✓", "green"),
@@ -24,29 +23,21 @@ _MARKS: dict[ObligationState, tuple[str, str]] = {
 
 
 def print_standing(console: Console, view: FlightView, in_full: bool) -> None:
-    phase = next((name for name, state in view.phases.items() if state in ("failed", "started")), None)
-    during = f" in the {phase} phase" if phase else ""
-    where = f" (stage {view.checkpoint.stage}, field {view.checkpoint.field})" if view.checkpoint else ""
     judged = bool(view.waiting not in (None, "runner") and view.checkpoint and view.checkpoint.stage == "evaluated")
     if start := started_from(view):
         say(console, start)
     if in_full or judged:
         print_verdicts(console, {n: v for n, v in view.verdicts.items() if in_full or v.state != "not-attached"})
-    if view.ending == "failed":
-        say(console, (f"Failed{during}{where}. ", "bold red"), view.reason or "")
-    elif view.ending == "grounded":
-        say(console, (view.reason or "Stopped.", "bold yellow"), f" See how far it got: tailplane replay {view.flight}")
-    elif view.ending == "withdrawn":
-        say(console, (view.reason or "Withdrawn.", "bold yellow"))
-    elif view.landing_failed:
-        say(console, (f"Accepted, but it could not land{where}. ", "bold red"), view.reason or "")
-    elif view.waiting == "question":
-        say(console, (f"{WAITING_ON[view.waiting]}{where}.", "bold yellow"))
-        print_quoted(console, view.reason or "")
-    elif view.waiting:
-        say(console, (f"{WAITING_ON[view.waiting]}{where}. ", "bold yellow"), "" if judged else view.reason or "")
-    elif view.ending is None:
-        say(console, (f"Still open{during}.", "bold yellow"))
+    if status := status_of(view):
+        headline = (f"{status.headline} ", f"bold {STYLES[status.tone or 'warn']}")
+        if view.ending == "grounded":
+            say(console, headline, f"See how far it got: tailplane replay {view.flight}")
+        elif view.waiting == "question":
+            say(console, headline)
+            print_quoted(console, status.reason)
+        else:
+            # The verdicts above are the reason of a flight that waits after it was judged.
+            say(console, headline, "" if judged and not view.landing_failed else status.reason)
     if view.preserved:
         say(console, view.preserved.summary)
     if (view.ending or view.waiting in ("person", "halted")) and not view.landing_failed and (edits := on_resume(view)):

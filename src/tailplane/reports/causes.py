@@ -1,0 +1,220 @@
+"""A diagnosis in words. The terminal, Markdown and HTML only lay these out and escape them.
+
+To say something new of a cause, add a `Row` in `_background`, or change its verdict in `_cause`.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tailplane.facts.diagnosis import SURE_ENOUGH, Citation, Diagnosis, Failure, LeftOut, Seen
+from tailplane.facts.loop import Diagnosed
+from tailplane.reports.wording import (
+    LOGGED,
+    NO_EVIDENCE,
+    VERDICTS,
+    Row,
+    Tone,
+    counted,
+    more_causes,
+    place,
+    shortened,
+    totals,
+)
+
+FIRST_PASS = "First pass, no model"
+
+
+class Room(NamedTuple):
+    """How much a form of the report has room for. None is no limit, and whatever is left out is counted or marked."""
+
+    causes: int | None = None
+    reasons: int | None = None
+    """Sentences on whose change it is. Twice as many changed lines are shown."""
+    summary_chars: int | None = None
+    names: int = 20
+    name_chars: int | None = None
+    details: bool = True
+    """Whether to give places, jobs, fingerprints, dropped quotes, and all of each later cause."""
+
+
+FULL = Room()
+COMMENT = Room(causes=5, names=3, name_chars=200, details=False)
+SCREEN = Room(causes=3, reasons=3, summary_chars=240, names=3, details=False)
+
+
+class Cause(NamedTuple):
+    heading: str
+    number: int | None = None
+    """Set where there are several causes."""
+    verdict: str = ""
+    tone: Tone = "warn"
+    label: str = ""
+    """What introduces a heading that is not tailplane's own finding."""
+    scope: str = ""
+    """The test that it fails, or how many, to tell it from the other causes."""
+    job: str = ""
+    """Set where it is not the first cause's job."""
+    confidence: str = ""
+    """Its category, and how far it can be trusted."""
+    first_pass: bool = False
+    preface: Sequence[Row] = ()
+    """What to read before the evidence."""
+    evidence: Sequence[Citation] = ()
+    rows: Sequence[Row] = ()
+    details: Sequence[Row] = ()
+    """Names to look up, which a short form may leave out."""
+
+
+class Explanation(NamedTuple):
+    """In reading order."""
+
+    first: Cause
+    in_all: Row | None
+    doubted: Cause | None
+    """A model's cause that the log speaks against. `first` is then the log's own failure."""
+    unused_quotes: Sequence[Row]
+    others: Sequence[Cause]
+    unlisted: Row | None
+
+
+def explain(
+    diagnosed: Diagnosed,
+    overruling: Diagnosis | None,
+    doubts: Sequence[str],
+    failures: Sequence[Failure],
+    failed_tests: int,
+    left_out: LeftOut | None,
+    room: Room,
+) -> Explanation:
+    first_pass = diagnosed.first_pass or overruling is not None
+    others = failures[1 : room.causes]
+    several = len(failures) > 1 or failed_tests > 1
+    more = more_causes(failures[1 + len(others) :], left_out)
+    return Explanation(
+        first=_first_cause(overruling or diagnosed.diagnosis, first_pass, failures, room),
+        in_all=Row("In all:", f"{totals(failed_tests, failures, left_out)}.") if failures and several else None,
+        doubted=_doubted_cause(diagnosed.diagnosis, doubts) if overruling else None,
+        unused_quotes=list(_unused_quotes(diagnosed, room)),
+        others=[_later_cause(failure, number, failures[0], room) for number, failure in enumerate(others, 2)],
+        unlisted=Row(text=f"And {more}.", tone="muted") if more else None,
+    )
+
+
+def _cause(failure: Failure, number: int | None, room: Room) -> Cause:
+    tests = failure.tests if number else ()
+    return Cause(
+        heading=failure.summary,
+        number=number,
+        verdict=VERDICTS.get(failure.attribution, ""),
+        tone="bad" if failure.attribution == "this-change" else "warn",
+        scope=(counted(failure.count, "test") if failure.count > 1 else shortened(tests[0], 60)) if tests else "",
+        evidence=failure.evidence,
+        rows=list(_background(failure, room)),
+        details=[row for row in _details(failure, room) if row.names],
+    )
+
+
+def _first_cause(diagnosis: Diagnosis, first_pass: bool, failures: Sequence[Failure], room: Room) -> Cause:
+    top = failures[0] if failures else None
+    cause = _cause(top, 1 if failures[1:] else None, room) if top else Cause("")
+    rivals = [
+        Row(names=[_fitted(one.summary, room.summary_chars)], note=f"log {one.line}") for one in diagnosis.candidates
+    ]
+    unmentioned = top.summary if top and not first_pass and top.summary not in diagnosis.root_cause else ""
+    return cause._replace(
+        heading=_fitted(diagnosis.root_cause, room.summary_chars if first_pass else None),
+        confidence=f"{diagnosis.category}, {_sureness(diagnosis, first_pass)}",
+        first_pass=first_pass,
+        preface=[Row(LOGGED, names=[_fitted(unmentioned, room.summary_chars)])] if unmentioned else [],
+        evidence=diagnosis.evidence or cause.evidence,
+        rows=[
+            *([Row("Or the cause may be:", items=rivals)] if rivals else []),
+            *cause.rows,
+            *([Row("Fix:", diagnosis.fix, tone="good")] if diagnosis.fix else []),
+            *(_reproduce(top) if top else []),
+        ],
+    )
+
+
+def _later_cause(failure: Failure, number: int, top: Failure, room: Room) -> Cause:
+    cause = _cause(failure, number, room._replace(reasons=room.reasons and room.reasons - 1))
+    cause = cause._replace(job=failure.job if failure.job and failure.job != top.job else "")
+    if room.details:
+        return cause._replace(rows=[*cause.rows, *_reproduce(failure)])
+    return cause._replace(evidence=cause.evidence[:1])
+
+
+def _doubted_cause(diagnosis: Diagnosis, doubts: Sequence[str]) -> Cause:
+    return Cause(
+        heading=diagnosis.root_cause,
+        label="The model gives a cause that is in doubt:",
+        preface=[Row(text=" ".join(doubts), tone="warn")],
+        evidence=diagnosis.evidence,
+        rows=[Row("Its fix:", diagnosis.fix)] if diagnosis.fix else [],
+    )
+
+
+def _sureness(diagnosis: Diagnosis, first_pass: bool) -> str:
+    """Only the first pass's figure is measured. What a model says of its own confidence is never shown."""
+    if first_pass:
+        return f"{diagnosis.confidence:.0%} sure" if diagnosis.confidence >= SURE_ENOUGH else "not sure"
+    return "supported by the model's reading" if diagnosis.evidence else "not supported"
+
+
+def _background(failure: Failure, room: Room) -> Iterator[Row]:
+    if changed := failure.changed_lines[: room.reasons and 2 * room.reasons]:
+        more = len(failure.changed_lines) - len(changed) + failure.more_changed_lines
+        yield Row(diff=changed, more=f"… and {counted(more, 'more changed line')}" if more else "", tone="muted")
+    if reasons := failure.because[: room.reasons]:
+        label = "Your change? Not known." if failure.attribution == "unknown" else ""
+        yield Row(label, " ".join([*reasons, *["…"] * (reasons != failure.because)]))
+    if failure.owners:
+        yield _listing("Owner:", failure.owners, room)
+    if failure.seen:
+        yield Row(text=_history(failure.seen))
+    if failure.advice:
+        yield Row("Known failure:", failure.advice.text)
+        if runbook := failure.advice.runbook:
+            yield Row("Runbook:", names=[runbook], url=runbook, to_copy=True)
+
+
+def _reproduce(failure: Failure) -> list[Row]:
+    return [Row("Reproduce:", names=[failure.reproduce], to_copy=True)] if failure.reproduce else []
+
+
+def _details(failure: Failure, room: Room) -> Iterator[Row]:
+    yield _listing(f"{counted(failure.count, 'test')}:", failure.tests, room, failure.count)
+    if room.details:
+        yield _listing("Where:", failure.locations, room, len(failure.locations) + failure.more_locations)
+        jobs = (failure.job, *failure.other_jobs) if failure.job else ()
+        yield _listing("Jobs:" if failure.other_jobs else "Job:", jobs, room)._replace(url=failure.url or "")
+        yield Row("Step:", names=[failure.step] if failure.step else [])
+        yield Row("Fingerprint:", names=[failure.fingerprint])
+
+
+def _history(seen: Seen) -> str:
+    then = seen.found or VERDICTS.get(seen.attribution)
+    since = f"Seen in {counted(seen.builds, 'other build')} since {seen.first_at:%Y-%m-%d}"
+    return f"{since}; flight {seen.flight} found: {then}" if then else f"{since}, last in flight {seen.flight}."
+
+
+def _unused_quotes(diagnosed: Diagnosed, room: Room) -> Iterator[Row]:
+    if aside := diagnosed.set_aside:
+        places = ", ".join(map(place, aside))
+        yield Row(text=f"{counted(len(aside), 'quote')} set aside ({places}): {NO_EVIDENCE.lower()}", tone="muted")
+    if diagnosed.unchecked:
+        quotes = counted(diagnosed.unchecked, "quote")
+        yield Row(text=f"The model gave {quotes} past the limit, neither checked nor shown.", tone="muted")
+    if rejected := diagnosed.rejected:
+        each = [Row(text=f"{one.source}:", names=[one.quote], note=one.reason) for one in rejected if room.details]
+        yield Row(text=f"{counted(len(rejected), 'quote')} dropped: not in the source named.", tone="warn", items=each)
+
+
+def _listing(label: str, names: Sequence[str], room: Room, total: int = 0) -> Row:
+    shown = [_fitted(name, room.name_chars) for name in names[: room.names]]
+    rest = max(total, len(names)) - len(shown)
+    return Row(label, names=shown, more=f"and {rest:,} more" if rest else "")
+
+
+def _fitted(text: str, most: int | None) -> str:
+    return shortened(text, most) if most else text

@@ -1,0 +1,59 @@
+"""How a flight stands, in words: what stopped it, and what becomes of its edits."""
+
+from typing import NamedTuple
+
+from tailplane.facts.lifecycle import ObligationState
+from tailplane.reports.trace import STARTS_FROM
+from tailplane.reports.view import FlightView
+from tailplane.reports.wording import WAITING_ON, Tone
+
+OBLIGATION_STATES: dict[ObligationState, tuple[Tone, str]] = {
+    "satisfied": ("good", "Met"),
+    "violated": ("bad", "Not met"),
+    "awaiting": ("warn", "Waiting"),
+    "unevaluable": ("bad", "Cannot tell"),
+}
+
+
+class Status(NamedTuple):
+    headline: str
+    tone: Tone
+    reason: str = ""
+
+
+def status_of(view: FlightView) -> Status | None:
+    """None for a flight that has landed, whose result speaks for it."""
+    phase = next((name for name, state in view.phases.items() if state in ("failed", "started")), None)
+    during = f" in the {phase} phase" if phase else ""
+    where = f" (stage {view.checkpoint.stage}, field {view.checkpoint.field})" if view.checkpoint else ""
+    reason = view.reason or ""
+    if view.ending == "failed":
+        return Status(f"Failed{during}{where}.", "bad", reason)
+    if view.ending in ("grounded", "withdrawn"):
+        return Status(reason or ("Stopped." if view.ending == "grounded" else "Withdrawn."), "")
+    if view.landing_failed:
+        return Status(f"Accepted, but it could not land{where}.", "bad", reason)
+    if view.waiting:
+        tone: Tone = "busy" if view.waiting in ("runner", "host") else "warn"
+        return Status(f"{WAITING_ON[view.waiting]}{where}.", tone, reason)
+    return None if view.ending else Status(f"Still open{during}.", "busy")
+
+
+def started_from(view: FlightView) -> str | None:
+    if view.earlier_edits is None:
+        return None
+    if view.attempts == 1:
+        subject, earlier = f"This flight carries on flight {view.continues}. It", f"{view.continues}"
+    else:
+        subject, earlier = f"Attempt {view.attempts}", f"{view.flight} --attempt {view.attempts - 1}"
+    return f"{subject} began {STARTS_FROM[view.earlier_edits]}. The earlier edits: `tailplane diff {earlier}`."
+
+
+def on_resume(view: FlightView) -> str | None:
+    """What `resume` would do with the flight's edits. None if it has none."""
+    if view.edits_on_resume is None:
+        return None
+    attempt = "attempt" if view.may_rerun else "flight"
+    if view.edits_on_resume == "out-of-scope":
+        return f"The edits broke the scope, so a new {attempt} starts from the pinned commit."
+    return f"A new {attempt} keeps the edits{'' if view.may_rerun else ', if they are within its scope'}."
