@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
-_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+from tailplane.hunks import parse_hunks
+
 _DEFINES = re.compile(r"\b(?:def|class|function|fn|fun|func(?: \([^)]*\))?) +(\w+)")
 _PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)(?:LICEN[CS]E|AUTHORS|NOTICE|CODEOWNERS|CHANGELOG|README)(?:\.txt)?$")
 _SOURCE = re.compile(
@@ -88,29 +90,19 @@ class Edit(NamedTuple):
 
     def definition_around(self, n: int) -> str | None:
         """The name of the function or class that the diff shows last above a line."""
-        name, at = None, 0
-        for text in self.patch.split("\n"):
-            if header := _HUNK.match(text):
-                if int(header[1]) > n:
-                    break
-                name, at = None, int(header[1]) - 1
-            elif (at := at + (not text.startswith(("-", "\\")))) > n:
-                break
-            name = found[1] if (found := _DEFINES.search(text)) else name
-        return name
+        for hunk in reversed(parse_hunks(self.patch)):
+            if hunk.new.start <= n:
+                # A removed line has the next line's number, but stands above it.
+                above = [line.text for line in hunk.lines() if line.new - line.text.startswith("-") <= n]
+                found = (_DEFINES.search(text) for text in reversed([hunk.header, *above]))
+                return next((one[1] for one in found if one), None)
+        return None
 
     def _every_block(self) -> Iterator[list[ChangedLine]]:
-        block: list[ChangedLine] = []
-        n = 0
-        for text in (*self.patch.split("\n"), ""):
-            if text.startswith(("+", "-")):
-                block.append(ChangedLine(n, text.rstrip("\r")))
-                n += text.startswith("+")
-            elif not text.startswith("\\"):
-                if block:
-                    yield block
-                block = []
-                n = int(header[1]) if (header := _HUNK.match(text)) else n + 1
+        for hunk in parse_hunks(self.patch):
+            lines = (ChangedLine(line.new, line.text.rstrip("\r")) for line in hunk.lines() if line.text[:1] != "\\")
+            runs = groupby(lines, lambda line: line.text.startswith(("+", "-")))
+            yield from (list(block) for changed, block in runs if changed)
 
     def block_naming(self, name: str) -> list[ChangedLine]:
         """The changed lines that hold the name, in the first run that has any."""
@@ -125,11 +117,10 @@ class Edit(NamedTuple):
 def _changed_code(path: str, patch: str) -> dict[int, str]:
     """The code of each run of changed lines that changes any, by the number of its first line."""
     changed = {}
-    for hunk in re.split(r"(?m)^(?=@@ )", patch):
-        header, *rows = (row.rstrip("\r") for row in hunk.split("\n") if not row.startswith("\\"))
-        if not (start := _HUNK.match(header)):
+    for hunk in parse_hunks(patch):
+        if not hunk.header:
             continue
-        n = int(start[1])
+        n, rows = hunk.new.start, [row.rstrip("\r") for row in hunk.rows if not row.startswith("\\")]
         old, new = (
             iter(_without_comments(path, [row[1:] for row in rows if not row.startswith(other)], starts_file=n <= 1))
             for other in "+-"

@@ -1,11 +1,11 @@
-"""A set of changes as text that fits a budget and says what it left out."""
+"""Writes a set of changes as text within a size limit, and says what was left out."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
 
 from tailplane.code.repository import FileChange
+from tailplane.hunks import Hunk, parse_hunks
 
 _GENERATED_NAMES = {"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "Package.resolved"}
 _GENERATED_SUFFIXES = (
@@ -13,7 +13,6 @@ _GENERATED_SUFFIXES = (
     ".pb.go", ".pb.cc", ".pb.h", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".g.dart", ".g.cs", ".Designer.cs",
 )  # fmt: skip
 _GENERATED_FOLDERS = {"vendor", "node_modules", "dist", "generated", "__generated__"}
-_HUNK = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 _LINE_CHARS = 300
 # A smaller piece of a patch is its header and context, with no change in it.
 _USEFUL_CHARS = 500
@@ -49,18 +48,15 @@ def render(changes: Sequence[FileChange], chars: int) -> str:
 
 
 def _nearest_first(change: FileChange, line: int | None, chars: int) -> FileChange:
-    """A patch long enough to be cut starts with the hunks around the line that failed."""
+    """If the patch will be cut, move the hunks nearest to the failing line to its front."""
     if line is None or len(change.patch) <= chars:
         return change
 
-    def distance(hunk: str) -> int:
-        if not (header := _HUNK.match(hunk)):
-            return 0
-        first = int(header[1])
-        return max(first - line, line - (first + int(header[2] or 1) - 1), 0)
+    def distance(hunk: Hunk) -> int:
+        return max(hunk.new.start - line, line - (hunk.new.stop - 1), 0) if hunk.header else 0
 
-    hunks = re.split(r"\n(?=@@ )", change.patch.removesuffix("\n"))
-    return change._replace(patch="\n".join(sorted(hunks, key=distance)))
+    hunks = sorted(parse_hunks(change.patch), key=distance)
+    return change._replace(patch="\n".join("\n".join([hunk.header, *hunk.rows]).removeprefix("\n") for hunk in hunks))
 
 
 def _is_generated(path: str) -> bool:
@@ -109,7 +105,7 @@ def _patch_lines(change: FileChange) -> list[str]:
 
 
 def _patches(tiers: Sequence[Sequence[FileChange]], chars: int) -> str:
-    """Each tier gets what the earlier ones left."""
+    """Write the tiers in order, each in the space that the earlier ones left."""
     patches = [[_patch_lines(change) for change in tier] for tier in tiers]
     sizes = [[sum(len(line) + 1 for line in lines) for lines in tier] for tier in patches]
     total = sum(map(len, tiers))
@@ -130,7 +126,7 @@ def _left_out(files: int) -> str:
 
 
 def _shares(wants: Sequence[int], room: int) -> list[int]:
-    """A useful piece for each in order while room lasts, then the rest evenly, so one huge file starves no other."""
+    """Divide the room: first a minimum for each patch in order, then evenly, so no huge file takes it all."""
     shares = []
     for want in wants:
         piece = min(want, _USEFUL_CHARS)
