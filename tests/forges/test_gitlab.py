@@ -4,7 +4,8 @@ from tailplane.facts.ci import Merge
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.forges.addresses import RunAddress, parse_run_address
 from tailplane.forges.gitlab.instance import configured_instance
-from tailplane.forges.registry import connect, connect_gitlab
+from tailplane.forges.gitlab.service import GitLab
+from tailplane.forges.registry import connect
 from tests.support.cli import use
 from tests.support.forges.gitlab import SHOP, GitLabServer
 
@@ -217,7 +218,7 @@ def test_the_instance_comes_from_the_environment(monkeypatch, variables, api_url
 def test_an_instance_under_a_path_answers_for_links_and_ssh_remotes(monkeypatch):
     with GitLabServer(prefix="/tools/gitlab") as gitlab:
         use(monkeypatch, gitlab.env())
-        run = find(connect_gitlab(), red(gitlab))
+        run = find(GitLab().ci(), red(gitlab))
         assert run.repository == SHOP
         assert connect("127.0.0.1").find_run(RunAddress("127.0.0.1", SHOP, branch="main")) == run
 

@@ -10,12 +10,11 @@ from typing import Literal, NamedTuple
 from tailplane.agent.model.options import qualify
 from tailplane.cli.backends import control_plane, server_url
 from tailplane.facts.errors import BadInput, TailplaneError, needing_extra
-from tailplane.forges.gitea import instance as gitea
-from tailplane.forges.gitea.issues import GiteaIssues
+from tailplane.forges.gitea.service import Gitea
 from tailplane.forges.gitlab.instance import SIGN_IN
-from tailplane.forges.jira import instance as jira
-from tailplane.forges.jira.tickets import JiraTickets
-from tailplane.forges.registry import connect, connect_gitlab
+from tailplane.forges.gitlab.service import GitLab
+from tailplane.forges.jira.service import Jira
+from tailplane.forges.registry import connect
 from tailplane.reports.wording import ADD_A_MODEL, counted
 from tailplane.rules.loading.problems import Problems
 from tailplane.runner.equipment import equip
@@ -135,26 +134,26 @@ def _github() -> str:
 
 
 def _gitlab() -> str:
-    forge = connect_gitlab()
+    forge = GitLab().ci()
     if not forge.credentials():
         raise Absent(f"No token. For pipeline URLs {SIGN_IN}.")
     return forge.check_access()
 
 
 def _gitea() -> str:
-    if not (instance := gitea.configured_instance()):
+    if not (instance := Gitea.configured()):
         raise Absent("Not set up. For Gitea or Forgejo issues set GITEA_URL and GITEA_TOKEN.")
-    if not (token := gitea.find_token(instance)):
+    if not instance.token():
         raise Absent(f"No token, so only public issues on {instance.host} can be read: set {instance.token_variable}.")
-    return GiteaIssues(instance, token).check_access()
+    return instance.tracker().check_access()
 
 
 def _jira() -> str:
-    if not (instance := jira.configured_instance()):
+    if not (instance := Jira.configured()):
         raise Absent("Not set up. For Jira tickets set JIRA_URL and JIRA_TOKEN, and on Jira Cloud JIRA_EMAIL.")
-    if not (token := jira.find_token()):
+    if not instance.token():
         raise Absent(f"No token, so only public tickets on {instance.host} can be read: set JIRA_TOKEN.")
-    return JiraTickets(instance, token).check_access()
+    return instance.tracker().check_access()
 
 
 def _model(flag: str | None) -> str:

@@ -37,10 +37,10 @@ class Checkout:
     @cached_property
     def origin(self) -> Remote | None:
         # The URL as written comes first, since `insteadOf` may send it to a mirror; an alias is then expanded.
-        written = _parse_remote(run_git(self.root, "config", "--get", "remote.origin.url").text.strip())
+        written = parse_remote(run_git(self.root, "config", "--get", "remote.origin.url").text.strip())
         if written and "." in written.host:
             return written
-        return _parse_remote(run_git(self.root, "remote", "get-url", "origin").text.strip())
+        return parse_remote(run_git(self.root, "remote", "get-url", "origin").text.strip())
 
     @property
     def name(self) -> str:
@@ -75,7 +75,7 @@ def find_checkout(path: Path) -> Checkout | None:
     return Checkout((folder / to_root.strip()).resolve()) if inside == "true" else None
 
 
-def _parse_remote(url: str) -> Remote | None:
+def parse_remote(url: str) -> Remote | None:
     found = _URL.fullmatch(url) or _SCP.fullmatch(url)
     if not found:
         return None
@@ -90,21 +90,21 @@ _URL_WITH_LOGIN = re.compile(r"(?P<scheme>[\w+.:-]+)://(?:(?P<login>[^/]*)@)?(?P
 
 
 def origin_url(checkout: Checkout) -> str | None:
-    """With no credential in it. As for `Checkout.origin`, only an alias is expanded."""
+    """The URL of `origin`, without any credential. As in `Checkout.origin`, only an alias is expanded."""
     url = _setting(checkout, "remote.origin.url")
-    if url and not ((written := _parse_remote(url)) and "." in written.host):
+    if url and not ((written := parse_remote(url)) and "." in written.host):
         url = run_git(checkout.root, "remote", "get-url", "origin").text.strip()
     if parts := _URL_WITH_LOGIN.fullmatch(url):
         # Over http the user's name may itself be a token. Over ssh it is needed, and is no secret.
         user = (parts["login"] or "").partition(":")[0] if "ssh" in parts["scheme"].lower() else ""
         return f"{parts['scheme']}://{user}{'@' if user else ''}{parts['rest']}"
-    if not url or _parse_remote(url):
+    if not url or parse_remote(url):
         return url or None
     return None if "::" in url else str((checkout.root / url).resolve())
 
 
 def followed_branch(checkout: Checkout) -> str | None:
-    """The branch's own name, unless origin has none such and it tracks another there."""
+    """The branch's name on origin: its own, or that of the branch it tracks if origin has none of its name."""
     branch = checkout.branch()
     if branch and _setting(checkout, f"branch.{branch}.remote") == "origin":
         tracked = _setting(checkout, f"branch.{branch}.merge").removeprefix("refs/heads/")
@@ -118,7 +118,7 @@ def _setting(checkout: Checkout, name: str) -> str:
 
 
 def from_root(root: Path, written: Sequence[str]) -> tuple[str, ...]:
-    """An absolute path into the checkout is taken too."""
+    """The paths, made relative to the root. An absolute path inside the checkout is accepted too."""
     folders = []
     for path in written:
         if Path(path).is_absolute() and (real := Path(path).resolve()).is_relative_to(root):
@@ -131,7 +131,7 @@ def from_root(root: Path, written: Sequence[str]) -> tuple[str, ...]:
 
 
 def check_folders(root: Path, commit: str, folders: Sequence[str], visible: Callable[[str], bool]) -> None:
-    """Each by itself, so that a mistyped one is not lost among good ones."""
+    """Check each folder separately, so that a mistyped one is reported even if the others exist."""
     files = GitRepository(root, commit).paths() if folders else ()
     for folder in folders:
         if folder != "." and not any(f"{path}/".startswith(f"{folder}/") and visible(path) for path in files):

@@ -157,7 +157,7 @@ def _grep(folder: Path, pattern: str, limit: int, *where: str) -> list[Match]:
 
 
 def _grep_texts(texts: Mapping[str, str], pattern: str, limit: int) -> list[Match]:
-    """Git searches copies in UTF-8, so that a pattern means the same in every file, and has the same time limit."""
+    """Have git search UTF-8 copies of the texts, so that patterns and the time limit work as for other files."""
     paths = {f"{number:09}": path for number, path in enumerate(texts)}
     with needing_room("temporary files"), TemporaryDirectory() as folder:
         for name, path in paths.items():
@@ -167,7 +167,7 @@ def _grep_texts(texts: Mapping[str, str], pattern: str, limit: int) -> list[Matc
 
 
 def _pathspec(path: str | None) -> tuple[str, ...]:
-    """Empty for the whole repository."""
+    """The arguments that limit git to a path, or none for the whole repository."""
     inside = posixpath.normpath(path or ".")
     if inside.startswith("/") or inside.partition("/")[0] == "..":
         raise BadInput(f"{path!r} is outside the repository: give a path from the repository's root.")
@@ -183,7 +183,7 @@ _GREP_MATCH = re.compile(r"(?:[0-9a-f]+:)?([^\0]+)\0(\d+)\0([^\n]*)\n")
 
 
 def matches(output: str) -> Iterator[Match]:
-    """From `grep -z -n`. A last line that was cut short is left out."""
+    """Parse the output of `grep -z -n`. A last line that was cut short is left out."""
     at = 0
     while found := _GREP_MATCH.match(output, at):
         yield Match(found[1], int(found[2]), _line_text(found[3]))
@@ -191,13 +191,13 @@ def matches(output: str) -> Iterator[Match]:
 
 
 def commits(output: str) -> list[Commit]:
-    """From `log` with `LOG_FORMAT`."""
+    """Parse the output of `log` with `LOG_FORMAT`."""
     rows = (line.split("\0", 3) for line in output.split("\n")[:-1])
     return [Commit(commit, _date(seconds), author, subject) for commit, seconds, author, subject in rows]
 
 
 def blamed_lines(output: str) -> Iterator[BlamedLine]:
-    """From `blame --line-porcelain`."""
+    """Parse the output of `blame --line-porcelain`."""
     headers: list[str] = []
     for line in output.split("\n"):
         if not line.startswith("\t"):
@@ -211,7 +211,7 @@ def blamed_lines(output: str) -> Iterator[BlamedLine]:
 
 
 def file_changes(listing: str, patches: list[str]) -> list[FileChange]:
-    """From `diff-tree -z --raw --numstat`, with the patches of the first so many of its files."""
+    """Parse `diff-tree -z --raw --numstat`. The patches may cover only the first of its files."""
     entries, at = [], 0
     while entry := _RAW.match(listing, at):
         entries.append(entry)
@@ -232,7 +232,7 @@ def file_changes(listing: str, patches: list[str]) -> list[FileChange]:
 
 
 def hunks_by_file(output: str) -> list[str]:
-    """From `diff-tree -p`. A file that became a symlink is printed twice under one header."""
+    """Split `diff-tree -p` by file. A file that became a symlink is printed twice under one header."""
     sections = re.split(r"^diff --git ", output, flags=re.MULTILINE)[1:]
     by_file = groupby(sections, key=lambda section: section.partition("\n")[0])
     return ["".join(map(_hunks, parts)).replace("\r\n", "\n").removesuffix("\n") for _, parts in by_file]
@@ -273,7 +273,7 @@ def utf16_files(root: Path, commit: str, pathspec: Sequence[str], most_bytes: in
 
 
 def _contents(root: Path, blobs: Sequence[tuple[str, int]]) -> Iterator[bytes]:
-    """Each call to git reads as many as its output may hold."""
+    """Read the blobs in batches that fit the limit on git's output."""
     at_once = max(MAX_OUTPUT_BYTES // max((size + 100 for _, size in blobs), default=1), 1)
     for start in range(0, len(blobs), at_once):
         batch, at = blobs[start : start + at_once], 0

@@ -64,7 +64,7 @@ def _parse(lines: list[str], on_gitlab: bool) -> Owners:
 
 
 def _owners(text: str, on_gitlab: bool) -> tuple[str, ...]:
-    """GitLab has no comments after an entry, and takes any name in one as an owner."""
+    """The owners that an entry lists. GitLab has no trailing comments, so a name after `#` counts there."""
     return tuple(filter(_OWNER.fullmatch, (text if on_gitlab else text.partition("#")[0]).split()))
 
 

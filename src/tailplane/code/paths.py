@@ -1,4 +1,4 @@
-"""From a path as a log prints it to the repository's own."""
+"""Maps a path that a log prints to the path in the repository."""
 
 import posixpath
 import re
@@ -26,7 +26,7 @@ _NAMED_WITHOUT_FOLDER = (".go", ".java", ".kt", ".scala", ".groovy")
 
 
 class PathMap:
-    """A wrong file misleads more than none, so every doubt gives None."""
+    """Resolves a log's paths. An uncertain match gives None, as a wrong file misleads more than no file."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         self._paths = frozenset(paths)

@@ -15,7 +15,7 @@ TIME_LIMIT_SECONDS = 20.0
 MAX_OUTPUT_BYTES = 32 << 20
 
 # Set inside git hooks and by some users, these would point git at another repository or change what it prints.
-_INHERITED = re.compile(r"GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|DIFF_OPTS|\w+_PATHSPECS)")
+UNSAFE_GIT_VARIABLE = re.compile(r"GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|DIFF_OPTS|\w+_PATHSPECS)")
 _SETTINGS = {"GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -82,7 +82,7 @@ def _start(
 ) -> subprocess.Popen[bytes]:
     if sum(map(len, arguments)) > 8000:
         raise BadInput("The path, revision or pattern is too long for git: shorten it.")
-    environment = {name: value for name, value in os.environ.items() if not _INHERITED.fullmatch(name)}
+    environment = {name: value for name, value in os.environ.items() if not UNSAFE_GIT_VARIABLE.fullmatch(name)}
     try:
         return subprocess.Popen(
             ["git", "-C", str(folder), "-c", "core.fsmonitor=", *arguments],

@@ -1,7 +1,9 @@
-"""What can be asked of a repository, wherever it is kept."""
+"""The interface for reading a repository, whether it is on disk or on a forge."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
+
+ChangeStatus = Literal["added", "modified", "removed", "renamed"]
 
 
 class Match(NamedTuple):
@@ -17,7 +19,7 @@ class PartialMatches(list[Match]):
 class FileChange(NamedTuple):
     path: str
     old_path: str | None
-    status: Literal["added", "modified", "removed", "renamed"]
+    status: ChangeStatus
     added: int
     removed: int
     patch: str

@@ -1,4 +1,4 @@
-"""What has become of cited lines at a later commit."""
+"""Finds whether cited lines are unchanged, moved, changed or gone at a later commit."""
 
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
@@ -32,7 +32,7 @@ def status_of(citation: Citation, status: CitationStatus, now: str | None = None
 
 
 class Drift:
-    """From the commit that was cited to the repository's own. Without the former, only the quotes are looked for."""
+    """Traces citations from commit `then` to the repository's. If `then` is missing, it searches for the quotes."""
 
     def __init__(self, repository: Repository, then: str, redact: Callable[[str], str]) -> None:
         self._repository = repository
@@ -85,7 +85,7 @@ class Drift:
 
 
 def _follow(old: list[str], new: list[str], start: int, count: int) -> int | CitationStatus:
-    """Aligns the two files, so that a line's twin elsewhere is not taken for the line itself."""
+    """Find the lines by aligning the two files, so that an identical line elsewhere is not mistaken for them."""
     end = start + count
     if new[:end] == old[:end]:
         return start

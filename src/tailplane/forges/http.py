@@ -5,21 +5,22 @@ import ssl
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.facts.people import Credential
-from tailplane.forges.proxies import direct_mounts, is_direct
+from tailplane.forges.proxies import direct_mounts
 
 Shape = TypeVar("Shape")
 Query = Mapping[str, str | int | None]
+Explain = Callable[[httpx.Response, str], TailplaneError]
+"""Makes the error for a refused request, given the reply and the name of what was asked for."""
 
 ATTEMPTS = 3
 BACKOFF = wait_random_exponential(multiplier=0.5, max=4)
@@ -28,8 +29,14 @@ _adapter = cache(TypeAdapter)
 _STAYS = "tailplane.stays"
 
 
+class Reply(BaseModel):
+    """The base of every reply's model. Its validator is built on first use, to keep imports fast."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
 class Transient(ServiceError):
-    """Worth another try, after `wait` seconds where the forge named a time."""
+    """A failure that is worth retrying, after `wait` seconds if the service named a time."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
@@ -59,13 +66,7 @@ def segment(text: str) -> str:
 class Api:
     """Failed reads are repeated, and writes are not. httpx drops the token when a redirect leaves its origin."""
 
-    def __init__(
-        self,
-        url: str,
-        token: Credential | None,
-        headers: Mapping[str, str],
-        explain: Callable[[httpx.Response, str], TailplaneError],
-    ) -> None:
+    def __init__(self, url: str, token: Credential | None, headers: Mapping[str, str], explain: Explain) -> None:
         headers = {"User-Agent": "tailplane", **headers}
         if token:
             headers["Authorization"] = f"Bearer {token.reveal()}"
@@ -107,7 +108,7 @@ class Api:
         return self._parse(shape, response.content or b"null", what)
 
     def take_back(self, method: str, path: str, what: str, body: Any = None) -> None:
-        """Undo a write that was doubled. It needs no lease, as whoever doubles one has usually lost theirs."""
+        """Undo a duplicate write. The lease is not checked, as a runner that wrote one has usually lost it."""
         response = self._send(method, path, what, body)
         # The other writer may have taken it back first.
         if not response.is_success and response.status_code != httpx.codes.NOT_FOUND:
@@ -188,21 +189,6 @@ def _trust(*_variables: str | None) -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-def server_client(url: str, path: str, token: str, timeout: httpx.Timeout) -> httpx.Client:
-    """For the routes under `path` on a tailplane server. It follows no redirect, so the token goes nowhere else."""
-    try:
-        return httpx.Client(
-            base_url=url + path,
-            headers={"Authorization": f"Bearer {token}", "Accept": "application/json", "User-Agent": "tailplane"},
-            timeout=timeout,
-            limits=httpx.Limits(max_connections=None),
-            trust_env=not is_direct(url),
-            verify=httpx.create_ssl_context() if url.startswith("https:") else False,
-        )
-    except (OSError, ValueError, ImportError):
-        raise BadInput(f"No connection to {url} can be set up: check SSL_CERT_FILE and any proxy.") from None
-
-
 def trouble(error: httpx.RequestError) -> str:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return "its certificate is not trusted, so set SSL_CERT_FILE to your organisation's certificates"
@@ -221,36 +207,3 @@ def _retrying() -> Retrying:
     return Retrying(
         retry=retry_if_exception_type(Transient), stop=stop_after_attempt(ATTEMPTS), wait=wait, reraise=True
     )
-
-
-# The refusals of Gitea and Jira, each as one sentence. None quotes the reply, which could echo the token.
-
-
-_SHORT_WAIT = 10
-
-
-@dataclass(frozen=True)
-class Refusals:
-    service: str
-    url_variable: str
-    token: Credential | None
-    sign_in: str
-    """What to set, and to what."""
-
-    def __call__(self, response: httpx.Response, what: str) -> TailplaneError:
-        status, service, token = response.status_code, self.service, self.token
-        if status == 429:
-            after = response.headers.get("retry-after", "")
-            wait = int(after) if after.isdecimal() and len(after) < 8 else 60
-            message = f"{service}'s rate limit is used up; try again in {wait} s."
-            return Transient(message, wait) if wait <= _SHORT_WAIT else ServiceError(message)
-        if status == 404:
-            access = f"that the token from {token.name} is valid and can read it" if token else self.sign_in
-            return Missing(f"{service} did not find {what}; check the name and, if it is private, {access}.")
-        if status not in (401, 403):
-            return ServiceError(f"{service} answered {status} when asked for {what}; check {self.url_variable}.")
-        if not token:
-            return ServiceError(f"{service} needs a token to give {what}; {self.sign_in}.")
-        if status == 401:
-            return ServiceError(f"{service} rejected the token from {token.name} as wrong or expired; {self.sign_in}.")
-        return ServiceError(f"The token from {token.name} has no access to {what}; {self.sign_in}.")

@@ -1,6 +1,7 @@
-"""What is asked of a forge, whichever one it is: reading runs, and posting results."""
+"""The clients that a service implements: for reading runs, posting results and opening pull requests."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import count
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -10,9 +11,12 @@ from tailplane.facts.people import Credential
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.http import Api, Query
 
+Item = TypeVar("Item")
+PAGE_SIZE = 100
+
 
 class CiForge(Protocol):
-    """Safe to share between threads. Every failure is a `BadInput` or a `ServiceError`."""
+    """Reads CI runs, from any thread. Every failure is a `BadInput` or a `ServiceError`."""
 
     def credentials(self) -> Sequence[Credential]:
         """The secrets in use, so that they can be redacted."""
@@ -53,10 +57,6 @@ class CiForge(Protocol):
 
     def repository(self, name: str, commit: str) -> Repository:
         """The source with no checkout. Nothing is fetched until it is asked for."""
-
-
-Item = TypeVar("Item")
-PAGE_SIZE = 100
 
 
 class Annotation(NamedTuple):
@@ -106,7 +106,7 @@ class Thread(Protocol):
     def edit(self, comment: Comment, body: str) -> None: ...
 
     def delete(self, comment: Comment) -> None:
-        """For a double, which a runner removes even if it has lost its lease. One that is gone is no error."""
+        """Remove a duplicate, even after the lease is lost. A comment that is already gone is no error."""
 
 
 class Poster(Protocol):
@@ -124,8 +124,31 @@ class Poster(Protocol):
     def thread(self, number: int) -> Thread: ...
 
 
+class Proposal(NamedTuple):
+    branch: str
+    base: str
+    title: str
+    body: str
+
+
+class Proposed(NamedTuple):
+    name: str
+    """As the forge's users say it: `pull request #3`, or `merge request !3`."""
+    url: str
+    commit: str | None
+    is_open: bool
+
+
+class Proposals(Protocol):
+    def of_branch(self, branch: str, since: datetime) -> list[Proposed]:
+        """The pull requests from the branch, open or not, and not a fork's. Any before `since` may be missed."""
+
+    def open(self, proposal: Proposal) -> Proposed:
+        """Open a pull request. The write is not retried, so use `look_then_write`."""
+
+
 def check_name(run: CiRun) -> str:
-    """Workflows, and one workflow's runs for a push and for a pull request, can disagree about a commit."""
+    """Each workflow and event gets its own check, since their runs of one commit can have different results."""
     return f"tailplane: {run.workflow[:150]} ({run.event})"
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tailplane.code.checkout import Checkout, _parse_remote, origin_url
+from tailplane.code.checkout import Checkout, origin_url, parse_remote
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import PinnedRepository, RunSubject
@@ -50,7 +50,7 @@ class Checkouts:
         return _from(claim, pinned, mirror.root, remote)
 
     def offered_for(self, pinned: PinnedRepository) -> Checkout | None:
-        wanted = _parse_remote(pinned.origin or "")
+        wanted = parse_remote(pinned.origin or "")
         names = {pinned.name.lower(), wanted.repository.lower() if wanted else None}
         for checkout in self.offered:
             # The same name on another forge is someone else's project. An ssh remote does not name the web port.
@@ -66,7 +66,7 @@ def _from(claim: Claim, pinned: PinnedRepository, folder: Path | None, remote: s
 
 
 def _on_a_configured_forge(pinned: PinnedRepository) -> str | None:
-    from tailplane.forges.git.sites import hosted_at
+    from tailplane.forges.registry import hosted_at
 
     hosted = hosted_at(pinned.origin or "")
     return hosted.url if hosted else None
@@ -80,7 +80,7 @@ def _forge_serves_the_source(claim: Claim) -> bool:
 def _advice(pinned: PinnedRepository, offered: Checkout | None) -> str:
     if offered:
         return f"its checkout, {offered.root}, lacks that commit and has no `origin` remote, so add one"
-    if remote := _parse_remote(pinned.origin or ""):
+    if remote := parse_remote(pinned.origin or ""):
         return (
             f"{remote.host} is not a forge that it is configured for, so set GITHUB_SERVER_URL, GITLAB_URL or "
             "GITEA_URL on it, with a token, or start it with --repo and a checkout"

@@ -3,9 +3,9 @@
 import pytest
 
 from tailplane.forges.addresses import parse_run_address
-from tailplane.forges.posters import poster_for
 from tailplane.forges.protocols import Annotation, Check
 from tailplane.forges.registry import connect
+from tailplane.forges.writing import poster_for
 from tailplane.reports.comment import MARKER, Section, failed_section, read_sections, write_comment
 from tailplane.reports.escaping import code_block, fit_markdown
 from tailplane.runner.landing.check_run import put_section

@@ -11,7 +11,7 @@ from tailplane.facts.loop import LandingProposed
 from tailplane.flights.intents.builds import resolve_run
 from tailplane.forges import http
 from tailplane.forges.addresses import parse_run_address
-from tailplane.forges.git.sites import hosted_at
+from tailplane.forges.registry import hosted_at
 from tailplane.runner.landing.pull_request_text import body_of, branch_name, title_of
 from tests.cli.ci.test_posting import acts_on_nothing
 from tests.forges.test_openapi import DESCRIPTION, Description
@@ -56,7 +56,7 @@ def test_one_request_is_opened_though_its_reply_is_lost(shop, forge):
 
 def test_a_token_that_cannot_write_fails_by_name_and_the_work_lands_once_it_can(shop, forge, monkeypatch):
     flight = shop.at_gate()
-    access = hosted_at(forge.origin).access
+    access = hosted_at(forge.origin).forge.push_access
     monkeypatch.delenv(forge.variable)
     reasons = [as_json("approve", flight, "ok", code=3)["reason"]]
     use(monkeypatch, forge.env())

@@ -39,7 +39,7 @@ TESTS = "python -c 'from tests.test_invoice import *; test_guest_is_billed_in_eu
 DIES_BEFORE_THE_PULL_REQUEST = """
 import os, signal, sys
 from tailplane.cli.main import run
-from tailplane.forges.gitea.proposals import GiteaProposals
+from tailplane.forges.gitea.clients import GiteaProposals
 
 GiteaProposals.open = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 run(sys.argv[1:])

@@ -36,6 +36,11 @@ def proposing(*changes):
     return Says(calls=tuple(("propose_work_item", {"action": one, "fields": fields}) for one, fields in changes))
 
 
+def jira_paragraph(text):
+    paragraph = {"type": "paragraph", "content": [{"type": "text", "text": text}]}
+    return {"type": "doc", "version": 1, "content": [paragraph]}
+
+
 def filing(may_perform=ALL, may_write=("Analysis",), **fields):
     document = kind(loop(moves=["propose-work-item"]), to="work-item-tracker", **fields)
     document["destinations"]["work-item-tracker"] |= {"may-perform": may_perform, "may-write": list(may_write)}
@@ -71,7 +76,14 @@ def test_writes_whose_replies_are_lost_happen_once_and_become_the_finding(name, 
     field, comment, _ = (json.dumps(json.loads(one.body)) for one in server.writes)
     assert "The rate is stale" in field
     assert ("customfield_1" if "jira" in name else "By a person.") in field
-    assert "jira" in name or ("`@team`" in field and "`/close`" in comment)
+    if "jira" in name:
+        # Jira mentions someone only through a node or `[~name]`, and has no slash commands, so this is plain text.
+        sent = json.loads(field)["update"]["customfield_1"][0]["set"], json.loads(comment)["body"]
+        texts = "The rate is stale. Ask @team", "/close"
+        assert sent == (tuple(map(jira_paragraph, texts)) if name == "jira" else texts)
+    else:
+        assert "`@team`" in field
+        assert "`/close`" in comment
     assert flight["landing"]["url"] == url
     assert flight["finding"].startswith("**Analysis**\n\nThe rate is stale. Ask @team\n\n**comment 1**")
     assert flight["provenance"]["flight"] == 1
@@ -148,7 +160,12 @@ def test_an_item_that_a_paused_runner_doubles_is_withdrawn(name, kept, double, t
     assert f"created {kept}" in flight["landing"]["summary"]
     assert last.path.endswith(double)
     assert f"Duplicate of {kept}".encode() in last.body
-    assert name == "jira" or b'"close' in last.body
+    if name == "jira":
+        # The account may not delete a ticket, so the double is retitled and the first is left alone.
+        summaries = {key: fields["summary"] for key, (fields, _) in server.tickets.items()}
+        assert summaries == {"ABC-1": "Wrong tax", "ABC-2": "Test the rate", "ABC-3": "Duplicate of ABC-2"}
+    else:
+        assert b'"close' in last.body
 
 
 @pytest.mark.service
@@ -172,7 +189,9 @@ def test_calls_outside_the_rules_are_refused_and_the_gate_shows_the_rest(tracker
     tries += [("field", {"Analysis": "Early"}), ("field", {"Analysis": "Final"})]
     fly(monkeypatch, url, shop, proposing(*tries), code=3)
     refused = [one["refused"] for one in as_json("facts", 1) if one.get("tool")]
-    assert all(why in one for why, one in zip(["may-perform", "may-write", "16,384"], refused, strict=False))
+    for why, one in zip(["may-perform", "may-write", "16,384"], refused[:3], strict=True):
+        assert why in one
+    assert [bool(one) for one in refused[3:5]] == [False, False]
     shown = tailplane("gates", 1).out
     assert ("Field Analysis" in shown, "Final" in shown, "Early" in shown, server.writes) == (True, True, False, [])
     assert as_json("approve", 1, "ok")["finding"] == "Final"

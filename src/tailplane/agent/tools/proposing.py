@@ -124,7 +124,7 @@ class ProposeWorkItem(Tool):
         return spec._replace(description=f"{spec.description} Allowed here: {allowed or 'nothing'}.")
 
     def run(self, sources: Sources) -> Output:
-        from tailplane.forges.items.writers import check_values
+        from tailplane.forges.writing import check_values
 
         destination, item = sources.assignment.claim.envelope.destination, sources.assignment.claim.intent.item
         spelling = {name.casefold(): name for name in writable(destination, self.action)}

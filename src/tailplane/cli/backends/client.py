@@ -1,17 +1,16 @@
-"""Requests to the server that TAILPLANE_URL names. No redirect is followed, so the token goes nowhere else."""
+"""The CLI's requests to the server that TAILPLANE_URL names."""
 
 import os
 import re
-import weakref
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import httpx
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from tailplane.cli.backends import server_url
+from tailplane.drivers.server_client import ServerClient, refusal_detail
 from tailplane.facts.errors import BadInput, Damaged, Pruned, ServiceError, TailplaneError
-from tailplane.forges.http import server_client, trouble
 
 Shape = TypeVar("Shape")
 
@@ -20,20 +19,15 @@ _TIMEOUT = httpx.Timeout(300, connect=5)
 _TOKEN = re.compile(r"[!-~]+")
 
 
-class _Problem(BaseModel):
-    detail: str
-
-
 class Refused(BadInput):
     def sentences(self) -> list[str]:
         return str(self).split("\n")
 
 
-class Client:
+class Client(ServerClient):
     def __init__(self) -> None:
-        self.url, token = credentials("users")
-        self._http = server_client(self.url, "/api", token, _TIMEOUT)
-        weakref.finalize(self, self._http.close)
+        url, token = credentials("users")
+        super().__init__(url, "/api", token, _TIMEOUT)
 
     def get(self, shape: type[Shape], path: str, **query: object) -> Shape:
         return self.parse(shape, self.send("GET", path, query))
@@ -44,11 +38,11 @@ class Client:
     def send(self, method: str, path: str, query: Mapping[str, Any] = {}, **content: Any) -> bytes:
         params = {name: value for name, value in query.items() if value is not None}
         try:
-            response = self._http.request(method, path, params=params, **content)
+            response = self.http.request(method, path, params=params, **content)
         except (UnicodeEncodeError, httpx.InvalidURL):
             raise BadInput("An argument is too long, or is not UTF-8 text: check what you typed.") from None
         except httpx.RequestError as error:
-            raise ServiceError(f"No answer from TAILPLANE_URL, {self.url}: {trouble(error)}.") from None
+            raise ServiceError(self.no_answer(error)) from None
         if not response.is_success:
             raise self._refusal(response)
         return response.content
@@ -57,10 +51,7 @@ class Client:
         try:
             return TypeAdapter(shape).validate_json(content)
         except ValidationError:
-            raise ServiceError(
-                f"The reply from {self.url} is not in the expected form: "
-                "check TAILPLANE_URL, and that the server runs the same version of tailplane."
-            ) from None
+            raise ServiceError(self.unexpected_reply()) from None
 
     def _refusal(self, response: httpx.Response) -> TailplaneError:
         status = response.status_code
@@ -68,11 +59,8 @@ class Client:
             return BadInput(f"{self.url} does not accept TAILPLANE_TOKEN: check it, or ask an admin for a new one.")
         if httpx.codes.is_redirect(status):
             return BadInput(f"{self.url} redirects, and the token is not sent on: set TAILPLANE_URL to where it leads.")
-        try:
-            detail = _Problem.model_validate_json(response.content).detail
-        except ValidationError:
-            detail = ""
-        # These are about the address, where a refusal is about what was asked.
+        detail = refusal_detail(response)
+        # These mean that the address is wrong, not that the request was refused.
         if detail in ("", response.reason_phrase) or detail.startswith("There is nothing at this address"):
             return ServiceError(f"{self.url} answered {status}: check TAILPLANE_URL, and the server's log.")
         if status == httpx.codes.GONE:

@@ -19,8 +19,8 @@ from tailplane.forges.addresses import parse_run_address
 from tailplane.forges.github import replies
 from tailplane.forges.github.actions import GitHubActions
 from tailplane.forges.github.instance import configured_instance, find_token
-from tailplane.forges.posters import poster_for
 from tailplane.forges.registry import connect
+from tailplane.forges.writing import poster_for
 from tailplane.reports.escaping import markdown_text
 from tailplane.reports.markdown import flight_as_markdown
 from tailplane.reports.view import FlightView, view_flight

@@ -22,12 +22,12 @@ from tenacity import (
 )
 
 from tailplane.drivers.fleet.wire import Fingerprints, Grant, Report, Stored, Turn, Wanted, Welcome, framed, unframed
+from tailplane.drivers.server_client import ServerClient, refusal_detail
 from tailplane.facts.claim import Claim
 from tailplane.facts.diagnosis import Seen
 from tailplane.facts.errors import BadInput, LeaseLost, TailplaneError
 from tailplane.facts.fleet import Advert
 from tailplane.facts.record import RunnerFact
-from tailplane.forges.http import server_client, trouble
 
 Answer = TypeVar("Answer")
 
@@ -50,19 +50,15 @@ class TokenRefused(TailplaneError):
     """The server refused the runner's token, so the runner must exit."""
 
 
-class RunnerClient:
+class RunnerClient(ServerClient):
     def __init__(self, url: str, token: str) -> None:
-        self.url = url
-        self.http = server_client(url, "/api/runner", token, _TIMEOUT)
+        super().__init__(url, "/api/runner", token, _TIMEOUT)
 
     def advertise(self, advert: Advert) -> Welcome:
         try:
             return Welcome.model_validate_json(self.once(lambda: self.post("/adverts", advert, timeout=5)))
         except ValidationError:
-            raise BadInput(
-                f"The reply from {self.url} is not in the expected form: check TAILPLANE_URL, and that the server "
-                "runs the same version of tailplane."
-            ) from None
+            raise BadInput(self.unexpected_reply()) from None
 
     def leave(self, advert: Advert) -> None:
         with suppress(TailplaneError):
@@ -80,7 +76,7 @@ class RunnerClient:
         try:
             return request()
         except httpx.RequestError as error:
-            raise Unreachable(f"No answer from TAILPLANE_URL, {self.url}: {trouble(error)}.") from None
+            raise Unreachable(self.no_answer(error)) from None
 
     def with_retries(self, request: Callable[[], Answer], given_up: Event) -> Answer:
         retrying = Retrying(
@@ -96,7 +92,7 @@ class RunnerClient:
         status, media = response.status_code, response.headers.get("content-type", "")
         if status == httpx.codes.NO_CONTENT or (response.is_success and media.startswith(_SERVERS_MEDIA)):
             return response
-        detail = _detail(response)
+        detail = refusal_detail(response)
         if status == httpx.codes.REQUEST_ENTITY_TOO_LARGE and not detail:
             raise BadInput(f"A proxy in front of {self.url} refused a request as too large: raise its limit on bodies.")
         if not detail:
@@ -179,13 +175,6 @@ class HttpPort:
         with NamedTemporaryFile(dir=self._cache, delete=False) as file:
             file.writelines(chunks)
         return Path(file.name)
-
-
-def _detail(response: httpx.Response) -> str:
-    response.read()
-    with suppress(ValueError, KeyError, TypeError):
-        return str(response.json()["detail"])
-    return ""
 
 
 def _mention(state: RetryCallState) -> None:

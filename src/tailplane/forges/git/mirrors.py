@@ -42,7 +42,7 @@ class Mirror(CheckoutAt):
 
     @classmethod
     def of(cls, url: str, shelf: Path, commit: str | None, branch: str | None) -> Self:
-        """Brought up to date, as the rules are read from its default branch. With no commit, at the branch's tip."""
+        """Update the mirror, since rules are read from its default branch. With no commit, use that branch's tip."""
         root = shelf / sha256(url.lower().encode()).hexdigest()[:32]
         origin = Origin(url, root)
         make_private_folder(shelf)
@@ -68,7 +68,7 @@ class Mirror(CheckoutAt):
         return replace(mirror, head=head)
 
     def obtain(self, commit: str, ref: str | None = None) -> None:
-        """For a commit on no branch, such as a fork's."""
+        """Fetch a commit that is on no branch, such as a fork's."""
         if self.resolve(commit):
             return
         try:
@@ -86,7 +86,7 @@ def mirrors_unused_since(shelf: Path, since: datetime) -> list[Path]:
 
 
 def drop_mirror(root: Path, since: datetime, *, dry_run: bool) -> int | None:
-    """The bytes that it held, or None if it has come into use."""
+    """Delete a mirror and return its size in bytes, or None if it is in use again."""
     with suppress(Timeout), FileLock(root.with_suffix(".lock"), timeout=0):
         if _is_unused(root, since):
             size = sum(file.lstat().st_size for file in root.rglob("*") if not file.is_dir())

@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.github.repository import repository_path
-from tailplane.forges.gitlab.instance import project_path
-from tailplane.forges.items.addresses import site_of
+from tailplane.forges.http import Reply
 from tailplane.forges.items.names import NUMBER, STEP, Link
-from tailplane.forges.trackers import tracker_for
+from tailplane.forges.registry import site_of
+from tailplane.forges.service import Forge
 
 _PAGE = rf"(?P<project>{STEP}(?:/{STEP})+?)/(?:pulls?|-/merge_requests)/{NUMBER}(?:/.*)?"
 _COMMIT = r"^[0-9a-f]{40,64}$"
@@ -36,10 +34,10 @@ def pull_commits(link: Link) -> PullCommits | None:
     """None for a link to anything else, or to a host that is not configured, which is not contacted."""
     site = site_of(link)
     page = site and re.fullmatch(_PAGE, link.path.removeprefix(f"/{site.prefix}"), re.ASCII)
-    if not (site and page) or site.tracker == "jira":
+    if not (page and isinstance(site, Forge)):
         return None
-    place, on_gitlab = site.item(page["project"], page["id"]), site.tracker == "gitlab"
-    path = f"{project_path(place.project)}/merge_requests" if on_gitlab else f"{repository_path(place.project)}/pulls"
-    pull = tracker_for(place).api.fetch(_Pull, f"{path}/{place.id}", f"pull request {place.id} of {place.project}")
-    ref = f"refs/{'merge-requests' if on_gitlab else 'pull'}/{place.id}/head"
+    place = site.item(page["project"], page["id"])
+    path = f"{site.project_path(place.project)}/{site.pulls}/{place.id}"
+    pull = site.tracker().api.fetch(_Pull, path, f"pull request {place.id} of {place.project}")
+    ref = f"{site.pull_refs}/{place.id}/head"
     return PullCommits(pull.base, pull.head, ref, f"pull:{place.host}/{place.project}/{place.id}".lower())

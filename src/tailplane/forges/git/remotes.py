@@ -10,13 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from tailplane.code.program import _INHERITED, git_output, resolve_commit
+from tailplane.code.program import UNSAFE_GIT_VARIABLE, git_output, resolve_commit
 from tailplane.facts.errors import BadInput, ServiceError, check_room
 from tailplane.facts.intent import PinnedRepository
 from tailplane.forges.proxies import is_direct
 
 if TYPE_CHECKING:
-    from tailplane.forges.git.sites import Hosted
+    from tailplane.forges.service import Hosted
 
 TRANSFER_SECONDS = 600
 HEADS = "refs/heads/"
@@ -36,7 +36,7 @@ _SETTINGS = (
 
 @contextmanager
 def fetched(pinned: PinnedRepository) -> Iterator[Path]:
-    """A repository that holds the pinned commit: the checkout if it still does, or else one that lasts the block."""
+    """A repository that holds the pinned commit: the checkout if it still does, or else a temporary one."""
     if pinned.commit is None:
         raise BadInput(f"No commit of {pinned.name} is pinned: open the flight in its checkout, or add --repo.")
     if pinned.path and resolve_commit(Path(pinned.path), pinned.commit):
@@ -58,7 +58,7 @@ class Origin:
     """`folder` is a repository of tailplane's own, as objects are fetched into it."""
 
     def __init__(self, url: str, folder: Path) -> None:
-        from tailplane.forges.git.sites import hosted_at
+        from tailplane.forges.registry import hosted_at
 
         self.hosted = hosted_at(url)
         self.url = self.hosted.url if self.hosted and self.hosted.token else url
@@ -76,7 +76,7 @@ class Origin:
         self._git(f"fetch {wanted} from", "fetch", *quiet, *options, "--", self.url, wanted)
 
     def fetch_branches(self) -> None:
-        """Each as a local branch and as origin's, so that both spellings of its name resolve."""
+        """Fetch each branch as both `name` and `origin/name`, so that either spelling resolves."""
         options = ("--quiet", "--prune", "--no-recurse-submodules", "--update-head-ok")
         places = (f"+{HEADS}*:{HEADS}*", f"+{HEADS}*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
         self._git("fetch", "fetch", *options, "--", self.url, *places)
@@ -109,11 +109,14 @@ class Origin:
         if hosted and hosted.token:
             if _DENIED.search(errors):
                 return ServiceError(
-                    f"The token from {hosted.token.name} may not {what}; it must be valid and have {hosted.access}."
+                    f"The token from {hosted.token.name} may not {what}; "
+                    f"it must be valid and have {hosted.forge.push_access}."
                 )
             errors = errors.replace(_basic(hosted), "[redacted]").replace(hosted.token.reveal(), "[redacted]")
         said = re.findall(r"^(?:remote: +|fatal: |ssh: | ! )(\S.*?)\s*$", errors, re.MULTILINE)[:3]
-        advice = f"check {hosted.variable} and your network" if hosted else "check the remote and your access to it"
+        advice = "check the remote and your access to it"
+        if hosted:
+            advice = f"check {hosted.forge.token_variable} and your network"
         return ServiceError(f"git could not {what} ({' '.join(' '.join(said).split())[:400]}); {advice}.")
 
 
@@ -121,7 +124,7 @@ def _environment(hosted: "Hosted | None") -> dict[str, str]:
     environment = {
         name: value
         for name, value in os.environ.items()
-        if not (_INHERITED.fullmatch(name) or name.startswith(("GIT_TRACE", "GIT_CURL_VERBOSE")))
+        if not (UNSAFE_GIT_VARIABLE.fullmatch(name) or name.startswith(("GIT_TRACE", "GIT_CURL_VERBOSE")))
     }
     environment |= {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en", "GIT_TRACE2_CONFIG_PARAMS": "", "GIT_ASKPASS": ""}
     settings = list(_SETTINGS)
@@ -149,5 +152,4 @@ def _environment(hosted: "Hosted | None") -> dict[str, str]:
 
 def _basic(hosted: "Hosted") -> str:
     assert hosted.token
-    user = "x-access-token" if hosted.forge == "github" else "oauth2"
-    return b64encode(f"{user}:{hosted.token.reveal()}".encode()).decode()
+    return b64encode(f"{hosted.forge.git_user}:{hosted.token.reveal()}".encode()).decode()

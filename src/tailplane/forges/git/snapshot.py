@@ -130,7 +130,7 @@ def within(path: str, scope: str) -> bool:
 
 
 def pin_revision(revision: str, commit: str) -> str:
-    """HEAD is the pinned commit, where a forge would take it for the default branch."""
+    """Replace HEAD with the pinned commit, because a forge would take it for the default branch."""
     if not (parts := _REVISION.fullmatch(revision.strip())):
         raise BadInput(f"{revision!r} is not a revision; give a commit, a branch, a tag or HEAD~N.")
     return (commit if parts["name"] == "HEAD" else parts["name"]) + parts["ancestry"]

@@ -18,11 +18,10 @@ from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.facts.people import Credential
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.github import replies
-from tailplane.forges.github.instance import SIGN_IN, Instance, explain
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.github.repository import GitHubRepository, repository_path
+from tailplane.forges.github.instance import SIGN_IN, Instance, explain, repository_path
+from tailplane.forges.github.repository import GitHubRepository
 from tailplane.forges.github.runs import Runs, checked_out, confirm_merge, fetch_pull
-from tailplane.forges.http import Api, Missing, Query
+from tailplane.forges.http import Api, Missing, Query, Reply
 
 # Which jobs a workflow file allows to fail. GitHub's API reports them as failed like any other.
 
@@ -45,13 +44,13 @@ class Workflow(Reply):
     jobs: dict[str, _Job] = Field(default_factory=dict)
 
     def allows_to_fail(self, job_name: str) -> bool:
-        """Only when certain: an expression is not evaluated, and every job that could have the name must agree."""
+        """Whether the job is surely allowed to fail. Expressions are not evaluated, and all namesakes must agree."""
         candidates = [job for key, job in self.jobs.items() if job.could_be(key, job_name)]
         return bool(candidates) and all(job.continue_on_error == "true" for job in candidates)
 
 
 def parse_workflow(text: str) -> Workflow:
-    """One that cannot be read allows nothing."""
+    """Read a workflow's jobs. If the file cannot be read, no job counts as allowed to fail."""
     if "continue-on-error" not in text or len(text) > _MAX_CHARS:
         return Workflow()
     try:
@@ -61,7 +60,7 @@ def parse_workflow(text: str) -> Workflow:
 
 
 def _is_too_deep(text: str) -> bool:
-    """Asked first, since loading recurses in C."""
+    """Check the YAML's nesting before loading it, since the loader recurses in C."""
     steps = (
         isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         for event in yaml.parse(text, yaml.CBaseLoader)
@@ -206,7 +205,7 @@ class GitHubActions:
             return Workflow()
 
     def _checked_out(self, run: CiRun) -> list[str]:
-        """By the log of one job, which has failed and has a checkout step if any does."""
+        """The commits that the run checked out, read from one job's log: a failed one with a checkout step if any."""
         ended = [job for job in self._attempt_jobs(run) if job.result in ("failed", "passed", "cancelled")]
         if job := max(ended, key=lambda job: (job.checks_out, job.result == "failed"), default=None):
             with suppress(TailplaneError), closing(self.job_log(run, job.as_fact())) as log:

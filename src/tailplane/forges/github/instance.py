@@ -1,6 +1,5 @@
-"""Which GitHub the environment names, and the token for it."""
+"""The GitHub that the environment names: its address, its token, and what its HTTP errors mean."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -15,9 +14,15 @@ import httpx
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.facts.people import Credential
 from tailplane.forges.addresses import host_of
-from tailplane.forges.http import Missing, Transient
+from tailplane.forges.credentials import checked_token, token_in, url_in
+from tailplane.forges.http import Missing, Transient, segment
+from tailplane.forges.refusals import SHORT_WAIT
 
 _GH_SECONDS = 10
+SIGN_IN = "set GITHUB_TOKEN or run `gh auth login`"
+_FOR_RUNS = "Actions, Contents and Pull requests"
+# What GitHub asks for when a secondary limit names no time.
+_UNSTATED_WAIT = 60
 
 
 class Instance(NamedTuple):
@@ -32,7 +37,7 @@ class Instance(NamedTuple):
 
 
 def configured_instance() -> Instance:
-    server_url, api_url = _url_in("GITHUB_SERVER_URL"), _url_in("GITHUB_API_URL")
+    server_url, api_url = url_in("GITHUB_SERVER_URL"), url_in("GITHUB_API_URL")
     host = host_of(urlsplit(server_url or api_url or "https://github.com"))
     hosted = host == "github.com" or host.endswith(".ghe.com")
     api_url = api_url or (f"https://api.{host}" if hosted else f"{server_url}/api/v3")
@@ -43,32 +48,11 @@ def configured_instance() -> Instance:
     return Instance(host, api_url, frozenset(hosts))
 
 
-def _url_in(variable: str) -> str | None:
-    if not (value := os.environ.get(variable, "").strip().rstrip("/")):
-        return None
-    try:
-        host_of(url := urlsplit(value))
-        usable = not (url.username or url.password or url.query or url.fragment or re.search(r"\s", value))
-    except ValueError:
-        usable = False
-    if not usable:
-        raise BadInput(f"Set {variable} to a plain URL such as https://github.example.com, with no login or query.")
-    return value
-
-
 def find_token(host: str) -> Credential | None:
-    for name in ("GITHUB_TOKEN", "GH_TOKEN"):
-        if secret := os.environ.get(name, "").strip():
-            return _credential(name, secret)
+    if token := token_in("GITHUB_TOKEN", "GH_TOKEN"):
+        return token
     secret = _ask_gh(host)
-    return _credential("`gh auth token`", secret) if secret else None
-
-
-def _credential(name: str, secret: str) -> Credential:
-    # The HTTP library would refuse such a header with an error that quotes it.
-    if not re.fullmatch(r"[!-~]+", secret):
-        raise BadInput(f"The token from {name} holds a space or a character that no token has; copy it again.")
-    return Credential(name, secret)
+    return checked_token("`gh auth token`", secret) if secret else None
 
 
 def _ask_gh(host: str) -> str:
@@ -82,14 +66,10 @@ def _ask_gh(host: str) -> str:
     return done.stdout.strip() if done.returncode == 0 else ""
 
 
-# GitHub's refusals, each as one sentence to act on. None quotes the reply, which could echo the token.
-
-
-SIGN_IN = "set GITHUB_TOKEN or run `gh auth login`"
-_FOR_RUNS = "Actions, Contents and Pull requests"
-_SHORT_WAIT = 10
-# What GitHub asks for when a secondary limit names no time.
-_UNSTATED_WAIT = 60
+def repository_path(name: str) -> str:
+    if not re.fullmatch(r"[^/]+/[^/]+", name):
+        raise BadInput(f"{name!r} is not a GitHub repository; name it as owner/repo.")
+    return "/repos/" + "/".join(map(segment, name.split("/")))
 
 
 def explain(token: Credential | None, response: httpx.Response, what: str, needs: str = _FOR_RUNS) -> TailplaneError:
@@ -140,4 +120,4 @@ def _rate_limited(token: Credential | None, wait: float) -> ServiceError:
     delay = f"{ceil(wait)} s" if wait < 120 else f"{ceil(wait / 60)} min"
     advice = "try again then" if token else f"{SIGN_IN} for a higher limit"
     message = f"GitHub's rate limit is used up and resets in {delay}, at {reset:%H:%M} UTC; {advice}."
-    return Transient(message, wait) if wait <= _SHORT_WAIT else ServiceError(message)
+    return Transient(message, wait) if wait <= SHORT_WAIT else ServiceError(message)

@@ -7,10 +7,8 @@ from urllib.parse import urlsplit
 
 from tailplane.facts.intent import ItemAddress
 from tailplane.facts.people import Credential
-from tailplane.forges.github.instance import Instance, explain_issue
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.github.repository import repository_path
-from tailplane.forges.http import Api, segment
+from tailplane.forges.github.instance import Instance, explain_issue, repository_path
+from tailplane.forges.http import Api, Reply, segment
 from tailplane.forges.items.item import Comment, WorkItem, by_people
 
 _PER_PAGE = 100

@@ -10,14 +10,22 @@ from pydantic import AliasPath, Field
 from tailplane.facts.ci import CiRun
 from tailplane.facts.errors import ServiceError, TailplaneError
 from tailplane.facts.people import Credential
-from tailplane.forges.git.sites import Hosted
 from tailplane.forges.github import replies
-from tailplane.forges.github.instance import Instance, configured_instance, explain
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.github.repository import repository_path
-from tailplane.forges.http import Api, Forbidden, Query, look_then_write, segment
-from tailplane.forges.proposing import Proposal, Proposed, naming_the_token
-from tailplane.forges.protocols import PAGE_SIZE, Annotation, Check, Comment, Posted, Target, check_name, every_page
+from tailplane.forges.github.instance import Instance, configured_instance, explain, repository_path
+from tailplane.forges.http import Api, Forbidden, Query, Reply, look_then_write, segment
+from tailplane.forges.protocols import (
+    PAGE_SIZE,
+    Annotation,
+    Check,
+    Comment,
+    Posted,
+    Proposal,
+    Proposed,
+    Target,
+    check_name,
+    every_page,
+)
+from tailplane.forges.service import Hosted
 from tailplane.reports.escaping import fit_markdown
 from tailplane.reports.wording import shortened
 
@@ -27,42 +35,42 @@ _STATUS_CHARS = 140
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 
-class _Output(replies.Reply):
+class _Output(Reply):
     title: str | None = None
     summary: str | None = None
 
 
-class _CheckRun(replies.Reply):
+class _CheckRun(Reply):
     id: int
     output: _Output | None = None
     external_id: str | None = None
     html_url: str | None = None
 
 
-class _CheckRuns(replies.Reply):
+class _CheckRuns(Reply):
     check_runs: list[_CheckRun]
 
 
-class _Annotation(replies.Reply):
+class _Annotation(Reply):
     path: str
     start_line: int
     end_line: int
 
 
-class _Status(replies.Reply):
+class _Status(Reply):
     context: str
     description: str | None = None
     target_url: str | None = None
 
 
-class _Comment(replies.Reply):
+class _Comment(Reply):
     id: int
     body: str = ""
     html_url: str
     author: str | None = Field(None, validation_alias=AliasPath("user", "login"))
 
 
-class _Viewer(replies.Reply):
+class _Viewer(Reply):
     login: str = Field(validation_alias=AliasPath("data", "viewer", "login"))
 
 
@@ -227,7 +235,7 @@ def open_pull(api: Api, project: str, proposal: Proposal) -> Proposed:
 
 class GitHubProposals:
     def __init__(self, hosted: Hosted) -> None:
-        refusals = naming_the_token(hosted, partial(explain, hosted.token))
+        refusals = hosted.refusals(partial(explain, hosted.token))
         self._api = Api(configured_instance().api_url, hosted.token, _HEADERS, refusals)
         self._project = hosted.project
 

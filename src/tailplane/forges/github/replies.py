@@ -1,8 +1,9 @@
 """The parts of GitHub's replies about Actions that tailplane reads."""
 
-from pydantic import AliasPath, AwareDatetime, BaseModel, ConfigDict, Field, RootModel
+from pydantic import AliasPath, AwareDatetime, ConfigDict, Field, RootModel
 
 from tailplane.facts.ci import CiJob, CiRun, PullRequest, Result
+from tailplane.forges.http import Reply
 
 _RESULTS: dict[str, Result] = {
     "success": "passed",
@@ -12,10 +13,6 @@ _RESULTS: dict[str, Result] = {
     "skipped": "skipped",
     "action_required": "skipped",
 }
-
-
-class Reply(BaseModel):
-    model_config = ConfigDict(defer_build=True)
 
 
 class Concluding(Reply):

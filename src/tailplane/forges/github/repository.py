@@ -1,14 +1,12 @@
 """A repository read through GitHub's API, for when there is no checkout."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from threading import Lock
-from typing import Literal
 
 from pydantic import AliasPath, Base64Bytes, Field, RootModel
 
-from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
+from tailplane.code.repository import BlamedLine, ChangeStatus, Commit, FileChange, Match
 from tailplane.facts.errors import BadInput
 from tailplane.forges.git.snapshot import (
     MAX_FILE_BYTES,
@@ -20,11 +18,10 @@ from tailplane.forges.git.snapshot import (
     within,
 )
 from tailplane.forges.github import replies
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.http import Api, Missing, Query, segment
+from tailplane.forges.github.instance import repository_path
+from tailplane.forges.http import Api, Missing, Query, Reply, segment
 
-Status = Literal["added", "modified", "removed", "renamed"]
-_STATUSES: dict[str, Status] = {"added": "added", "copied": "added", "removed": "removed", "renamed": "renamed"}
+_STATUSES: dict[str, ChangeStatus] = {"added": "added", "copied": "added", "removed": "removed", "renamed": "renamed"}
 
 
 class Entry(Reply):
@@ -114,12 +111,6 @@ _BLAME = """query($owner: String!, $name: String!, $commit: String!, $path: Stri
     ranges { startingLine endingLine commit { oid messageHeadline authoredDate author { name } } }
   } } } }
 }"""
-
-
-def repository_path(name: str) -> str:
-    if not re.fullmatch(r"[^/]+/[^/]+", name):
-        raise BadInput(f"{name!r} is not a GitHub repository; name it as owner/repo.")
-    return "/repos/" + "/".join(map(segment, name.split("/")))
 
 
 def default_branch(api: Api, name: str) -> str:
@@ -255,7 +246,7 @@ class GitHubRepository:
         before, after = self._blobs(comparison.merge_base_commit.sha), self._blobs(head)
         listed = {path for change in changes for path in (change.path, change.old_path)}
         for path in sorted({path for path, _ in before.items() ^ after.items()} - listed):
-            status: Status = "added" if path not in before else "modified" if path in after else "removed"
+            status: ChangeStatus = "added" if path not in before else "modified" if path in after else "removed"
             changes.append(FileChange(path, None, status, 0, 0, ""))
         return changes
 

@@ -12,9 +12,9 @@ from tailplane.facts.ci import CiRun, Merge, PullRequest
 from tailplane.facts.errors import BadInput, TailplaneError
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.github import replies
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.github.repository import default_branch, repository_path
-from tailplane.forges.http import Api, Missing, Query, segment
+from tailplane.forges.github.instance import repository_path
+from tailplane.forges.github.repository import default_branch
+from tailplane.forges.http import Api, Missing, Query, Reply, segment
 
 # Runs from forks share branch names with the repository's own, so the newest may not be the one.
 _CANDIDATES = 30
@@ -178,7 +178,7 @@ def fetch_pull(api: Api, name: str, number: int) -> Pull:
 
 
 def search_pull(api: Api, run: CiRun) -> Pull | None:
-    """For a run that lists none: a fork's, or one whose pull request has closed."""
+    """Search for the pull request of a run that lists none: a fork's run, or one whose pull request has closed."""
     if not run.branch:
         return None
     # A fork's commit is not among the repository's own, so the branch gives the candidates and the commit picks one.

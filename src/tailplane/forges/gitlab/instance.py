@@ -1,4 +1,4 @@
-"""Which GitLab the environment names, the token for it, and its API."""
+"""The GitLab that the environment names: its address, its API's paging, and what its HTTP errors mean."""
 
 import os
 import re
@@ -14,10 +14,19 @@ import httpx
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.facts.people import Credential
 from tailplane.forges.addresses import host_of
-from tailplane.forges.github.instance import _credential, _url_in
+from tailplane.forges.credentials import url_in
 from tailplane.forges.http import Api, Missing, Query, Transient, segment
+from tailplane.forges.refusals import SHORT_WAIT
 
+Item = TypeVar("Item")
+
+SIGN_IN = "set GITLAB_TOKEN to an access token with the read_api scope"
+PER_PAGE = 100
+MAX_PAGES = 300
+_AT_ONCE = 8
 _API = "/api/v4"
+# Most of GitLab's limits are counted by the minute.
+_UNSTATED_WAIT = 60
 
 
 class Instance(NamedTuple):
@@ -35,10 +44,10 @@ class Instance(NamedTuple):
 
 def configured_instance() -> Instance:
     """GITLAB_URL, or else glab's GITLAB_HOST, or else the instance that runs this job, or else gitlab.com."""
-    web_url, api_url = _url_in("GITLAB_URL") or _glab_url(), None
+    web_url, api_url = url_in("GITLAB_URL") or _glab_url(), None
     if not web_url:
-        api_url = _url_in("CI_API_V4_URL")
-        web_url = _url_in("CI_SERVER_URL") or api_url or "https://gitlab.com"
+        api_url = url_in("CI_API_V4_URL")
+        web_url = url_in("CI_SERVER_URL") or api_url or "https://gitlab.com"
     web_url = web_url.removesuffix(_API)
     url = urlsplit(web_url)
     return Instance(host_of(url), api_url or web_url + _API, f"{url.path}/".lstrip("/"))
@@ -47,13 +56,7 @@ def configured_instance() -> Instance:
 def _glab_url() -> str | None:
     """glab reads GITLAB_TOKEN too, so with this set the token is not one for gitlab.com."""
     host = os.environ.get("GITLAB_HOST", "").strip().rstrip("/")
-    return f"https://{host}" if re.fullmatch(r"[\w.-]+(:\d{1,4})?(/[\w.-]+)*", host) else _url_in("GITLAB_HOST")
-
-
-def find_token() -> Credential | None:
-    """CI_JOB_TOKEN is not tried, because it cannot read a job's log."""
-    secret = os.environ.get("GITLAB_TOKEN", "").strip()
-    return _credential("GITLAB_TOKEN", secret) if secret else None
+    return f"https://{host}" if re.fullmatch(r"[\w.-]+(:\d{1,4})?(/[\w.-]+)*", host) else url_in("GITLAB_HOST")
 
 
 def open_api(instance: Instance, token: Credential | None) -> Api:
@@ -64,15 +67,6 @@ def open_api(instance: Instance, token: Credential | None) -> Api:
 def project_path(name: str) -> str:
     """`name` is a project's full path or its number."""
     return f"/projects/{segment(name)}"
-
-
-# GitLab's refusals, each as one sentence to act on. None quotes the reply, which could echo the token.
-
-
-SIGN_IN = "set GITLAB_TOKEN to an access token with the read_api scope"
-_SHORT_WAIT = 10
-# Most of GitLab's limits are counted by the minute.
-_UNSTATED_WAIT = 60
 
 
 def explain(token: Credential | None, response: httpx.Response, what: str) -> TailplaneError:
@@ -110,18 +104,11 @@ def _rate_limited(token: Credential | None, wait: float) -> ServiceError:
     delay = f"{ceil(wait)} s" if wait < 120 else f"{ceil(wait / 60)} min"
     advice = "try again then" if token else f"for a higher limit {SIGN_IN}"
     message = f"GitLab's rate limit is used up and resets in {delay}; {advice}."
-    return Transient(message, wait) if wait <= _SHORT_WAIT else ServiceError(message)
-
-
-Item = TypeVar("Item")
-
-PER_PAGE = 100
-MAX_PAGES = 300
-_AT_ONCE = 8
+    return Transient(message, wait) if wait <= SHORT_WAIT else ServiceError(message)
 
 
 def every(api: Api, shape: type[list[Item]], path: str, what: str, query: Query | None = None) -> list[Item]:
-    """A short page is the last, since long lists come with no total. The more pages so far, the more go at once."""
+    """Fetch a whole list, in growing batches of pages. Long lists come with no total, so a short page ends it."""
 
     def page(number: int) -> list[Item]:
         return api.fetch(shape, path, what, {**(query or {}), "per_page": PER_PAGE, "page": number})

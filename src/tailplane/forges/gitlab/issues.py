@@ -5,9 +5,8 @@ from itertools import count
 
 from tailplane.facts.intent import ItemAddress
 from tailplane.facts.people import Credential
-from tailplane.forges.github.replies import Reply
 from tailplane.forges.gitlab.instance import PER_PAGE, Instance, open_api, project_path
-from tailplane.forges.http import Query, segment
+from tailplane.forges.http import Query, Reply, segment
 from tailplane.forges.items.item import Comment, WorkItem, by_people
 
 

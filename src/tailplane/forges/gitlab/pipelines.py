@@ -112,7 +112,7 @@ def find_run(host: str, project: Project, address: RunAddress) -> CiRun:
 
 
 def _of_job(host: str, project: Project, number: int) -> CiRun:
-    """A pipeline has no page for an earlier attempt, so the page of a job that was retried stands for it."""
+    """The run that a job's link means. GitLab has no page for an earlier attempt, so a retried job's link names it."""
     job = project.job(number)
     if job.result in ("passed", "skipped"):
         state = "passed" if job.result == "passed" else "was not run"

@@ -7,12 +7,10 @@ from pydantic import AliasPath, BaseModel, Field
 
 from tailplane.facts.ci import CiRun
 from tailplane.facts.errors import BadInput
-from tailplane.forges.git.sites import Hosted
-from tailplane.forges.github.replies import Reply
 from tailplane.forges.gitlab.instance import configured_instance, explain, project_path
-from tailplane.forges.http import Api, Query, look_then_write, segment
-from tailplane.forges.proposing import Proposal, Proposed, naming_the_token
-from tailplane.forges.protocols import Check, Comment, Posted, Target, every_page
+from tailplane.forges.http import Api, Query, Reply, look_then_write, segment
+from tailplane.forges.protocols import Check, Comment, Posted, Proposal, Proposed, Target, every_page
+from tailplane.forges.service import Hosted
 from tailplane.reports.wording import shortened
 
 _STATUS = "tailplane diagnosis"
@@ -97,8 +95,9 @@ class GitLabPoster:
             self._api.write(_Status, "POST", path, what, joined)
 
 
-def post_on_commit(api: Api, project: str, target: Target, description: str) -> None:
-    """In the commit's newest pipeline. Only a commit with none gets a pipeline that holds just this status."""
+def post_on_commit(api: Api, target: Target, title: str) -> None:
+    """Post a status in the commit's newest pipeline. If it has none, GitLab makes one for the status."""
+    project, description = project_path(target.repository), shortened(title, _STATUS_CHARS)
     commit, what = segment(target.commit), "the commit status"
     query: Query = {"name": target.name}
     there = api.fetch(list[_Status], f"{project}/repository/commits/{commit}/statuses", what, query)
@@ -151,7 +150,7 @@ class _MergeRequest(Reply):
 
 class GitLabProposals:
     def __init__(self, hosted: Hosted) -> None:
-        refusals = naming_the_token(hosted, partial(explain, hosted.token))
+        refusals = hosted.refusals(partial(explain, hosted.token))
         self._api = Api(configured_instance().api_url, hosted.token, {}, refusals)
         self._project = hosted.project
         self._path = f"{project_path(hosted.project)}/merge_requests"

@@ -1,4 +1,4 @@
-"""One GitLab project's pipelines, jobs and merge requests, in the words of every forge."""
+"""Reads one GitLab project's pipelines, jobs and merge requests, and converts them to tailplane's types."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -70,7 +70,7 @@ class Project:
 
 
 def as_run(host: str, project: Project, pipeline: Pipeline) -> CiRun:
-    """Without what only its merge request can tell."""
+    """A pipeline as a run, without the fields that come from its merge request."""
     merged = _merged(project, pipeline)
     return CiRun(
         host=host,
@@ -103,7 +103,7 @@ def merge_of(project: Project, pipeline: Pipeline) -> Merge | None:
 
 
 def open_request(project: Project, branch: str | None) -> MergeRequest | None:
-    """The default branch is no change under review, even while a merge request promotes it to another."""
+    """The open merge request of a pipeline. The default branch has none, even if it is being merged elsewhere."""
     if branch is None or branch == project.details.default_branch:
         return None
     try:
@@ -161,7 +161,7 @@ def every_try(project: Project, pipeline: int, depth: int = 0) -> list[CiJob]:
 
 
 def standing(tries: list[CiJob], chosen: int | None = None) -> list[CiJob]:
-    """Each job's last try, except that the `chosen` one stands for its name."""
+    """The last try of each job, except that `chosen` replaces the last try of its name."""
     return list({job.name: job for job in [*tries, *(job for job in tries if job.id == chosen)]}.values())
 
 

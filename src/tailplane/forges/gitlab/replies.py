@@ -5,10 +5,9 @@ from datetime import datetime
 
 from pydantic import Base64Bytes
 
-from tailplane.code.repository import Commit, FileChange
+from tailplane.code.repository import ChangeStatus, Commit, FileChange
 from tailplane.facts.ci import PullRequest, Result
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.github.repository import Status
+from tailplane.forges.http import Reply
 
 CHILD = "parent_pipeline"
 _RESULTS: dict[str, Result] = {
@@ -155,7 +154,7 @@ class Diff(Reply):
     diff: str = ""
 
     @property
-    def status(self) -> Status:
+    def status(self) -> ChangeStatus:
         if self.renamed_file:
             return "renamed"
         return "added" if self.new_file else "removed" if self.deleted_file else "modified"

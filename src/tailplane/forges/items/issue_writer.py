@@ -1,4 +1,4 @@
-"""Writes to the issues of GitHub, GitLab and Gitea, which differ in little but their words."""
+"""Writes to the issues of GitHub, GitLab and Gitea, whose APIs differ mostly in field names."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,9 +10,7 @@ from urllib.parse import quote
 from pydantic import AliasChoices, AliasPath, Field
 
 from tailplane.facts.errors import BadInput, ServiceError
-from tailplane.forges.github.issues import Label
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.http import Api, Query, segment
+from tailplane.forges.http import Api, Query, Reply, segment
 from tailplane.forges.items.item import OWN_MARK, Fields, listed, usual_name
 from tailplane.reports.escaping import markdown_text
 from tailplane.reports.prose import inert_line, inert_markdown
@@ -29,11 +27,15 @@ class _Comment(_Written):
     id: int = 0
 
 
+class _Label(Reply):
+    name: str = ""
+
+
 class _Issue(_Written):
     number: int = Field(validation_alias=AliasChoices("number", "iid"))
     title: str
     state: str
-    labels: list[Label | str] | None = None
+    labels: list[_Label | str] | None = None
 
     def lacks(self, labels: list[str]) -> list[str]:
         has = {(one if isinstance(one, str) else one.name).casefold() for one in self.labels or ()}
@@ -48,7 +50,7 @@ def _marked(there: Iterable[Written], mark: str) -> list[Written]:
 
 
 def _doubles(oldest_first: list[Written]) -> list[Written]:
-    """The same text from the same account, so never someone's quotation of it."""
+    """Later copies of the first text by the same account. Someone else's quotation of it is not one."""
     return [one for one in oldest_first[1:] if (one.author, one.body) == (oldest_first[0].author, oldest_first[0].body)]
 
 
@@ -115,7 +117,7 @@ class IssueWriter:
         return str(issue.number)
 
     def _close_as_duplicate(self, double: int, kept: int) -> None:
-        """Only an administrator can delete an issue."""
+        """Close a duplicate, since only an administrator can delete an issue."""
         closing = {"state_event": "close"} if self._on_gitlab else {"state": "closed"}
         changes = {self._body: f"Duplicate of #{kept}, which tailplane opened twice.", **closing}
         self._api.take_back("PUT" if self._on_gitlab else "PATCH", f"{self._path}/{double}", f"issue {double}", changes)
@@ -134,7 +136,7 @@ class IssueWriter:
             yield from page
 
     def _recent(self, since: datetime) -> Iterator[_Issue]:
-        """The list and not the search, which lags. Only an empty page is the end, as a server may cap their size."""
+        """List recent issues, as search lags. Only an empty page is the end, since a server may cap their size."""
         moment = f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         query: Query = {"created_after": moment} if self._on_gitlab else {"since": moment, "state": "all"}
         for number in count(1):
@@ -151,7 +153,7 @@ _SECTION = re.compile(rf"{OWN_MARK} field:(\S+) -->(?:(?!{OWN_MARK} field:).)*?{
 
 
 def issue_text(text: str) -> str:
-    """Not even in a code block can it hold one of tailplane's marks."""
+    """A model's text made safe for an issue. It cannot hold one of tailplane's marks, even in a code block."""
     return fitting(inert_markdown(text).replace(OWN_MARK, OWN_MARK.replace(" ", "\u00a0")))
 
 
@@ -160,7 +162,7 @@ def mark_of(mark: str) -> str:
 
 
 def description_with(current: str, fields: Fields) -> str:
-    """Only what the fields name is changed."""
+    """The description with the fields' sections replaced or added, and the rest unchanged."""
     body = current
     for name, value in fields.items():
         if usual_name(name) == "description":

@@ -1,4 +1,4 @@
-"""A work item, whichever tracker keeps it, and what is asked of a tracker in order to read or change it."""
+"""A work item, whichever tracker keeps it, and the interfaces for reading and writing one."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -51,7 +51,7 @@ def too_large(what: str) -> BadInput:
 
 
 def by_people(comments: Iterable[Comment], what: str) -> list[Comment]:
-    """Without tailplane's own. No more pages are asked for once a limit is passed."""
+    """The comments that tailplane did not write. It stops fetching and raises once a limit is passed."""
     kept, size = [], 0
     for count, comment in enumerate(comments, 1):
         size += len(comment.body)
@@ -76,7 +76,7 @@ class ItemWriter(Protocol):
     def url_of(self, item: str) -> str: ...
 
     def check(self, item: str | None, fields: Fields) -> None:
-        """Raise what can be foreseen of setting these on the item, or on a new one."""
+        """Raise now if setting these fields on the item, or on a new one, is sure to fail."""
 
     def set_fields(self, item: str, fields: Fields) -> None: ...
 

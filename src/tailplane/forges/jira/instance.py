@@ -1,4 +1,4 @@
-"""Which Jira the environment names, the token for it, and its API."""
+"""The Jira that the environment names, and how to sign in to its API."""
 
 import os
 from base64 import b64encode
@@ -8,13 +8,14 @@ from urllib.parse import urlsplit
 from tailplane.facts.errors import BadInput
 from tailplane.facts.people import Credential
 from tailplane.forges.addresses import host_of
-from tailplane.forges.github.instance import _credential, _url_in
-from tailplane.forges.http import Api, Refusals
+from tailplane.forges.credentials import url_in
+from tailplane.forges.http import Api
+from tailplane.forges.refusals import Refusals
 
 
 class Instance(NamedTuple):
     url: str
-    """With the folder that it is served from."""
+    """Includes the folder that Jira is served from, if any."""
     email: str
 
     @property
@@ -35,15 +36,8 @@ class Instance(NamedTuple):
 
 
 def configured_instance() -> Instance | None:
-    url = _url_in("JIRA_URL")
+    url = url_in("JIRA_URL")
     return Instance(url, os.environ.get("JIRA_EMAIL", "").strip()) if url else None
-
-
-def find_token() -> Credential | None:
-    for name in ("JIRA_TOKEN", "JIRA_API_TOKEN"):
-        if secret := os.environ.get(name, "").strip():
-            return _credential(name, secret)
-    return None
 
 
 def open_api(instance: Instance, token: Credential | None) -> Api:

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 
 def rich_text(markdown: str, cloud: bool) -> Json | str:
-    """Where the structure would not fit, the whole text goes as one block of code."""
+    """Convert Markdown for Jira. If the result is too long for a field, send the text as one code block."""
     for blocks in (blocks_of(markdown), [Block("code", printable(markdown))]):
         value = _document(blocks) if cloud else "\n\n".join("\n".join(_wiki(block, "")) for block in blocks)
         written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))

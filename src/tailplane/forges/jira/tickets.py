@@ -10,8 +10,7 @@ from pydantic import Field
 
 from tailplane.facts.intent import ItemAddress
 from tailplane.facts.people import Credential
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.http import Query, segment
+from tailplane.forges.http import Query, Reply, segment
 from tailplane.forges.items.item import Comment, WorkItem, by_people
 from tailplane.forges.jira.instance import Instance, open_api
 

@@ -9,8 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from tailplane.facts.errors import BadInput
-from tailplane.forges.github.replies import Reply
-from tailplane.forges.http import Api, Forbidden, Query, Transient, segment
+from tailplane.forges.http import Api, Forbidden, Query, Reply, Transient, segment
 from tailplane.forges.items.item import Fields, listed, usual_name
 from tailplane.forges.jira.instance import Instance
 from tailplane.forges.jira.markup import rich_text
@@ -66,7 +65,7 @@ def find_field(name: str, known: Sequence[Definition]) -> Definition | None:
 
 
 def holds(current: Any, wanted: Any) -> bool:
-    """Jira gives a value back with more keys than it was sent."""
+    """Whether a stored value matches one that was sent. Jira adds keys of its own."""
     if isinstance(wanted, dict):
         return isinstance(current, dict) and all(holds(current.get(key), value) for key, value in wanted.items())
     if isinstance(wanted, list):
@@ -149,7 +148,7 @@ class JiraWriter:
         return first
 
     def _comments_with(self, own: dict[str, Any], path: str, what: str) -> list[str]:
-        """Their ids, oldest first."""
+        """The ids of the comments that have this property, oldest first."""
         found: list[str] = []
         start = 0
         while page := self._api.fetch(_Comments, path, what, {"startAt": start, "expand": "properties"}).comments:
@@ -161,7 +160,7 @@ class JiraWriter:
         return next((one.key for one in self._recent(since) if mark in json.dumps(one.fields)), None)
 
     def _withdraw(self, double: str, kept: str) -> None:
-        """Few accounts may delete a ticket, and each project has its own way to close one."""
+        """Delete a duplicate, or else retitle it: few accounts may delete, and closing differs by project."""
         path, what = f"/issue/{segment(double)}", f"ticket {double}, a duplicate of {kept}"
         try:
             self._api.take_back("DELETE", path, what)
@@ -185,7 +184,7 @@ class JiraWriter:
         return values
 
     def _recent(self, since: datetime) -> Iterator[_Ticket]:
-        """A relative time, because Jira reads an absolute one in the account's time zone."""
+        """List recent tickets by a relative time, as Jira reads an absolute one in the account's time zone."""
         minutes = ceil((datetime.now(UTC) - since).total_seconds() / 60)
         jql = f'project = "{self._project}" AND creator = currentUser() AND created >= -{minutes}m ORDER BY created ASC'
         cloud, seen = self._instance.cloud, 0

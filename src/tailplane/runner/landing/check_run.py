@@ -10,12 +10,10 @@ from tailplane.facts.ci import CiRun
 from tailplane.facts.claim import Claim
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.errors import BadInput, ServiceError
-from tailplane.forges.git.sites import home_of
 from tailplane.forges.http import Forbidden, look_then_write
-from tailplane.forges.posters import poster_for
 from tailplane.forges.protocols import Annotation, Check, Comment, Posted, Poster, Target, Thread
-from tailplane.forges.registry import connect
-from tailplane.forges.statuses import post_result
+from tailplane.forges.registry import connect, home_of
+from tailplane.forges.writing import post_result, poster_for
 from tailplane.logs.redaction import for_a_forge
 from tailplane.reports.comment import MARKER, Section, failed_section, passed_section, read_sections, write_comment
 from tailplane.reports.doubts import both_causes

@@ -15,8 +15,7 @@ from tailplane.facts.lifecycle import Rerun
 from tailplane.facts.record import current_attempt, every, newest
 from tailplane.forges.git.remotes import HEADS, Origin, fetched
 from tailplane.forges.http import look_then_write
-from tailplane.forges.proposers import proposals_at
-from tailplane.forges.proposing import Proposal, Proposals, Proposed
+from tailplane.forges.protocols import Proposal, Proposals, Proposed
 from tailplane.logs.redaction import Redactor, for_a_forge
 from tailplane.runner.journal import Journal
 from tailplane.runner.landing.pull_request_text import body_of, branch_name, title_of
@@ -115,7 +114,7 @@ def land_pull_request(claim: Claim, journal: Journal, redactor: Redactor) -> Lan
     with rebuilt(claim, journal, f"{title}\n\nTailplane-Flight: {claim.flight}") as change:
         if change is None:
             return Landed(summary="The work left no change, so there is nothing to propose.")
-        proposals = proposals_at(change.origin.hosted) if change.origin.hosted else None
+        proposals = change.origin.hosted.proposals() if change.origin.hosted else None
         change.look()
         if proposals is None:
             base, branch = change.base(), change.push(branch_name(claim), journal)

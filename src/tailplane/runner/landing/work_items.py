@@ -11,9 +11,9 @@ from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import current_attempt, newest
-from tailplane.forges.git.sites import home_of
 from tailplane.forges.http import look_then_write
-from tailplane.forges.items.writers import check_values, writer_for
+from tailplane.forges.registry import home_of
+from tailplane.forges.writing import check_values, writer_for
 from tailplane.logs.redaction import for_a_forge
 from tailplane.reports.ledger import qualified
 from tailplane.reports.work_items import COMMENT, MOST_PROPOSALS, objection_to, planned_writes
