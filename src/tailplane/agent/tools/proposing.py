@@ -16,9 +16,6 @@ from tailplane.reports.work_items import MOST_PROPOSALS, objection_to, writable
 from tailplane.rules.loading.parsing import check_document
 from tailplane.rules.proposing import NO_APPROVER, flights_refusal, registration_of, rule_approvers
 
-# Tools that propose flights, rule documents and names. Nothing is opened or changed until the flight lands.
-
-
 _DOCUMENT_CHARS = 65_536
 _PROBLEM_CHARS = 2000
 _REGISTERING = (

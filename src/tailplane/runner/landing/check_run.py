@@ -116,7 +116,7 @@ def _cited(view: FlightView) -> Iterator[tuple[Citation, str]]:
 
 
 def _is_on_head(run: CiRun, annotation: Annotation, quote: str) -> bool:
-    """The quote came from the merge that CI built, where a line may have another number than on the branch."""
+    """Whether the quote is at the same line on the branch as in the merge that CI built."""
     with suppress(BadInput, ServiceError):
         lines = connect(run.host).repository(run.repository, run.commit).read(annotation.path).split("\n")
         return one_line(quote).removesuffix("…") in one_line(" ".join(lines[annotation.first - 1 : annotation.last]))
@@ -129,7 +129,7 @@ ROUNDS = 5
 
 
 def put_section(thread: Thread, section: Section) -> Comment | None:
-    """The comment that now holds the section, or None for a pass that has no failure to resolve."""
+    """Write the section and return its comment, or None for a pass that has no failure to resolve."""
     for _ in range(ROUNDS):
         settled, comment = look_then_write(lambda: _reconcile(thread, section))
         if settled:
@@ -139,7 +139,7 @@ def put_section(thread: Thread, section: Section) -> Comment | None:
 
 
 def _reconcile(thread: Thread, section: Section) -> tuple[bool, Comment | None]:
-    """Say whether all was as it should be, having written if it was not."""
+    """Write the comment unless it is already right. Return whether it was, and the comment."""
     comments = [comment for comment in thread.own_comments() if comment.body.startswith(MARKER)]
     present = [one for comment in comments for one in read_sections(comment.body)]
     if section.result == "passed" and all(one.workflow != section.workflow for one in present):

@@ -41,7 +41,7 @@ class Change:
         self._tips, self._default = self.origin.branches()
 
     def names_for(self, wanted: str) -> tuple[str, str]:
-        """Each store numbers its own flights, so the wanted name may be someone else's."""
+        """List branch names to try. Each store numbers its own flights, so the first may be taken."""
         return wanted, f"{wanted}-{self.commit[:8]}"
 
     def is_on(self, branch: str) -> bool:
@@ -87,7 +87,7 @@ class Change:
 
 @contextmanager
 def rebuilt(claim: Claim, journal: Journal, message: str) -> Iterator[Change | None]:
-    """None if the work left nothing changed."""
+    """Rebuild the change from the record. Gives None if the work left nothing changed."""
     manifest, pinned = newest(current_attempt(claim.earlier), Manifest), claim.repository
     patch = b"".join(journal.read_blob(manifest.patch)) if manifest and manifest.patch else b""
     if not (patch and pinned and pinned.commit):

@@ -62,7 +62,7 @@ def land_work_items(claim: Claim, journal: Journal) -> Landed:
 
 
 def _with_caveats(claim: Claim, planned: Sequence[WorkItemProposed]) -> Sequence[WorkItemProposed]:
-    """An analysis that was cut short says so in the tracker too."""
+    """Add the flight's caveats, so that the tracker too shows an analysis that was cut short."""
     if not planned or newest(current_attempt(claim.earlier), WorkItemProposed):
         return planned
     *_, (name, analysis) = planned[0].fields.items()
@@ -75,7 +75,7 @@ def _masked(write: WorkItemProposed) -> WorkItemProposed:
 
 
 def _mark(claim: Claim, write: WorkItemProposed) -> str:
-    """Another store has a flight of the same number, but not of the same moment."""
+    """Identify the flight by its number and opening time, as another store may have the same number."""
     return sha256(f"{claim.flight} {claim.opened_at.timestamp()} {write.model_dump_json()}".encode()).hexdigest()[:20]
 
 
