@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wcmatch import glob
-
 from tailplane.code.repository import Repository
 
 # GitHub looks in the first three, in this order, and GitLab in the last three.
@@ -13,7 +11,6 @@ _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEO
 _SECTION = re.compile(r"\^?\[([^\]]+)\](?:\[\d*\])?(\s.*)?")
 _ENTRY = re.compile(r"((?:\\.|\S)+)(.*)")
 _OWNER = re.compile(r"@@?[\w.][\w./-]*|[^@\s]+@[^@\s]+")
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
 
 
 class _Entry(NamedTuple):
@@ -85,5 +82,8 @@ def _gitlab_globs(pattern: str) -> tuple[str, ...]:
 
 def _matches(entry: _Entry, path: str) -> bool:
     # Compiling thousands of globs is slow, and most hold a plain name that the path lacks.
-    plain = (part for part in entry.globs[0].split("/") if not glob.is_magic(part, flags=_FLAGS))
-    return all(part in path for part in plain) and glob.globmatch(path, entry.globs, flags=_FLAGS)
+    from wcmatch import glob
+
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
+    plain = (part for part in entry.globs[0].split("/") if not glob.is_magic(part, flags=flags))
+    return all(part in path for part in plain) and glob.globmatch(path, entry.globs, flags=flags)

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import count
-from typing import NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from tailplane.code.repository import Repository
 from tailplane.facts.ci import CiJob, CiRun, Merge
 from tailplane.facts.people import Credential
 from tailplane.forges.addresses import RunAddress
-from tailplane.forges.http import Api, Query
+
+if TYPE_CHECKING:
+    from tailplane.forges.http import Api, Query
 
 Item = TypeVar("Item")
 PAGE_SIZE = 100
@@ -152,7 +154,9 @@ def check_name(run: CiRun) -> str:
     return f"tailplane: {run.workflow[:150]} ({run.event})"
 
 
-def every_page(api: Api, shape: type[list[Item]], path: str, what: str, query: Query | None = None) -> Iterator[Item]:
+def every_page(
+    api: "Api", shape: type[list[Item]], path: str, what: str, query: "Query | None" = None
+) -> Iterator[Item]:
     for page in count(1):
         items = api.fetch(shape, path, what, {**(query or {}), "per_page": PAGE_SIZE, "page": page})
         yield from items

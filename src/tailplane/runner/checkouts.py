@@ -10,7 +10,6 @@ from tailplane.code.checkout import Checkout, origin_url, parse_remote
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import PinnedRepository, RunSubject
-from tailplane.forges.git.mirrors import Mirror
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -39,6 +38,8 @@ class Checkouts:
             return _from(claim, pinned, None, remote)
         if not remote:
             raise BadInput(f"This runner cannot get {pinned.name} at {commit[:12]}: {_advice(pinned, offered)}.")
+        from tailplane.forges.git.mirrors import Mirror
+
         try:
             mirror = Mirror.of(remote, self.mirrors, commit, None)
         except (BadInput, ServiceError) as error:
