@@ -6,7 +6,7 @@ A subclass is made just to learn its address, so it imports its clients only in 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self
 from urllib.parse import quote
 
 from tailplane.facts.ci import CiRun
@@ -14,11 +14,12 @@ from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import ItemAddress
 from tailplane.facts.people import Credential
 from tailplane.forges.credentials import token_in
-from tailplane.forges.http import Api, Explain
 from tailplane.forges.items.item import ItemWriter, Tracker
 from tailplane.forges.items.names import Link
 from tailplane.forges.protocols import Check, CiForge, Posted, Poster, Proposals, Target
-from tailplane.forges.refusals import write_refusals
+
+if TYPE_CHECKING:
+    from tailplane.forges.http import Api, Explain
 
 
 class Service(ABC):
@@ -88,7 +89,7 @@ class TrackerService(Service):
     def tracker(self) -> Tracker: ...
 
     @abstractmethod
-    def writer(self, api: Api, token: Credential, project: str) -> ItemWriter: ...
+    def writer(self, api: "Api", token: Credential, project: str) -> ItemWriter: ...
 
 
 class Forge(TrackerService):
@@ -115,7 +116,7 @@ class Forge(TrackerService):
     def proposals(self, hosted: "Hosted") -> Proposals: ...
 
     @abstractmethod
-    def post_result(self, api: Api, token: Credential, target: Target, check: Check) -> Posted:
+    def post_result(self, api: "Api", token: Credential, target: Target, check: Check) -> Posted:
         """Mark a commit that no CI run names."""
 
 
@@ -138,6 +139,8 @@ class Hosted(NamedTuple):
             )
         return self.forge.proposals(self)
 
-    def refusals(self, explain: Explain) -> Explain:
+    def refusals(self, explain: "Explain") -> "Explain":
+        from tailplane.forges.refusals import write_refusals
+
         advice = "check that both branches are there"
         return write_refusals(explain, self.token, self.forge.push_access, self.project, advice)
