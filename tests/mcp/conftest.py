@@ -1,8 +1,7 @@
 import pytest
 
-from tailplane.mcp.local_backend import Desk
-from tailplane.settings import home, load_settings
-from tailplane.store.home import Store
+from tailplane.flights.service import LocalService
+from tailplane.mcp.local_backend import LocalDispatcher
 from tests.support.forges.git_folder import GitFolder
 
 
@@ -10,7 +9,7 @@ class Agent:
     """A scripted host, at the server's desk."""
 
     def __init__(self):
-        self.desk = Desk(Store(home()), load_settings())
+        self.desk = LocalDispatcher(LocalService())
 
     def ask(self, tool, error=False, **arguments):
         result = self.desk.answer(tool, arguments)

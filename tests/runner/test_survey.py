@@ -6,9 +6,8 @@ import pytest
 
 from tailplane.agent.evidence.ticket import excerpt, ticket_lines
 from tailplane.facts.context import Located
-from tailplane.mcp.local_backend import Desk
-from tailplane.settings import home, load_settings
-from tailplane.store.home import Store
+from tailplane.flights.service import LocalService
+from tailplane.mcp.local_backend import LocalDispatcher
 from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.forges.git_folder import GitFolder
 from tests.support.models import Reply, ScriptedModel, call, say
@@ -87,7 +86,7 @@ def test_a_huge_ticket_keeps_its_start_and_end_and_the_rest_can_be_read(repo, mo
 
 
 def test_an_outside_agent_locates_a_ticket_and_is_briefed_on_it(repo):
-    desk = Desk(Store(home()), load_settings())
+    desk = LocalDispatcher(LocalService())
     assert desk.answer("locate", {"item": "../ticket.md"}).structured_content["files"][0]["path"] == PATH
     briefing = desk.answer("open_investigation", {"goal": "../ticket.md"}).structured_content["briefing"]
     assert all(text in briefing for text in ("one cent short", f"{PATH}:1-2", "what could go wrong"))

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import pytest
 
 from tailplane import settings
-from tailplane.mcp.local_backend import Desk
+from tailplane.flights.service import LocalService
+from tailplane.mcp.local_backend import LocalDispatcher
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.models import ScriptedModel, call, say
@@ -103,7 +104,7 @@ def test_with_no_run_the_flight_halts(ready, sandbox, request):
 def test_an_outside_agents_work_is_tested_too(ready, sandbox, shop, monkeypatch):
     ready(fixing(executor="host", tests="sh check.sh"))
     monkeypatch.chdir(shop)
-    desk = Desk(Store(settings.home()), settings.load_settings())
+    desk = LocalDispatcher(LocalService())
 
     desk.answer("open_investigation", {"goal": "Raise the rate", "kind": "fix"})
     desk.answer("write_file", {"flight": 1, "path": "src/tax.py", "content": "RATE = 2\n"})

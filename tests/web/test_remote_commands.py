@@ -14,8 +14,8 @@ from zipfile import ZipFile
 import pytest
 
 from tailplane.cli.backends import remote
-from tailplane.cli.backends.remote import RemotePlane
-from tailplane.cli.backends.remote_mcp import RemoteDesk
+from tailplane.cli.backends.remote import RemoteBackend
+from tailplane.cli.backends.remote_mcp import RemoteDispatcher
 from tailplane.web.server import Server
 from tests.support.cli import SHOP_LOG, as_json, refusal, shop_in, tailplane, use
 from tests.support.forges.git_folder import GitFolder
@@ -234,7 +234,7 @@ def test_an_outside_agent_works_on_the_servers_flights(connect, monkeypatch, tmp
     shop = str(shop_in(tmp_path))
     monkeypatch.setenv("TAILPLANE_REPOS", shop)
     site = connect()
-    desk = RemoteDesk(RemotePlane([r"walnut-\d+|total_line"]))
+    desk = RemoteDispatcher(RemoteBackend([r"walnut-\d+|total_line"]))
 
     def told(tool, at=desk, error=False, **arguments):
         result = at.answer(tool, arguments)
@@ -251,7 +251,7 @@ def test_an_outside_agent_works_on_the_servers_flights(connect, monkeypatch, tmp
     told("decide_hypothesis", flight=2, hypothesis="H1", verdict="supported", cites=["E1"])
     told("request_stop", flight=2, reason="goal_answered")
     monkeypatch.setenv("TAILPLANE_TOKEN", add_user(site, "bo", "admin"))
-    assert "is ann's" in told("confrontation", RemoteDesk(RemotePlane(None)), flight=2, error=True)
+    assert "is ann's" in told("confrontation", RemoteDispatcher(RemoteBackend(None)), flight=2, error=True)
     desk.host.hang_up()
 
     flight = as_json("show", 2)
@@ -262,7 +262,7 @@ def test_a_fleets_server_refuses_an_outside_agent_and_leaves_no_flight_open(conn
     site = connect()
     server.app.state.site = replace(site, settings=site.settings.model_copy(update={"temporal": "127.0.0.1:1"}))
 
-    result = RemoteDesk(RemotePlane(None)).answer("open_investigation", {"goal": "Why?", "log": str(SHOP_LOG)})
+    result = RemoteDispatcher(RemoteBackend(None)).answer("open_investigation", {"goal": "Why?", "log": str(SHOP_LOG)})
 
     assert result.is_error
     assert "fleet's server" in result.content[0].text

@@ -6,12 +6,11 @@ import pytest
 
 from tailplane.agent.toolbox import TOOLS
 from tailplane.agent.tools.base import Output, Tool
-from tailplane.mcp.local_backend import Desk
+from tailplane.flights.service import LocalService
+from tailplane.mcp.local_backend import LocalDispatcher
 from tailplane.rules.compose import compose
 from tailplane.rules.loading.shipped import shipped_rules, shipped_texts
 from tailplane.rules.scopes import covers
-from tailplane.settings import home, load_settings
-from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane
 from tests.support.forges.git_folder import GitFolder
 from tests.support.models import Reply, call, say
@@ -149,7 +148,7 @@ def test_each_call_over_mcp_finds_the_working_copy_as_the_last_left_it(repo, tmp
     apply_rules(tmp_path, fix=changing(executor="host"))
 
     def ask(tool, **arguments):
-        result = Desk(Store(home()), load_settings()).answer(tool, arguments)
+        result = LocalDispatcher(LocalService()).answer(tool, arguments)
         assert not result.is_error, result
         return result.content[0].text
 
@@ -164,7 +163,7 @@ def test_each_call_over_mcp_finds_the_working_copy_as_the_last_left_it(repo, tmp
 def test_without_the_checkout_the_commit_is_fetched(repo, tmp_path):
     repo.git("clone", "-q", repo.path.as_uri(), str(clone := tmp_path / "clone"))
     apply_rules(tmp_path, HIDING, fix=changing(executor="host"))
-    desk = Desk(Store(home()), load_settings())
+    desk = LocalDispatcher(LocalService())
     desk.answer("open_investigation", {"goal": "Raise the rate", "repo": str(clone), "kind": "fix"})
     shutil.rmtree(clone)
     result = desk.answer("edit_file", {"flight": 1, "path": "src/tax.py", "old": "RATE = 1", "new": "RATE = 5"})

@@ -8,7 +8,8 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from tailplane.agent.model.options import qualify
-from tailplane.cli.backends import control_plane, server_url
+from tailplane.cli.backends import current_backend
+from tailplane.cli.options import server_url
 from tailplane.facts.errors import BadInput, TailplaneError, needing_extra
 from tailplane.forges.gitea.service import Gitea
 from tailplane.forges.gitlab.instance import SIGN_IN
@@ -110,7 +111,7 @@ def _server() -> str:
 
 def _rules() -> str:
     try:
-        rules = control_plane().rules()
+        rules = current_backend().rules()
     except Problems as faults:
         raise BadInput(
             f"The rules in force have {counted(len(faults.problems), 'fault')}, so no flight can open: "

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from tailplane.cli.backends.protocol import Plane
 from tailplane.cli.output import DONE, FAILED, STOPPED, WAITING, complain, print_json
 from tailplane.cli.render.console import terminal
 from tailplane.cli.render.flight import print_flight
@@ -14,26 +13,31 @@ from tailplane.facts.errors import BadInput, DiskFull, ServiceError
 from tailplane.reports.markdown import flight_as_markdown
 from tailplane.reports.view import FlightView
 
+if TYPE_CHECKING:
+    from tailplane.cli.backends import Backend
+
 EXIT_CODES = {"landed": DONE, "withdrawn": DONE, "failed": FAILED, "grounded": STOPPED, None: WAITING}
 
 
 @contextmanager
 def opening() -> Iterator[None]:
-    """Whatever goes wrong before a flight exists is a refusal, whoever caused it."""
+    """Report any failure before a flight exists as a refusal, so that it has a refusal's exit code."""
     try:
         yield
     except (ServiceError, DiskFull) as error:
         raise BadInput(str(error)) from error
 
 
-def see_through(plane: Plane, flight: int, as_json: bool, as_markdown: bool = False, detach: bool = False) -> NoReturn:
+def see_through(
+    backend: "Backend", flight: int, as_json: bool, as_markdown: bool = False, detach: bool = False
+) -> NoReturn:
     interrupted = False
     try:
         if not detach:
-            plane.follow(flight)
+            backend.run_and_trace(flight)
     except KeyboardInterrupt:
         interrupted = True
-    view = plane.view(flight)
+    view = backend.view(flight)
     show_flight(view, as_json, as_markdown)
     if view.ending == "failed" and view.reason and (as_json or as_markdown):
         complain(view.reason)

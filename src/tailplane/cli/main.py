@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_group
 
-from tailplane.cli.backends import require_local, server_url
+from tailplane.cli.options import require_local, server_url
 from tailplane.cli.output import BAD_INPUT, FAILED, complain, use_utf8
 from tailplane.facts.errors import BadInput, TailplaneError
 

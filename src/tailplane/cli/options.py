@@ -1,9 +1,12 @@
-"""Arguments and options that several commands share."""
+"""The options that several commands share, and TAILPLANE_URL, which points every command at a server."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from tailplane.facts.errors import BadInput
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 Markdown = Annotated[
@@ -28,3 +31,12 @@ Baseline = Annotated[str | None, typer.Option(metavar="LOG", help="A passing log
 Redact = Annotated[
     list[str] | None, typer.Option(metavar="PATTERN", help="Also remove text that matches this. May be repeated.")
 ]
+
+
+def server_url() -> str:
+    return os.environ.get("TAILPLANE_URL", "").strip()
+
+
+def require_local(what: str) -> None:
+    if server_url():
+        raise BadInput(f"`{what}` works only on this machine's own store: unset TAILPLANE_URL to use it.")

@@ -2,13 +2,12 @@
 
 import platform
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from filelock import FileLock, Timeout
 
 from tailplane.drivers.retrying_port import PatientPort
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost
-from tailplane.facts.people import Person
 from tailplane.facts.record import RunnerFact
 from tailplane.facts.standing import Standing
 from tailplane.flights import steering
@@ -45,11 +44,11 @@ def carry(store: Store, flight: int, equipment: Equipment, watcher: Watcher = la
     sweep_locks(store)
 
 
-def resume(store: Store, flight: int, person: Person, note: str = "", *, fresh: bool = False) -> int:
+def runner_is_gone(store: Store, flight: int) -> AbstractContextManager[bool]:
+    """Whether the process that leased the flight has died. If so, no other can take the flight meanwhile."""
     standing = store.records.standing(flight)
     # A fleet's runner holds no lock here, and Temporal notices when it is gone.
-    with sole_carrier(store, flight) if standing.leased and not standing.holder else nullcontext(False) as sole:
-        return steering.resume(store, flight, person, note, runner_is_gone=sole, fresh=fresh)
+    return sole_carrier(store, flight) if standing.leased and not standing.holder else nullcontext(False)
 
 
 def release_orphans(store: Store, leased: Iterable[Standing]) -> None:
@@ -63,7 +62,7 @@ def release_orphans(store: Store, leased: Iterable[Standing]) -> None:
 
 @contextmanager
 def sole_carrier(store: Store, flight: int, patience: float = _HANDOVER_SECONDS) -> Iterator[bool]:
-    """The system drops a dead process's lock, so a lease whose lock is free has no runner behind it."""
+    """Lock the flight, and yield whether that worked. A dead process's lock is free, so its lease can be ended."""
     lock = FileLock(store.home / "leases" / f"{flight}.lock")
     try:
         lock.acquire(timeout=patience)

@@ -140,7 +140,7 @@ def _fly(build: Build, model: str, equipment: Equipment, hidden: Sequence[str], 
         pinned = (
             PinnedRepository(name=checkout.name, commit=build.commit, path=str(checkout.root)) if checkout else None
         )
-        planned = plan_flight(store, Choices(local_person(), "diagnose", model), intent, pinned)
+        planned = plan_flight(store, Choices("diagnose", model, person=local_person()), intent, pinned)
         flight = open_flight(store, _confined(planned, hidden, most_cost))
         carry(store, flight, equipment)
         return store.records.entries(flight)

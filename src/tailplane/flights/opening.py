@@ -1,11 +1,10 @@
 """Opening a flight: its rules, model and environment are chosen once, here, and checked against root."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from tailplane.agent.model.options import ModelOptions, qualify
 from tailplane.agent.model.providers import check_price
@@ -18,14 +17,13 @@ from tailplane.facts.people import Person
 from tailplane.facts.testing import Running
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.flights.rulebook.narrowings import InForce, narrowings_in_force
-from tailplane.logs.redaction import pattern_marks
 from tailplane.reports.work_items import default_action
 from tailplane.rules.compare.obligations import unproduced
 from tailplane.rules.compose import compose
 from tailplane.rules.documents import Rules
 from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.rules.scopes import hides
-from tailplane.settings import NO_MODEL, Settings
+from tailplane.settings import NO_MODEL
 from tailplane.store.home import Store
 
 _SUBJECTS = {
@@ -38,40 +36,44 @@ _SUBJECTS = {
 
 
 @dataclass(frozen=True)
-class Choices:
-    """What whoever opens a flight may choose."""
+class Options:
+    """What whoever opens a flight may choose. Each front end builds one, and `plan_under` acts on it."""
 
-    person: Person
     kind: str | None = None
     model: str | None = None
     """Named for this flight, so the rules may refuse it."""
+    environment: str | None = None
+    running: Running = field(default_factory=Running)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices(Options):
+    """The options, with who chose them and the defaults of the machine or the parent flight."""
+
+    person: Person
     default_model: str | None = None
     """From the settings, so the loop's own model replaces it."""
-    environment: str | None = None
     default_environment: str | None = None
     """The one that this machine advertises, for when the rules allow several."""
     prices: ModelOptions | None = None
-    """Those that the runner will use, where the opener knows them."""
-    running: Running = field(default_factory=Running)
+    """The prices that the runner will use, if the opener knows them."""
     runs_anywhere: bool = False
     """Another flight or a fleet's server opens it, and nobody knows yet which machine will run it."""
     redactions: tuple[int, ...] = ()
 
-    @classmethod
-    def of(
-        cls,
-        person: Person,
-        settings: Settings,
-        kind: str | None,
-        model: str | None = None,
-        environment: str | None = None,
-    ) -> Self:
-        prices = ModelOptions(settings.input_price, settings.output_price)
-        marks = pattern_marks(settings.redact)
-        return cls(person, kind, model, settings.model, environment, settings.environment, prices, redactions=marks)
 
-    def on_a_server(self, settings: Settings) -> Self:
-        return replace(self, runs_anywhere=settings.temporal is not None)
+def inherited_choices(rules: Rules, earlier: Opened, kind: str | None) -> Choices:
+    """For a flight that `earlier` proposes, or that carries on its work."""
+    return Choices(
+        kind,
+        # It stays its opener's, who could otherwise approve their own work once someone else had resumed it.
+        person=Person(earlier.by),
+        default_model=earlier.model,
+        environment=earlier.environment,
+        running=_handed_down(earlier.running, envelope_of(rules, kind)),
+        runs_anywhere=True,
+        redactions=earlier.redactions,
+    )
 
 
 def open_flight(store: Store, planned: Opened) -> int:
@@ -98,7 +100,7 @@ def plan_under(
     *,
     preview: bool = False,
 ) -> Opened:
-    """Also runs under the store's write lock, so it leaves git and the network to its caller."""
+    """Plan under the given rules. It may run under the store's write lock, so it must use no git or network."""
     envelope = envelope_of(rules, choices.kind)
     repository = _repository(envelope, repository)
     _check_subject(envelope, intent, repository)
@@ -113,16 +115,16 @@ def plan_under(
         _check_subject(envelope_of(rules, kind), intent, repository)
     own = narrowed(repository) if repository else InForce()
     envelope = compose(rules, kind, own.narrowings)
-    if not preview and (problem := unreachable(envelope, intent, repository)):
-        raise refusal(f"destinations.{envelope.destination.name}", problem)
+    if not preview and (problem := _unreachable(envelope, intent, repository)):
+        raise _refusal(f"destinations.{envelope.destination.name}", problem)
     if model and choices.prices and envelope.loop.budget.cost is not None and not preview:
         check_price(model, choices.prices)
     here = not choices.runs_anywhere and environment in (None, choices.default_environment)
-    running = Running() if preview else plan_running(envelope, choices.running, repository, here)
+    running = Running() if preview else _plan_running(envelope, choices.running, repository, here)
     caveats = (
         *intent.caveats,
         *own.notices,
-        *running_caveats(envelope, running),
+        *_running_caveats(envelope, running),
         *_unopenable(rules, envelope, running, repository),
     )
     return Opened(
@@ -138,11 +140,11 @@ def plan_under(
 
 
 def _unopenable(rules: Rules, parent: Envelope, running: Running, repository: PinnedRepository | None) -> Iterator[str]:
-    """Said at the start, while opening the flight again costs nothing."""
+    """Warnings of child flights that could not open, given now, while opening this one again costs nothing."""
     for kind in parent.destination.opens:
         child = compose(rules, kind)
         try:
-            plan_running(child, handed_down(running, child), repository, here=False)
+            _plan_running(child, _handed_down(running, child), repository, here=False)
         except BadInput as error:
             yield f"As it was opened, this flight cannot open {kind}. {error}"
 
@@ -164,7 +166,7 @@ def envelope_of(rules: Rules, kind: str | None) -> Envelope:
 
 
 def awaiting_report(envelope: Envelope) -> list[Held]:
-    """Work that is a person's, or an outside agent's, is offered to no runner."""
+    """The hold that keeps runners off work which a person or an outside agent does. Empty for other work."""
     checkpoint = Checkpoint(stage="ready", field=f"loops.{envelope.loop.name}.executor")
     match envelope.loop.executor:
         case "human":
@@ -180,13 +182,13 @@ def _check_subject(envelope: Envelope, intent: Intent, repository: PinnedReposit
         return
     if subject not in envelope.accepts:
         taken = " or ".join(_SUBJECTS[one] for one in envelope.accepts) or "nothing"
-        raise refusal("accepts", f"{envelope.kind} takes {taken}, and this is {_SUBJECTS[subject]}.")
+        raise _refusal("accepts", f"{envelope.kind} takes {taken}, and this is {_SUBJECTS[subject]}.")
     if subject == "repository" and repository is None:
-        raise refusal("accepts", f"{envelope.kind} needs a repository with commits: run it in one, or add --repo.")
+        raise _refusal("accepts", f"{envelope.kind} needs a repository with commits: run it in one, or add --repo.")
 
 
 def _check_source(envelope: Envelope, intent: Intent, repository: PinnedRepository | None) -> None:
-    """What `locate` would fail on is known before the flight opens."""
+    """Refuse now the repository or folders that `locate` would fail on."""
     advice = "needs a repository with commits: commit its files, run this in one, or add --repo."
     if repository and repository.path and repository.commit:
         hidden = envelope.hidden
@@ -202,7 +204,7 @@ def _repository(envelope: Envelope, repository: PinnedRepository | None) -> Pinn
     if repository is None and allowed and len(allowed) == 1:
         return PinnedRepository(name=allowed[0], commit=None)
     if repository and allowed is not None and repository.name.lower() not in map(str.lower, allowed):
-        raise refusal("repositories", f"{repository.name} is not allowed; the rules allow {_listed(allowed)}.")
+        raise _refusal("repositories", f"{repository.name} is not allowed; the rules allow {_listed(allowed)}.")
     return repository
 
 
@@ -215,7 +217,7 @@ def _environment(envelope: Envelope, choices: Choices) -> str | None:
     if named is None and choices.default_environment in allowed:
         return choices.default_environment
     problem = f"{named} is not allowed" if named else "no environment was named"
-    raise refusal("environments", f"{problem}; give --environment one of {_listed(allowed)}.")
+    raise _refusal("environments", f"{problem}; give --environment one of {_listed(allowed)}.")
 
 
 def _model(envelope: Envelope, choices: Choices) -> str | None:
@@ -223,12 +225,12 @@ def _model(envelope: Envelope, choices: Choices) -> str | None:
         return None
     pinned = envelope.loop.model
     if pinned and choices.model and (choices.model == NO_MODEL or qualify(choices.model) != qualify(pinned)):
-        raise refusal(f"loops.{envelope.loop.name}.model", f"this work runs on {pinned}, so leave --model out.")
+        raise _refusal(f"loops.{envelope.loop.name}.model", f"this work runs on {pinned}, so leave --model out.")
     named = pinned or choices.model or choices.default_model
     if named is None or named == NO_MODEL:
         return None
     if envelope.models is not None and qualify(named) not in map(qualify, envelope.models):
-        raise refusal("models", f"{named} is not allowed; the rules allow {_listed(envelope.models)}.")
+        raise _refusal("models", f"{named} is not allowed; the rules allow {_listed(envelope.models)}.")
     return qualify(named)
 
 
@@ -236,7 +238,7 @@ def _listed(names: tuple[str, ...]) -> str:
     return ", ".join(names) or "none"
 
 
-def unreachable(envelope: Envelope, intent: Intent, repository: PinnedRepository | None) -> str | None:
+def _unreachable(envelope: Envelope, intent: Intent, repository: PinnedRepository | None) -> str | None:
     destination, has_item = envelope.destination, intent.item is not None
     if destination.kind == "work-item-tracker":
         actions = set(destination.may_perform) - (set() if destination.may_write else {"field", "update"})
@@ -246,15 +248,15 @@ def unreachable(envelope: Envelope, intent: Intent, repository: PinnedRepository
             return "it writes to a work item, and this is none: give an issue's or a ticket's URL."
         if not (envelope.loop.allows("propose-work-item") or default_action(destination, has_item)):
             return "nothing says which field gets the result: list one in `may-write`, or allow `propose-work-item`."
-        return None if has_item else _homeless(intent, repository)
+        return None if has_item else _missing_forge(intent, repository)
     if destination.kind == "check-run" and not isinstance(intent.subject, RunSubject):
         if not (repository and repository.commit):
             return "it posts on a commit, and there is none: run it in a checkout, or add --repo."
-        return _homeless(intent, repository)
+        return _missing_forge(intent, repository)
     return None
 
 
-def _homeless(intent: Intent, repository: PinnedRepository | None) -> str | None:
+def _missing_forge(intent: Intent, repository: PinnedRepository | None) -> str | None:
     from tailplane.forges.git.sites import home_of
 
     try:
@@ -264,20 +266,20 @@ def _homeless(intent: Intent, repository: PinnedRepository | None) -> str | None
     return None
 
 
-def plan_running(envelope: Envelope, asked: Running, repository: PinnedRepository | None, here: bool) -> Running:
+def _plan_running(envelope: Envelope, asked: Running, repository: PinnedRepository | None, here: bool) -> Running:
     """`here` is whether this machine would run the flight, and so whether its sandbox matters."""
     loop, field = envelope.loop, f"loops.{envelope.loop.name}.tests"
     ruled, given = (loop.tests or "").strip(), (asked.tests or "").strip()
     if ruled and given and given != ruled:
-        raise refusal(field, f"the rules fix the test command as `{ruled}`, so leave --tests out.")
+        raise _refusal(field, f"the rules fix the test command as `{ruled}`, so leave --tests out.")
     tests, demanding = ruled or given or None, _demanding_tests(envelope)
     if demanding and not tests:
-        raise refusal(
+        raise _refusal(
             f"obligations.{demanding[0]}",
             f"the tests must pass, and no command runs them: add --tests COMMAND, or set `{field}` in the rules.",
         )
     if demanding and not (repository and repository.commit):
-        raise refusal(
+        raise _refusal(
             f"obligations.{demanding[0]}", "the tests need a repository with commits: run this in one, or add --repo."
         )
     if tests and (demanding or loop.allows("run-tests")) and here and not asked.unsandboxed:
@@ -287,7 +289,7 @@ def plan_running(envelope: Envelope, asked: Running, repository: PinnedRepositor
     return Running(tests=tests, unsandboxed=asked.unsandboxed)
 
 
-def running_caveats(envelope: Envelope, running: Running) -> list[str]:
+def _running_caveats(envelope: Envelope, running: Running) -> list[str]:
     if running.unsandboxed:
         return ["Opened with --unsandboxed: any code that it runs has the user's own files and network."]
     if "run-tests" in envelope.loop.moves and not running.tests:
@@ -295,12 +297,12 @@ def running_caveats(envelope: Envelope, running: Running) -> list[str]:
     return []
 
 
-def handed_down(parents: Running, child: Envelope) -> Running:
-    """To a flight that another opens. Its own rules' test command comes first."""
+def _handed_down(parents: Running, child: Envelope) -> Running:
+    """A child flight runs its parent's test command, unless its own rules name one."""
     return Running(tests=None if child.loop.tests else parents.tests, unsandboxed=parents.unsandboxed)
 
 
-def refusal(field: str, sentence: str) -> BadInput:
+def _refusal(field: str, sentence: str) -> BadInput:
     return BadInput(f"Refused at created, by `{field}`: {sentence}")
 
 
@@ -313,5 +315,5 @@ def _demanding_tests(envelope: Envelope) -> list[str]:
         if not (lack := unproduced(envelope.obligations[name], envelope)):
             names.append(name)
         elif loop.allows("edit") or loop.allows("write"):
-            raise refusal("produces", f"without `{lack[0]}`, `{name}` would never check the tests: add it.")
+            raise _refusal("produces", f"without `{lack[0]}`, `{name}` would never check the tests: add it.")
     return names

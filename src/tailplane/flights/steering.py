@@ -25,7 +25,7 @@ from tailplane.facts.standing import awaits_mending
 from tailplane.flights.destinations.flights import catch_up_narrowings
 from tailplane.flights.destinations.table import LANDERS
 from tailplane.flights.leases import release
-from tailplane.flights.opening import Choices, awaiting_report, envelope_of, handed_down, plan_flight
+from tailplane.flights.opening import awaiting_report, inherited_choices, plan_flight
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.flights.settling import judge
 from tailplane.reports.markdown import report_as_finding
@@ -62,8 +62,8 @@ def resume(
 ) -> int:
     """Make the work ready to be carried on, from wherever it stands. Gives the flight that does so."""
     _check_length(note)
-    if left_edits(facts := [entry.fact for entry in store.records.entries(flight)]):
-        return continue_flight(store, flight, facts, person, note, fresh=fresh)
+    if _left_edits(facts := [entry.fact for entry in store.records.entries(flight)]):
+        return _continue_flight(store, flight, facts, person, note, fresh=fresh)
     if store.records.standing(flight).waiting == "person":
         catch_up_narrowings(store, flight)
     with _open_record(store, flight, attempt) as record:
@@ -133,7 +133,7 @@ def answer(
 
 
 def _what_was_wrong(facts: Sequence[Fact]) -> str:
-    """A hold names only its gravest cause, and the next attempt should hear of every one."""
+    """Every violated obligation, for the next attempt. The hold itself names only the gravest cause."""
     held, evaluated = newest(facts, Held), newest(facts, Evaluated)
     assert held, "A flight with no lease and no ending waits on someone."
     assert evaluated, "Work is judged before it is held."
@@ -174,16 +174,15 @@ def _repository_path(written: str) -> str:
     return path
 
 
-# Carries the edits of a flight that failed or was stopped into a new flight. The ending itself stands.
-
-
-def left_edits(facts: Sequence[Fact]) -> bool:
+def _left_edits(facts: Sequence[Fact]) -> bool:
     ended = newest(facts, Ended)
     return ended is not None and ended.ending in ("failed", "grounded") and has_edits(facts)
 
 
-def continue_flight(store: Store, flight: int, facts: Sequence[Fact], person: Person, note: str, *, fresh: bool) -> int:
-    """The new flight has the same task and commit, under the rules that are now in force."""
+def _continue_flight(
+    store: Store, flight: int, facts: Sequence[Fact], person: Person, note: str, *, fresh: bool
+) -> int:
+    """Carry an ended flight's edits into a new one, with the same task and commit and the rules now in force."""
     _check_not_continued(flight, facts)
     planned = _planned_again(store, opening_of(facts))
     if not all(map(store.blobs.holds, blobs_named(planned))):
@@ -206,17 +205,7 @@ def _check_not_continued(flight: int, facts: Sequence[Fact]) -> None:
 
 
 def _planned_again(store: Store, earlier: Opened) -> Opened:
-    kind = earlier.envelope.kind
-    choices = Choices(
-        # It stays its opener's, who could otherwise approve their own work once someone else had resumed it.
-        Person(earlier.by),
-        kind,
-        default_model=earlier.model,
-        environment=earlier.environment,
-        running=handed_down(earlier.running, envelope_of(rules_in_force(store), kind)),
-        runs_anywhere=True,
-        redactions=earlier.redactions,
-    )
+    choices = inherited_choices(rules_in_force(store), earlier, earlier.envelope.kind)
     planned = plan_flight(store, choices, earlier.intent, earlier.repository)
     return planned.model_copy(update={"note": earlier.note, "ancestors": earlier.ancestors})
 

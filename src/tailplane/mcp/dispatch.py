@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,7 +14,7 @@ from tailplane.agent.toolbox import TOOLS, Arguments
 from tailplane.facts.errors import BadInput, TailplaneError
 from tailplane.flights.intents.builds import BuildRequest
 from tailplane.flights.intents.previews import window_of
-from tailplane.flights.opening import envelope_of
+from tailplane.flights.opening import Options, envelope_of
 from tailplane.logs.redaction import Redactor
 from tailplane.mcp.tools import FOR_DIAGNOSING, Diagnose, Locate, OnFlight, OpenInvestigation, RecordRound, Window
 from tailplane.reports.view import FlightView
@@ -36,24 +36,34 @@ class Hosting(Protocol):
     def close_forgotten(self) -> None: ...
 
 
-class Dispatcher(ABC):
-    """A subclass knows where the flights are."""
+class Flights(Protocol):
+    """`LocalService`, or the same operations on a server."""
 
-    def __init__(self, host: Hosting, redactor: Redactor, minimal: bool) -> None:
-        self.host = host
-        self.minimal = minimal
-        self._redactor = redactor
+    @property
+    def redactor(self) -> Redactor: ...
 
-    @abstractmethod
     def rules(self) -> Rules: ...
 
-    @abstractmethod
-    def diagnosed(self, build: BuildRequest) -> FlightView:
-        """Open a diagnosis, and wait until it ends or waits."""
+    def open(self, written: str, repo: Path | None, paths: Sequence[str], options: Options) -> int: ...
+
+    def open_build(self, build: BuildRequest, options: Options) -> int: ...
+
+    def view(self, flight: int) -> FlightView: ...
+
+
+class Dispatcher(ABC):
+    """The agent names no model in any call, so only one that the user set can be spent."""
+
+    def __init__(self, flights: Flights, host: Hosting, minimal: bool) -> None:
+        self.host, self.minimal = host, minimal
+        self._flights, self._redactor = flights, flights.redactor
 
     @abstractmethod
-    def opened(self, request: OpenInvestigation, goal: str) -> tuple[int, Reply]:
-        """The new flight and its briefing."""
+    def wait_for(self, flight: int) -> None:
+        """Return once the flight ends or waits."""
+
+    def brief(self, flight: int) -> Reply:
+        return self.host.brief(flight)
 
     def answer(self, name: str, arguments: Mapping[str, Any]) -> CallToolResult:
         try:
@@ -87,18 +97,23 @@ class Dispatcher(ABC):
         raise BadInput("There is no such tool: list the tools again.")
 
     def _open(self, request: OpenInvestigation) -> CallToolResult:
-        if not (goal := self._redactor.redact(request.goal.strip())):
+        if not request.goal.strip():
             raise BadInput("The goal is empty: say what the investigation must find out.")
-        if envelope_of(self.rules(), request.kind).loop.executor != "host":
+        if envelope_of(self._flights.rules(), request.kind).loop.executor != "host":
             raise BadInput(f"The work kind {request.kind} is not an outside agent's: name one with `executor: host`.")
-        flight, reply = self.opened(request, goal)
+        repo, options = Path(request.repo) if request.repo else None, Options(request.kind)
+        if request.log:
+            flight = self._flights.open_build(BuildRequest(request.log, repo, goal=request.goal), options)
+        else:
+            flight = self._flights.open(request.goal, repo, request.paths or (), options)
+        reply = self.brief(flight)
         return _as_text(reply) if reply.refused else _as_json({"flight": flight, "briefing": reply.text})
 
     def _locate(self, request: Locate) -> CallToolResult:
         from tailplane.flights.intents.previews import locate_item
 
         repo = Path(request.repo) if request.repo else None
-        paths, hidden = request.paths or (), self.rules().root.context.hidden or ()
+        paths, hidden = request.paths or (), self._flights.rules().root.context.hidden or ()
         commit, located, notice = locate_item(request.item, repo, paths, request.top, self._redactor, hidden)
         places = located.model_dump(mode="json", exclude={"kind"})
         return _as_json({"commit": commit, **places, **({"notice": notice} if notice else {})})
@@ -106,7 +121,10 @@ class Dispatcher(ABC):
     def _diagnose(self, request: Diagnose) -> CallToolResult:
         repo = Path(request.repo) if request.repo else None
         more = tuple(request.more_logs or ())
-        view = self.diagnosed(BuildRequest(request.source, repo, request.base, request.baseline, more_logs=more))
+        build = BuildRequest(request.source, repo, request.base, request.baseline, more_logs=more)
+        flight = self._flights.open_build(build, Options("diagnose"))
+        self.wait_for(flight)
+        view = self._flights.view(flight)
         if view.ending == "failed":
             return _as_text(Reply(f"Flight {view.flight} failed. {view.reason}", refused=True))
         return _as_json(view.model_dump(mode="json"))

@@ -19,37 +19,37 @@ _DIAGNOSING = "When a CI build or a test run fails, call diagnose before you rea
 _INVESTIGATING = "For a question whose answer must cite its evidence, call open_investigation."
 
 
-def build_server(desk: Dispatcher) -> Server[Any]:
+def build_server(dispatcher: Dispatcher) -> Server[Any]:
     # These locks are fair, so calls that a host sends together run in the order that they were sent.
     queues: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
     async def list_tools(_: ServerRequestContext[Any], __: PaginatedRequestParams | None) -> ListToolsResult:
-        return ListToolsResult(tools=offers(await run_sync(desk.rules), desk.minimal))
+        return ListToolsResult(tools=offers(await run_sync(dispatcher.rules), dispatcher.minimal))
 
     async def call_tool(_: ServerRequestContext[Any], call: CallToolRequestParams) -> CallToolResult:
         arguments = call.arguments or {}
         async with queues[str(arguments["flight"])] if "flight" in arguments else nullcontext():
-            return await run_sync(desk.answer, call.name, arguments)
+            return await run_sync(dispatcher.answer, call.name, arguments)
 
     return Server(
         "tailplane",
         version=version("tailplane"),
-        instructions=_DIAGNOSING if desk.minimal else f"{_DIAGNOSING} {_INVESTIGATING}",
+        instructions=_DIAGNOSING if dispatcher.minimal else f"{_DIAGNOSING} {_INVESTIGATING}",
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
 
-async def serve(desk: Dispatcher) -> None:
+async def serve(dispatcher: Dispatcher) -> None:
     """Until the host hangs up."""
-    server = build_server(desk)
+    server = build_server(dispatcher)
     async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
-        tasks.start_soon(_sweep, desk)
+        tasks.start_soon(_sweep, dispatcher)
         await server.run(incoming, outgoing, server.create_initialization_options())
         tasks.cancel_scope.cancel()
 
 
-async def _sweep(desk: Dispatcher) -> None:
+async def _sweep(dispatcher: Dispatcher) -> None:
     while True:
-        await run_sync(desk.host.close_forgotten)
+        await run_sync(dispatcher.host.close_forgotten)
         await anyio.sleep(_SECONDS_BETWEEN_SWEEPS)

@@ -6,6 +6,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from tailplane.drivers.carrier import Carrier
+from tailplane.facts.people import Person
+from tailplane.flights.service import ServerService
 from tailplane.runner.equipment import Equipment
 from tailplane.settings import Settings
 from tailplane.store.home import Store
@@ -18,7 +20,11 @@ class Site:
     equipment: Equipment
     carrier: Carrier
 
+    def service(self, person: Person) -> ServerService:
+        return ServerService(self.store, self.settings, self.equipment.redactor, person)
+
     def redacted(self, typed: str) -> str:
+        """For text on its way out, such as an error. The service redacts what comes in."""
         return self.equipment.redactor.redact(typed.encode(errors="replace").decode())
 
 

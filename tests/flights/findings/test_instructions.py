@@ -5,8 +5,8 @@ import pytest
 from tailplane.agent.prompting.text import estimate_tokens, fence
 from tailplane.facts.findings import Disputed
 from tailplane.facts.lifecycle import Ended
-from tailplane.mcp.local_backend import Desk
-from tailplane.settings import load_settings
+from tailplane.flights.service import LocalService
+from tailplane.mcp.local_backend import LocalDispatcher
 from tests.flights.findings.support import cited, opened, pinned, proposal
 from tests.support.cli import SHOP_LOG, as_json, tailplane
 from tests.support.forges.git_folder import GitFolder
@@ -88,7 +88,7 @@ def test_a_first_pass_reaches_the_next_diagnosis(field):
 
 
 def test_an_outside_agent_is_handed_findings_and_the_record_says_so(field):
-    desk = Desk(field.store, load_settings())
+    desk = LocalDispatcher(LocalService())
 
     def briefing():
         return desk.answer("open_investigation", {"goal": "Why?", "log": str(SHOP_LOG)}).structured_content["briefing"]

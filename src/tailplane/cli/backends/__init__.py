@@ -1,28 +1,24 @@
 """Where the flights are: in this machine's store, or on the server that TAILPLANE_URL names."""
 
-import os
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
-from tailplane.facts.errors import BadInput
+from tailplane.cli.options import server_url
 
 if TYPE_CHECKING:
-    from tailplane.cli.backends.protocol import Plane
+    from tailplane.cli.backends.local import LocalBackend
+    from tailplane.cli.backends.remote import RemoteBackend
+
+    # mypy checks each call of a command against both, so neither can lack an operation that is used.
+    Backend = LocalBackend | RemoteBackend
 
 
-def server_url() -> str:
-    return os.environ.get("TAILPLANE_URL", "").strip()
-
-
-def require_local(what: str) -> None:
+def current_backend(redact: list[str] | None = None) -> Backend:
     if server_url():
-        raise BadInput(f"`{what}` works only on this machine's own store: unset TAILPLANE_URL to use it.")
+        from tailplane.cli.backends.remote import RemoteBackend
 
+        return RemoteBackend(redact)
+    from tailplane.cli.backends.local import LocalBackend
 
-def control_plane(redact: list[str] | None = None) -> "Plane":
-    if server_url():
-        from tailplane.cli.backends.remote import RemotePlane
-
-        return RemotePlane(redact)
-    from tailplane.cli.backends.local import LocalPlane
-
-    return LocalPlane(redact)
+    return LocalBackend(redact)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from tailplane.cli.backends import server_url
+from tailplane.cli.options import server_url
 from tailplane.drivers.server_client import ServerClient, refusal_detail
 from tailplane.facts.errors import BadInput, Damaged, Pruned, ServiceError, TailplaneError
 

@@ -8,7 +8,6 @@ from itertools import chain, dropwhile
 from pathlib import Path
 
 from tailplane.cli.backends.client import Client
-from tailplane.cli.backends.protocol import Flags, Plane
 from tailplane.cli.output import complain
 from tailplane.cli.render.console import terminal
 from tailplane.cli.render.trace import Trace
@@ -17,16 +16,20 @@ from tailplane.facts.fleet import Staffing
 from tailplane.facts.lifecycle import Leased
 from tailplane.facts.record import Entry, Fact
 from tailplane.flights.intents.builds import BuildRequest
+from tailplane.flights.opening import Options
 from tailplane.flights.queries.changes import Change
 from tailplane.flights.queries.listing import intent_keys
 from tailplane.flights.queries.verifying import RecordCheck
 from tailplane.flights.rulebook.applying import Application
 from tailplane.flights.rulebook.folders import Forecast
+from tailplane.logs.redaction import Redactor
+from tailplane.own_secrets import redactor_for
 from tailplane.reports.gates import Gate
 from tailplane.reports.view import FlightView
 from tailplane.rules.compare import Comparison
 from tailplane.rules.documents import Rules
 from tailplane.rules.loading.parsing import parse_rules
+from tailplane.settings import load_settings
 from tailplane.store.accounts import Account, Kind, Token
 from tailplane.store.indexes.airspace import Registered
 from tailplane.store.indexes.sightings import Recurring
@@ -34,32 +37,48 @@ from tailplane.store.rule_versions import Version
 from tailplane.web.api import shapes
 from tailplane.web.api.shapes import Facts, Issued, ListedAccount, Revoked
 
-# Stands in where no gate is open, so that the server says why.
+# The hash that is sent when no gate is open, so that the server answers with the reason.
 _NO_WORK = "0" * 64
+# Seconds that a flight may wait for a runner before the command leaves it. An environment may have no runner at all.
+PATIENCE = 300.0
+PATIENCE_FOR_AN_ENVIRONMENT = 15.0
+_POLL_SECONDS = 5.0
 
 
-class RemotePlane(Plane):
-    _seen = 0
-    """The last fact from before this command, where its trace starts."""
+class RemoteBackend:
+    """`LocalBackend`'s operations, over HTTP. Text is redacted first: only this machine knows its own secrets."""
+
+    def __init__(self, redact: list[str] | None) -> None:
+        self._redact = redact
+        self._seen = 0
+        """The last fact from before this command, where its trace starts."""
 
     @cached_property
     def client(self) -> Client:
         return Client()
 
-    def open(self, intent: str, repo: Path | None, paths: list[str], flags: Flags) -> int:
+    @cached_property
+    def redactor(self) -> Redactor:
+        return redactor_for(load_settings().with_flags(redact=self._redact))
+
+    def redacted(self, typed: str) -> str:
+        return self.redactor.redact(typed.encode(errors="replace").decode())
+
+    def open(self, written: str, repo: Path | None, paths: Sequence[str], options: Options) -> int:
         from tailplane.cli.backends.remote_opening import Opener
 
-        return Opener(self.client, self.redactor, flags).open(intent, repo, paths, self.rules)
+        return Opener(self.client, self.redactor, options).open(written, repo, paths, self.rules)
 
-    def open_build(self, build: BuildRequest, flags: Flags) -> int:
+    def open_build(self, build: BuildRequest, options: Options) -> int:
         from tailplane.cli.backends.remote_opening import Opener
 
-        return Opener(self.client, self.redactor, flags).open_build(build)
+        return Opener(self.client, self.redactor, options).open_build(build)
 
-    def prompt_for(self, build: BuildRequest, flags: Flags) -> str | None:
+    def prompt_for(self, build: BuildRequest, options: Options) -> str | None:
         raise BadInput("`--show-prompt` works only on this machine's own store: unset TAILPLANE_URL to use it.")
 
-    def follow(self, flight: int) -> None:
+    def run_and_trace(self, flight: int) -> None:
+        """Show the trace while the server runs the flight, until it ends or waits. Ctrl-C stops it."""
         try:
             show_trace(self.client, flight, self._seen)
         except KeyboardInterrupt:
@@ -73,27 +92,36 @@ class RemotePlane(Plane):
             raise ServiceError(f"{error} Flight {flight} was not stopped: see `tailplane show {flight}`.") from None
 
     def stop(self, flight: int, reason: str) -> None:
-        self._act(flight, "stop", reason=reason)
+        self._act(flight, "stop", reason=self.redacted(reason))
 
     def withdraw(self, flight: int, reason: str) -> None:
-        self._act(flight, "withdraw", reason=reason)
+        self._act(flight, "withdraw", reason=self.redacted(reason))
 
     def resume(self, flight: int, note: str, *, fresh: bool = False) -> int:
         seen = self.entries(flight)[-1].seq
-        carrying = self.client.post(FlightView, f"/flights/{flight}/resume", note=note, fresh=fresh).flight
+        carrying = self.client.post(
+            FlightView, f"/flights/{flight}/resume", note=self.redacted(note), fresh=fresh
+        ).flight
         self._seen = seen if carrying == flight else 0
         return carrying
 
     def answer(self, flight: int, text: str, changed: list[str] | None) -> None:
-        self._carry_on(flight, "answer", text=text, changed=changed)
+        paths = None if changed is None else [self.redacted(path) for path in changed]
+        self._carry_on(flight, "answer", text=self.redacted(text), changed=paths)
 
     def decide(self, flight: int, obligation: str, reason: str, shown: str | None, *, approved: bool) -> None:
         if shown is None:
             shown = next((gate.shown for gate in self.gates(flight)), _NO_WORK)
-        self._carry_on(flight, "approve" if approved else "reject", obligation=obligation, reason=reason, shown=shown)
+        self._carry_on(
+            flight,
+            "approve" if approved else "reject",
+            obligation=obligation,
+            reason=self.redacted(reason),
+            shown=shown,
+        )
 
     def dispute(self, flight: int, reason: str) -> None:
-        self._act(flight, "dispute", reason=reason)
+        self._act(flight, "dispute", reason=self.redacted(reason))
 
     def _carry_on(self, flight: int, action: str, **body: object) -> None:
         self._seen = self.entries(flight)[-1].seq
@@ -184,12 +212,6 @@ class RemoteAccounts:
             Account(one.name, one.kind, one.roles, one.added_at, one.environments): list(one.tokens)
             for one in self._client.get(list[ListedAccount], f"/accounts/{kind}")
         }
-
-
-# Seconds that a flight may wait for a runner before the command leaves it. An environment may have no runner at all.
-PATIENCE = 300.0
-PATIENCE_FOR_AN_ENVIRONMENT = 15.0
-_POLL_SECONDS = 5.0
 
 
 def show_trace(client: Client, flight: int, after: int) -> None:

@@ -3,22 +3,15 @@
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from pydantic import JsonValue
 
 from tailplane.agent.toolbox import Arguments
 from tailplane.cli.backends.client import Client, Refused
-from tailplane.cli.backends.protocol import Flags
-from tailplane.cli.backends.remote import RemotePlane, until_at_rest
-from tailplane.cli.backends.remote_opening import Opener
+from tailplane.cli.backends.remote import RemoteBackend, until_at_rest
 from tailplane.facts.errors import TailplaneError
-from tailplane.flights.intents.builds import BuildRequest
 from tailplane.logs.redaction import Redactor
 from tailplane.mcp.dispatch import Dispatcher
-from tailplane.mcp.tools import OpenInvestigation
-from tailplane.reports.view import FlightView
-from tailplane.rules.documents import Rules
 from tailplane.runner.hosting import Reply
 
 
@@ -63,27 +56,17 @@ class RemoteHost:
         return value
 
 
-class RemoteDesk(Dispatcher):
-    def __init__(self, plane: RemotePlane, minimal: bool = False) -> None:
-        super().__init__(RemoteHost(plane.client, plane.redactor), plane.redactor, minimal)
-        self._plane = plane
+class RemoteDispatcher(Dispatcher):
+    def __init__(self, backend: RemoteBackend, minimal: bool = False) -> None:
+        super().__init__(backend, RemoteHost(backend.client, backend.redactor), minimal)
+        self._backend = backend
 
-    def rules(self) -> Rules:
-        return self._plane.rules()
+    def wait_for(self, flight: int) -> None:
+        deque(until_at_rest(self._backend.client, flight, after=0), maxlen=0)
 
-    def diagnosed(self, build: BuildRequest) -> FlightView:
-        flight = self._plane.open_build(build, Flags("diagnose", None, None))
-        deque(until_at_rest(self._plane.client, flight, after=0), maxlen=0)
-        return self._plane.view(flight)
-
-    def opened(self, request: OpenInvestigation, goal: str) -> tuple[int, Reply]:
-        repo, flags = Path(request.repo) if request.repo else None, Flags(request.kind, None, None)
-        if request.log:
-            flight = Opener(self._plane.client, self._redactor, flags, goal).open_build(BuildRequest(request.log, repo))
-        else:
-            flight = self._plane.open(request.goal, repo, request.paths or [], flags)
+    def brief(self, flight: int) -> Reply:
         try:
-            return flight, self.host.brief(flight)
+            return self.host.brief(flight)
         except Refused as refusal:
-            self._plane.withdraw(flight, str(refusal))
+            self._backend.withdraw(flight, str(refusal))
             raise

@@ -13,7 +13,6 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from pydantic import BaseModel
 
 from tailplane.cli.backends.client import Client, Refused
-from tailplane.cli.backends.protocol import Flags
 from tailplane.cli.output import complain
 from tailplane.code.checkout import Checkout, from_root
 from tailplane.facts.errors import BadInput
@@ -22,25 +21,26 @@ from tailplane.flights.intents.builds import BuildRequest, base_commit, checkout
 from tailplane.flights.intents.files import display_name, opened_logs, store_reports
 from tailplane.flights.intents.resolving import check_written, is_a_ticket, means_a_file, refuse_for_a_build
 from tailplane.flights.intents.tickets import file_key, read_ticket
-from tailplane.flights.opening import envelope_of
+from tailplane.flights.opening import Options, envelope_of
 from tailplane.logs.reading.archives import RawLog
 from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.view import FlightView
 from tailplane.rules.documents import Rules
 
+_NAME_CHARS = 300
+
 
 class Opener:
-    def __init__(self, client: Client, redactor: Redactor, flags: Flags, goal: str = "") -> None:
-        if flags.running not in (None, Running()):
+    def __init__(self, client: Client, redactor: Redactor, options: Options) -> None:
+        if options.running != Running():
             raise BadInput("A server takes no --tests or --unsandboxed: leave it out, and name the tests in the rules.")
-        self._client, self._redactor, self._flags = client, redactor, flags
-        self._goal = goal
-        self._upload = Uploader(client, redactor)
+        self._client, self._redactor, self._options = client, redactor, options
+        self._upload = _Uploader(client, redactor)
 
-    def open(self, written: str, repo: Path | None, paths: list[str], rules: Callable[[], Rules]) -> int:
+    def open(self, written: str, repo: Path | None, paths: Sequence[str], rules: Callable[[], Rules]) -> int:
         check_written(written)
-        accepts, checkout = envelope_of(rules(), self._flags.kind).accepts, checkout_at(repo)
+        accepts, checkout = envelope_of(rules(), self._options.kind).accepts, checkout_at(repo)
         request: dict[str, object]
         if not means_a_file(written, accepts):
             request = {"intent": self._redacted(written)}
@@ -59,7 +59,7 @@ class Opener:
     def open_build(self, build: BuildRequest) -> int:
         checkout = checkout_at(build.repo)
         run = run_asked_for(build, checkout)
-        request: dict[str, object] = {"build": True, "wait": build.wait, "goal": self._goal}
+        request: dict[str, object] = {"build": True, "wait": build.wait, "goal": self._redacted(build.goal.strip())}
         if build.source is not None and not run:
             request |= {"base": base_commit(build.base, checkout, pin_head(checkout))}
             request |= {"logs": [self._upload.log(build.source, *build.more_logs)]}
@@ -89,7 +89,7 @@ class Opener:
             return flight
 
     def _post(self, request: dict[str, object], repository: dict[str, str | None] | None) -> int:
-        chosen = {"kind": self._flags.kind, "model": self._flags.model, "environment": self._flags.environment}
+        chosen = {"kind": self._options.kind, "model": self._options.model, "environment": self._options.environment}
         return self._client.post(FlightView, "/flights", **request, **chosen, repository=repository).flight
 
     def _redacted(self, typed: str) -> str:
@@ -104,17 +104,11 @@ def _repository(checkout: Checkout | None) -> dict[str, str | None] | None:
     return {"name": pinned.name, "host": host, "commit": pinned.commit, "branch": pinned.branch}
 
 
-# Files sent to a server. Each is cleaned and redacted first, since only this machine knows its own secrets.
-
-
-_NAME_CHARS = 300
-
-
 class _Uploaded(BaseModel):
     upload: str
 
 
-class _Held(list[bytes]):
+class _BlobsInMemory(list[bytes]):
     def put(self, blocks: Iterable[bytes]) -> str:
         if (content := b"".join(blocks)) not in self:
             self.append(content)
@@ -122,7 +116,9 @@ class _Held(list[bytes]):
 
 
 @dataclass(frozen=True)
-class Uploader:
+class _Uploader:
+    """Sends files to a server, cleaned and redacted: only this machine knows its own secrets."""
+
     client: Client
     redactor: Redactor
 
@@ -142,7 +138,7 @@ class Uploader:
 
     def reports(self, sources: Sequence[str]) -> list[str]:
         """Only the failed cases are sent."""
-        reports, caveats = store_reports(sources, held := _Held(), self.redactor)
+        reports, caveats = store_reports(sources, held := _BlobsInMemory(), self.redactor)
         for caveat in caveats:
             complain(caveat)
         return [self._send(held[int(report.blob)], report.name, "report") for report in reports]

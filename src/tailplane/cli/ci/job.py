@@ -13,8 +13,9 @@ from tailplane.facts.ci import CiJob, CiRun, Result
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.lifecycle import Admitted
 from tailplane.flights.access import local_person
-from tailplane.flights.intents.builds import BuildRequest, resolve_build
-from tailplane.flights.opening import Choices, open_flight, plan_flight
+from tailplane.flights.intents.builds import BuildRequest
+from tailplane.flights.opening import Options
+from tailplane.flights.service import LocalService
 from tailplane.forges.addresses import parse_run_address
 from tailplane.forges.github import replies
 from tailplane.forges.github.actions import GitHubActions
@@ -26,8 +27,7 @@ from tailplane.reports.markdown import flight_as_markdown
 from tailplane.reports.view import FlightView, view_flight
 from tailplane.runner.equipment import equip
 from tailplane.runner.landing.check_run import resolve_check_run
-from tailplane.settings import NO_MODEL, Settings, home
-from tailplane.store.home import Store
+from tailplane.settings import NO_MODEL, Settings
 
 
 class Trigger(NamedTuple):
@@ -127,17 +127,15 @@ def _superseded(run: CiRun) -> bool:
 
 
 def _diagnose(url: str, own_job: int | None, settings: Settings) -> Iterator[str]:
-    equipment, store = equip(settings), Store(home())
-    intent, repository = resolve_build(BuildRequest(url), store.blobs, equipment.redactor)
+    equipment, service = equip(settings), LocalService(lambda: settings, local_person())
+    intent, repository = service.resolve_build(BuildRequest(url))
     if intent.subject and own_job:
         intent = intent.model_copy(update={"subject": intent.subject.model_copy(update={"own_job": own_job})})
 
     def fly(model: str | None) -> tuple[FlightView, bool]:
-        flight = open_flight(
-            store, plan_flight(store, Choices.of(local_person(), settings, KIND, model), intent, repository)
-        )
-        carry(store, flight, equipment)
-        entries = store.records.entries(flight)
+        flight = service.open_resolved(Options(KIND, model), intent, repository)
+        carry(service.store, flight, equipment)
+        entries = service.entries(flight)
         return view_flight(flight, entries), any(isinstance(entry.fact, Admitted) for entry in entries)
 
     try:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane
+from tailplane.cli.backends import current_backend
 from tailplane.cli.options import FlightNumber, Json
 from tailplane.cli.output import complain, print_json
 
@@ -23,7 +23,7 @@ def diff(flight: FlightNumber, attempt: Attempt = None, as_json: Json = False) -
     from tailplane.cli.render.proposals import print_diff
     from tailplane.reports.patches import readable_patch
 
-    change = control_plane().change(flight, attempt)
+    change = current_backend().change(flight, attempt)
     if as_json:
         commit = change.repository.commit if change.repository else None
         text = readable_patch(change.patch)
@@ -51,7 +51,7 @@ def apply(
     from tailplane.cli.render.proposals import print_changed
     from tailplane.flights.queries.changes import apply_change
 
-    change = control_plane().change(flight, attempt)
+    change = current_backend().change(flight, attempt)
     root, paths = apply_change(change, repo or Path.cwd())
     if as_json:
         print_json({"flight": flight, "repo": str(root), "paths": paths, "accepted": change.accepted})

@@ -2,8 +2,7 @@
 
 import typer
 
-from tailplane.cli.backends import require_local
-from tailplane.cli.options import Model, Redact
+from tailplane.cli.options import Model, Redact, require_local
 from tailplane.facts.errors import TailplaneError
 from tailplane.reports.escaping import code_block, markdown_text
 

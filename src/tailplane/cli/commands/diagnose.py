@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane
+from tailplane.cli.backends import current_backend
 from tailplane.cli.options import Baseline, Environment, Json, Markdown, Model, Redact, Repo
 from tailplane.cli.output import complain, print_json
 from tailplane.reports.escaping import printable
@@ -48,23 +48,23 @@ def diagnose(
     as_markdown: Markdown = False,
 ) -> None:
     """Say what failed in a build, why, and what to do."""
-    from tailplane.cli.backends.protocol import Flags
     from tailplane.cli.flying import opening, see_through
     from tailplane.facts.errors import BadInput
     from tailplane.flights.intents.builds import BuildRequest
+    from tailplane.flights.opening import Options
 
     if deep and kind:
         raise BadInput("--deep flies the work kind diagnose-deep, and --kind names one too: give one of them.")
     kind = kind or ("diagnose-deep" if deep else "diagnose")
-    plane, flags = control_plane(redact), Flags(kind, model, environment)
+    backend, options = current_backend(redact), Options(kind, model, environment)
     source, more = (sources[0], tuple(sources[1:])) if sources else (None, ())
     build = BuildRequest(source, repo, base, baseline, tuple(base_log or ()), tuple(junit or ()), wait, more)
     with opening():
         if show_prompt:
-            _print_prompt(plane.prompt_for(build, flags), as_json)
+            _print_prompt(backend.prompt_for(build, options), as_json)
             return
-        flight = plane.open_build(build, flags)
-    see_through(plane, flight, as_json, as_markdown)
+        flight = backend.open_build(build, options)
+    see_through(backend, flight, as_json, as_markdown)
 
 
 def _print_prompt(prompt: str | None, as_json: bool) -> None:

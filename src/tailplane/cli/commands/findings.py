@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane
+from tailplane.cli.backends import current_backend
 from tailplane.cli.options import FlightNumber, Json, Repo
 from tailplane.cli.output import DONE, FAILED, print_json
 
@@ -18,8 +18,8 @@ def verify(flight: FlightNumber, repo: Repo = None, as_json: Json = False) -> No
     from tailplane.cli.render.findings import print_verification
     from tailplane.flights.queries.verifying import check_files
 
-    plane = control_plane()
-    result = check_files(plane.check_record(flight), repo, plane.redactor.redact)
+    backend = current_backend()
+    result = check_files(backend.check_record(flight), repo, backend.redactor.redact)
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:
@@ -36,9 +36,9 @@ def dispute(
     """Record that a flight's finding is wrong. Later flights are told why."""
     from tailplane.cli.flying import show_flight
 
-    plane = control_plane()
-    plane.dispute(flight, plane.redacted(reason))
+    backend = current_backend()
+    backend.dispute(flight, reason)
     if as_json:
-        show_flight(plane.view(flight), as_json)
+        show_flight(backend.view(flight), as_json)
     else:
         print(f"Flight {flight}'s finding is disputed. Your reason goes with it to every flight that is handed it.")

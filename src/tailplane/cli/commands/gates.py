@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane
+from tailplane.cli.backends import current_backend
 from tailplane.cli.options import FlightNumber, Json
 from tailplane.cli.output import print_json
 
@@ -24,7 +24,7 @@ def gates(
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.gates import print_gates
 
-    found = control_plane().gates(flight)
+    found = current_backend().gates(flight)
     if as_json:
         print_json([gate.model_dump(mode="json") for gate in found])
     else:
@@ -60,6 +60,6 @@ def reject(
 def _answer(flight: int, obligation: str, reason: str, shown: str | None, as_json: bool, *, approved: bool) -> None:
     from tailplane.cli.flying import see_through
 
-    plane = control_plane()
-    plane.decide(flight, obligation, plane.redacted(reason), shown, approved=approved)
-    see_through(plane, flight, as_json)
+    backend = current_backend()
+    backend.decide(flight, obligation, reason, shown, approved=approved)
+    see_through(backend, flight, as_json)

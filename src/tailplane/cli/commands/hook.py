@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from tailplane.cli.backends import require_local
+from tailplane.cli.options import require_local
 from tailplane.cli.output import complain, print_json
 
 app = typer.Typer()

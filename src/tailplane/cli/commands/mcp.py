@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tailplane.cli.backends import server_url
-from tailplane.cli.options import Redact
+from tailplane.cli.options import Redact, server_url
 from tailplane.cli.output import STOPPED
 
 if TYPE_CHECKING:
@@ -27,12 +26,12 @@ def mcp(
     from tailplane.mcp.server import serve
     from tailplane.store.sqlite import close_open_files
 
-    desk = _desk(minimal, redact)
+    dispatcher = _dispatcher(minimal, redact)
 
     def leave(*_: object) -> None:
         # An orderly exit would wait on the thread that reads standard input. A call cut off here is safe to repeat.
         try:
-            desk.host.hang_up()
+            dispatcher.host.hang_up()
         finally:
             close_open_files()
             os._exit(STOPPED)
@@ -40,18 +39,17 @@ def mcp(
     for number in signal.valid_signals():
         if signal.getsignal(number) == signal.default_int_handler:
             signal.signal(number, leave)
-    anyio.run(serve, desk)
-    desk.host.hang_up()
+    anyio.run(serve, dispatcher)
+    dispatcher.host.hang_up()
 
 
-def _desk(minimal: bool, redact: list[str] | None) -> "Dispatcher":
+def _dispatcher(minimal: bool, redact: list[str] | None) -> "Dispatcher":
     if server_url():
-        from tailplane.cli.backends.remote import RemotePlane
-        from tailplane.cli.backends.remote_mcp import RemoteDesk
+        from tailplane.cli.backends.remote import RemoteBackend
+        from tailplane.cli.backends.remote_mcp import RemoteDispatcher
 
-        return RemoteDesk(RemotePlane(redact), minimal)
-    from tailplane.mcp.local_backend import Desk
-    from tailplane.settings import home, load_settings
-    from tailplane.store.home import Store
+        return RemoteDispatcher(RemoteBackend(redact), minimal)
+    from tailplane.cli.backends.local import LocalBackend
+    from tailplane.mcp.local_backend import LocalDispatcher
 
-    return Desk(Store(home()), load_settings().with_flags(redact=redact), minimal)
+    return LocalDispatcher(LocalBackend(redact), minimal)

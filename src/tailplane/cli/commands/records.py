@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane, require_local
-from tailplane.cli.options import FlightNumber, Json, Markdown
+from tailplane.cli.backends import current_backend
+from tailplane.cli.options import FlightNumber, Json, Markdown, require_local
 from tailplane.cli.output import print_json
 from tailplane.facts.errors import BadInput, needing_room
 
@@ -28,7 +28,7 @@ def flights(
     from tailplane.cli.render.listing import print_flights, print_more
 
     limit = limit or (None if as_json else 20)
-    found = control_plane().flights(intent, limit + 1 if limit else None)
+    found = current_backend().flights(intent, limit + 1 if limit else None)
     if as_json:
         print_json([view.model_dump(mode="json") for view in found[:limit]])
     else:
@@ -53,7 +53,7 @@ def show(
     from tailplane.cli.render.trace import print_context
     from tailplane.reports.view import view_flight
 
-    entries = control_plane().entries(flight)
+    entries = current_backend().entries(flight)
     view = view_flight(flight, entries)
     if as_json or as_markdown:
         show_flight(view, as_json, as_markdown)
@@ -70,7 +70,7 @@ def facts(flight: FlightNumber, as_json: Json = False) -> None:
     from tailplane.cli.render.listing import print_facts
     from tailplane.reports.view import entry_as_json
 
-    entries = control_plane().entries(flight)
+    entries = current_backend().entries(flight)
     if as_json:
         print_json([entry_as_json(entry) for entry in entries])
     else:
@@ -91,12 +91,12 @@ def replay(
     from tailplane.cli.render.trace import play
     from tailplane.reports.view import entry_as_json, view_flight
 
-    plane = control_plane()
-    entries = plane.entries(flight)
+    backend = current_backend()
+    entries = backend.entries(flight)
     if as_json:
         print_json([entry_as_json(entry) for entry in entries])
         return
-    play(terminal(), entries, partial(plane.output, flight), speed)
+    play(terminal(), entries, partial(backend.output, flight), speed)
     print_flight(terminal(), view_flight(flight, entries))
 
 
@@ -116,7 +116,7 @@ def failures(
     from tailplane.cli.render.console import say, terminal
     from tailplane.cli.render.listing import print_more, print_recurring
 
-    found = control_plane().failures(repository, at_least, min(limit + 1, _MOST_LISTED))
+    found = current_backend().failures(repository, at_least, min(limit + 1, _MOST_LISTED))
     if as_json:
         print_json([to_jsonable_python(failure._asdict()) for failure in found[:limit]])
     else:
@@ -135,7 +135,7 @@ def airspace(as_json: Json = False) -> None:
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.proposals import print_registered
 
-    names = control_plane().airspace()
+    names = current_backend().airspace()
     if as_json:
         print_json([to_jsonable_python(one._asdict()) for one in names])
     else:
@@ -163,7 +163,7 @@ def export(
         raise BadInput("--json and `-o -` both write to stdout: give -o a file.")
     if redact:
         require_local("export --redact")
-    page = control_plane(redact).export(flight)
+    page = current_backend(redact).export(flight)
     if file == Path("-"):
         sys.stdout.buffer.write(page)
         sys.stdout.buffer.flush()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane
+from tailplane.cli.backends import current_backend
 from tailplane.cli.options import Json
 from tailplane.cli.output import DONE, WAITING, complain, print_json
 from tailplane.reports.escaping import one_line
@@ -86,7 +86,7 @@ def schema(
 
 
 def _in_force() -> "Rules":
-    return control_plane().rules()
+    return current_backend().rules()
 
 
 @rules.command()
@@ -102,10 +102,10 @@ def diff(
     from tailplane.rules.documents import NARROWINGS
 
     if new:
-        forecast = compare_folders(old, new, lambda: control_plane().rules())
+        forecast = compare_folders(old, new, lambda: current_backend().rules())
     else:
         texts = read_folder(old)
-        forecast = control_plane().compare_rules(texts)
+        forecast = current_backend().compare_rules(texts)
         if any(name.startswith(NARROWINGS) for name in texts):
             complain("Narrowings were checked and not compared: name the old folder too.")
     if as_json:
@@ -126,14 +126,14 @@ def apply(
     from tailplane.flights.rulebook.folders import read_folder
     from tailplane.rules.documents import NARROWINGS
 
-    texts, plane = read_folder(folder), control_plane()
-    application = plane.apply_rules(texts)
+    texts, backend = read_folder(folder), current_backend()
+    application = backend.apply_rules(texts)
     if any(name.startswith(NARROWINGS) for name in texts):
         complain("Narrowings were checked and not applied: commit them to .tailplane/narrowings/ in their repository.")
     if as_json:
         print_json(application.model_dump(mode="json"))
     else:
-        waiting = plane.view(application.flight) if application.flight else None
+        waiting = backend.view(application.flight) if application.flight else None
         print_application(terminal(), application, waiting)
     raise typer.Exit(DONE if application.applied else WAITING)
 
@@ -152,14 +152,14 @@ def history(
     from tailplane.cli.render.rules import print_history
     from tailplane.reports.escaping import printable
 
-    plane = control_plane()
+    backend = current_backend()
     if document is not None and version is not None:
-        one = plane.rule_version(document, version, repository)
+        one = backend.rule_version(document, version, repository)
         if as_json:
             print_json(one.summary() | {"text": one.text})
         else:
             print(printable((one.text or "").replace("\r\n", "\n").removesuffix("\n")))
     elif as_json:
-        print_json([one.summary() for one in plane.rule_history(document, repository)])
+        print_json([one.summary() for one in backend.rule_history(document, repository)])
     else:
-        print_history(terminal(), plane.rule_history(document, repository))
+        print_history(terminal(), backend.rule_history(document, repository))

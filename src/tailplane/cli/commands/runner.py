@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane
+from tailplane.cli.backends import current_backend
 from tailplane.cli.options import Json
 from tailplane.cli.output import print_json
 from tailplane.facts.errors import BadInput, needing_extra
@@ -80,7 +80,7 @@ def labels(as_json: Json = False) -> None:
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.listing import print_staffing
 
-    staffing = control_plane().staffing()
+    staffing = current_backend().staffing()
     if as_json:
         print_json(staffing.model_dump(mode="json"))
     else:

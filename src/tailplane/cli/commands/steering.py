@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tailplane.cli.backends import control_plane
+from tailplane.cli.backends import current_backend
 from tailplane.cli.options import (
     Detach,
     Environment,
@@ -42,18 +42,15 @@ def fly(
     as_json: Json = False,
 ) -> None:
     """Open a flight of any kind, and run it until it ends or waits."""
-    from tailplane.cli.backends.protocol import Flags
     from tailplane.cli.flying import opening, see_through
-    from tailplane.facts.errors import BadInput
     from tailplane.facts.testing import Running
+    from tailplane.flights.opening import Options
 
-    plane = control_plane(redact)
-    if tests and plane.redacted(tests) != tests:
-        raise BadInput("--tests holds a secret, which the record and the agent's code would see: remove it.")
-    flags = Flags(kind, model, environment, Running(tests=tests, unsandboxed=unsandboxed))
+    backend = current_backend(redact)
+    options = Options(kind, model, environment, Running(tests=tests, unsandboxed=unsandboxed))
     with opening():
-        flight = plane.open(intent, repo, paths or [], flags)
-    see_through(plane, flight, as_json, detach=detach)
+        flight = backend.open(intent, repo, paths or [], options)
+    see_through(backend, flight, as_json, detach=detach)
 
 
 @app.command()
@@ -61,9 +58,9 @@ def stop(flight: FlightNumber, reason: Reason = "", as_json: Json = False) -> No
     """End an open flight. It keeps its trace, and leaves no result."""
     from tailplane.cli.flying import show_flight
 
-    plane = control_plane()
-    plane.stop(flight, plane.redacted(reason))
-    show_flight(plane.view(flight), as_json)
+    backend = current_backend()
+    backend.stop(flight, reason)
+    show_flight(backend.view(flight), as_json)
 
 
 @app.command()
@@ -71,9 +68,9 @@ def withdraw(flight: FlightNumber, reason: Reason = "", as_json: Json = False) -
     """Take back a flight before any work is done on it."""
     from tailplane.cli.flying import show_flight
 
-    plane = control_plane()
-    plane.withdraw(flight, plane.redacted(reason))
-    show_flight(plane.view(flight), as_json)
+    backend = current_backend()
+    backend.withdraw(flight, reason)
+    show_flight(backend.view(flight), as_json)
 
 
 @app.command()
@@ -93,11 +90,11 @@ def resume(
     from tailplane.cli.flying import see_through
     from tailplane.cli.output import complain
 
-    plane = control_plane(redact)
-    carrying = plane.resume(flight, plane.redacted(note), fresh=fresh)
+    backend = current_backend(redact)
+    carrying = backend.resume(flight, note, fresh=fresh)
     if carrying != flight:
         complain(f"Flight {flight} has ended, so it carries on as flight {carrying}.")
-    see_through(plane, carrying, as_json)
+    see_through(backend, carrying, as_json)
 
 
 @app.command()
@@ -119,9 +116,9 @@ def answer(
 
     if changed and changed_nothing:
         raise BadInput("--changed and --changed-nothing contradict each other: give one.")
-    plane = control_plane(redact)
-    plane.answer(flight, plane.redacted(text), [] if changed_nothing else changed or None)
-    see_through(plane, flight, as_json)
+    backend = current_backend(redact)
+    backend.answer(flight, text, [] if changed_nothing else changed or None)
+    see_through(backend, flight, as_json)
 
 
 @app.command()
@@ -140,10 +137,10 @@ def investigate(
     as_markdown: Markdown = False,
 ) -> None:
     """Work out the change that a ticket needs, or answer a question, citing what was read."""
-    from tailplane.cli.backends.protocol import Flags
     from tailplane.cli.flying import opening, see_through
+    from tailplane.flights.opening import Options
 
-    plane = control_plane(redact)
+    backend = current_backend(redact)
     with opening():
-        flight = plane.open(intent, repo, paths or [], Flags(kind, model, environment))
-    see_through(plane, flight, as_json, as_markdown, detach)
+        flight = backend.open(intent, repo, paths or [], Options(kind, model, environment))
+    see_through(backend, flight, as_json, as_markdown, detach)

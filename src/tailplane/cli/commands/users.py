@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tailplane.cli.backends import server_url
-from tailplane.cli.options import Json
+from tailplane.cli.options import Json, server_url
 from tailplane.cli.output import print_json
 
 if TYPE_CHECKING:

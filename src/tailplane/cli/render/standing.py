@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from rich.console import Console
 
-from tailplane.cli.backends import server_url
+from tailplane.cli.options import server_url
 from tailplane.cli.render.console import STYLES, say, say_whole
 from tailplane.cli.render.proposals import print_quoted
 from tailplane.facts.lifecycle import ObligationState, Verdict

@@ -11,7 +11,7 @@ from tailplane.facts.intent import Intent, ItemAddress, ItemSubject, PinnedRepos
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.people import Person
 from tailplane.facts.record import current_attempt, flights_proposed, opening_of
-from tailplane.flights.opening import Choices, awaiting_report, envelope_of, handed_down, plan_under
+from tailplane.flights.opening import awaiting_report, inherited_choices, plan_under
 from tailplane.flights.rulebook.in_force import rules_in_force, rules_of
 from tailplane.flights.rulebook.narrowings import InForce, as_recorded, narrowings_in_force
 from tailplane.forges.items.names import Link, ShortName, item_key, parse_name
@@ -26,7 +26,7 @@ _NOT_READ = "An agent named this, so it was not fetched: the flight has only the
 
 
 def catch_up_narrowings(store: Store, flight: int) -> None:
-    """Call before the write lock is taken for what may land the flight: this reads the default branch."""
+    """Record the narrowings that child flights will need. It reads git, so call it before taking the write lock."""
     opened = store.records.opening(flight)
     if opened.envelope.destination.kind == "flight" and opened.repository:
         narrowings_in_force(store, rules_in_force(store), opened.intent, opened.repository, Person(opened.by))
@@ -54,15 +54,7 @@ def land_flights(record: LockedRecord) -> Landed | LandingFailed:
 
 
 def _child(connection: Connection, rules: Rules, flight: int, parent: Opened, proposal: FlightProposed) -> Opened:
-    choices = Choices(
-        Person(parent.by),
-        proposal.work_kind,
-        default_model=parent.model,
-        environment=parent.environment,
-        running=handed_down(parent.running, envelope_of(rules, proposal.work_kind)),
-        runs_anywhere=True,
-        redactions=parent.redactions,
-    )
+    choices = inherited_choices(rules, parent, proposal.work_kind)
     intent, narrowed = _intent(proposal.intent, parent.intent), partial(_narrowings, connection, rules)
     planned = plan_under(rules, choices, intent, parent.repository, narrowed)
     return planned.model_copy(update={"note": proposal.note, "ancestors": (flight, *parent.ancestors)})
@@ -73,7 +65,7 @@ def _narrowings(connection: Connection, rules: Rules, repository: PinnedReposito
 
 
 def _intent(written: str, parents: Intent) -> Intent:
-    """An agent wrote it, so it names no file and nothing is fetched for it."""
+    """A child's intent. An agent wrote it, so it is never read as a file, and nothing is fetched for it."""
     name = parse_name(written)
     own = parents.subject.address if isinstance(parents.subject, ItemSubject) else None
     key = _key(name, own) if name else None

@@ -30,6 +30,8 @@ class BuildRequest:
     wait: bool = False
     more_logs: tuple[str, ...] = ()
     """Logs of the same build's other jobs."""
+    goal: str = ""
+    """A question to answer about the build."""
 
 
 def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tuple[Intent, PinnedRepository | None]:
@@ -46,11 +48,12 @@ def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tu
     is_unchanged = not run and request.baseline and repository and base == repository.commit
     uncommitted = checkout.uncommitted_notice() if checkout and is_unchanged else None
     additions = {
+        "text": redactor.redact(request.goal.strip()) or intent.text,
         "base": base,
         "baseline": _store(request.baseline, blobs, redactor) if request.baseline else (),
         "base_logs": tuple(log for source in request.base_logs for log in _store(source, blobs, redactor)),
         "reports": reports,
-        "caveats": tuple(map(redactor.redact, (*intent.caveats, *left_out, *filter(None, [uncommitted])))),
+        "caveats": (*intent.caveats, *left_out, *filter(None, [uncommitted])),
     }
     return intent.model_copy(update=additions), repository
 

@@ -8,7 +8,7 @@ from tailplane.code.checkout import Checkout, from_root
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.loop import DESCRIPTION_CHARS
-from tailplane.flights.intents.builds import BuildRequest, checkout_at, pin_head, resolve_build
+from tailplane.flights.intents.builds import BuildRequest, checkout_at, pin_head, resolve_build, resolve_run
 from tailplane.flights.intents.changes import change_intent
 from tailplane.flights.intents.tickets import (
     TICKET_SUFFIXES,
@@ -78,11 +78,9 @@ def resolve_words(
     if not isinstance(name, Link):
         return at_head(Intent(text=text), checkout, paths)
     if run := run_linked(written, accepts):
-        from tailplane.flights.intents.builds import resolve_run
-
         refuse_for_a_build(paths)
         intent, repository, _ = resolve_run(run, checkout, wait=False)
-        return intent.model_copy(update={"caveats": tuple(map(redactor.redact, intent.caveats))}), repository
+        return intent, repository
     return at_head(Intent(text=text, key=name.key, caveats=(not_read(name),)), checkout, paths)
 
 

@@ -28,10 +28,6 @@ from tailplane.store.indexes.waiting import Queue, queue_for
 from tailplane.store.records import standings_of
 
 
-def list_flights(store: Store, intent: str | None, limit: int | None) -> list[Standing]:
-    return find_flights(store, list(intent_keys(intent)) if intent else [], intent, limit)
-
-
 def find_flights(
     store: Store, keys: Sequence[str], text: str | None, limit: int | None, before: int | None = None
 ) -> list[Standing]:

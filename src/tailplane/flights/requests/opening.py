@@ -17,7 +17,7 @@ from tailplane.facts.people import Person
 from tailplane.flights.intents.builds import base_commit, pin_head, resolve_run
 from tailplane.flights.intents.files import MOST_REPORTS
 from tailplane.flights.intents.resolving import at_head, resolve_words, run_linked
-from tailplane.flights.opening import Choices, envelope_of, open_flight, plan_flight
+from tailplane.flights.opening import Options, envelope_of
 from tailplane.flights.requests.repositories import (
     Line,
     RequestedRepository,
@@ -30,7 +30,6 @@ from tailplane.flights.requests.uploads import find_upload
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.forges.addresses import RunAddress, parse_run_address
 from tailplane.logs.redaction import Redactor
-from tailplane.own_secrets import redactor_for
 from tailplane.reports.wording import some_of
 from tailplane.rules.compose import compose
 from tailplane.settings import NO_MODEL, Settings
@@ -62,17 +61,20 @@ class FlightRequest(Body):
     environment: Line | None = None
     model: Line | None = Field(None, description="One that the rules or the server's settings list, or `none`.")
 
+    def options(self) -> Options:
+        return Options(self.kind, self.model, self.environment)
 
-def open_requested(store: Store, settings: Settings, person: Person, request: FlightRequest) -> int:
+
+def resolve_request(
+    store: Store, settings: Settings, person: Person, request: FlightRequest, redactor: Redactor
+) -> tuple[Intent, PinnedRepository | None]:
     envelope = envelope_of(rules_in_force(store), request.kind)
     _check_model(request.model, envelope, settings)
-    intent, repository = _Resolver(store, settings, person, request, redactor_for(settings)).resolve(envelope)
-    choices = Choices.of(person, settings, request.kind, request.model, request.environment).on_a_server(settings)
-    return open_flight(store, plan_flight(store, choices, intent, repository))
+    return _Resolver(store, settings, person, request, redactor).resolve(envelope)
 
 
 def models_on_offer(envelope: Envelope, settings: Settings) -> list[str]:
-    """A model's name chooses its provider, and so which host is called and whose key is spent."""
+    """The models that a request may name. A name chooses which host is called and whose key is spent."""
     named = envelope.models if envelope.models is not None else (settings.model, *settings.models)
     return list(dict.fromkeys(qualify(name) for name in named if name and name != NO_MODEL))
 
@@ -163,7 +165,6 @@ class _Resolver:
             "baseline": self._stored([request.baseline] if request.baseline else []),
             "base_logs": self._stored(request.base_logs),
             "reports": tuple(dict.fromkeys(filter(None, reports))),
-            "caveats": tuple(map(self.redactor.redact, intent.caveats)),
         }
         return intent.model_copy(update=additions), repository
 

@@ -1,5 +1,6 @@
 """A webhook that reports a failed run: kept until its flight is open, and diagnosed once, within the day's cap."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -10,19 +11,21 @@ from sqlalchemy import Connection, and_, func, select
 from tailplane.agent.model.options import ModelOptions
 from tailplane.agent.model.providers import check_price
 from tailplane.facts.errors import BadInput
-from tailplane.facts.intent import RunSubject, run_key
+from tailplane.facts.intent import Intent, PinnedRepository, RunSubject, run_key
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import ModelCalled
 from tailplane.facts.people import Person
 from tailplane.flights.intents.builds import resolve_run
-from tailplane.flights.opening import Choices, awaiting_report, plan_flight
+from tailplane.flights.opening import Options, awaiting_report
 from tailplane.forges.addresses import RunAddress
-from tailplane.own_secrets import redactor_for
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store
 from tailplane.store.records import entry_of, new_record
 from tailplane.store.schema import deliveries, facts, flights
 from tailplane.store.schema import pending_deliveries as pending
+
+Planner = Callable[[Options, Intent, PinnedRepository | None], Opened]
+TRIED_FOR = timedelta(hours=6)
 
 
 class Delivery(NamedTuple):
@@ -38,6 +41,10 @@ class Delivery(NamedTuple):
         return f"{run_key(self.run.host or '', self.run.repository, self.run.run_id or 0)}/{self.attempt}"
 
     @property
+    def sender(self) -> Person:
+        return Person(f"{self.forge} webhook", frozenset())
+
+    @property
     def key(self) -> str | None:
         return f"{self.forge}:{self.id}" if self.id else None
 
@@ -48,8 +55,8 @@ class Receipt(NamedTuple):
     """False where an earlier delivery opened it."""
 
 
-def open_delivered(store: Store, settings: Settings, delivery: Delivery) -> Receipt | None:
-    """None for a run that was cancelled on purpose.
+def open_delivered(store: Store, settings: Settings, delivery: Delivery, plan: Planner) -> Receipt | None:
+    """Open the delivery's flight, or find the one that it opened before. None if the run was cancelled on purpose.
 
     A delivery is recorded only together with its flight, so one that fails can be sent again.
     """
@@ -59,16 +66,14 @@ def open_delivered(store: Store, settings: Settings, delivery: Delivery) -> Rece
     intent, repository, _ = resolve_run(delivery.run, None, wait=False)
     if isinstance(intent.subject, RunSubject) and intent.subject.run.result == "cancelled":
         return None
-    intent = intent.model_copy(update={"caveats": tuple(map(redactor_for(settings).redact, intent.caveats))})
-    sender = Person(f"{delivery.forge} webhook", frozenset())
-    choices = Choices.of(sender, settings, settings.webhook_kind).on_a_server(settings)
-    planned = plan_flight(store, choices, intent, repository)
+    options = Options(settings.webhook_kind)
+    planned = plan(options, intent, repository)
     if planned.envelope.destination.opens:
-        raise BadInput(f"{choices.kind} opens other flights, which no cap would cover: set another webhook-kind.")
+        raise BadInput(f"{options.kind} opens other flights, which no cap would cover: set another webhook-kind.")
     if planned.model:
         planned = _capped(planned, min(settings.webhook_flight_cap, settings.webhook_daily_cap))
         try:
-            check_price(planned.model or "", choices.prices or ModelOptions())
+            check_price(planned.model or "", ModelOptions(settings.input_price, settings.output_price))
         except BadInput as error:
             why = f"No model was used, because webhooks have a spending cap. {error}"
         else:
@@ -80,7 +85,7 @@ def open_delivered(store: Store, settings: Settings, delivery: Delivery) -> Rece
             )
         intent = intent.model_copy(update={"caveats": (*intent.caveats, why)})
         try:
-            planned = plan_flight(store, replace(choices, model=NO_MODEL), intent, repository)
+            planned = plan(replace(options, model=NO_MODEL), intent, repository)
         except BadInput as error:
             raise BadInput(f"{why} No first pass could fly instead. {error}") from error
     receipt = _record(store, delivery, planned, settings.webhook_daily_cap)
@@ -101,7 +106,7 @@ def _record(store: Store, delivery: Delivery, planned: Opened, daily_cap: float)
     with store.database.writing("webhooks") as connection:
         if earlier := _earlier(connection, delivery):
             return earlier
-        committed = committed_today(connection)
+        committed = _committed_today(connection)
         if planned.model and (not charge or round(committed + charge, 9) > daily_cap):
             return None
         flight = new_record(connection, planned, *awaiting_report(planned.envelope)).standing.flight
@@ -118,14 +123,11 @@ def _earlier(connection: Connection, delivery: Delivery) -> Receipt | None:
     return Receipt(flight, opened=False) if flight else None
 
 
-# Deliveries whose flights are not open yet. A forge sends each once, so they must outlast the server.
-
-
-TRIED_FOR = timedelta(hours=6)
 _STORED = TypeAdapter(Delivery)
 
 
 def keep(store: Store, delivery: Delivery) -> None:
+    """Store a delivery until its flight is open. A forge sends each only once, so it must survive a restart."""
     row = {"attempt": delivery.attempt_key, "body": _STORED.dump_json(delivery).decode(), "at": datetime.now(UTC)}
     with store.database.writing("webhooks") as connection:
         connection.execute(pending.delete().where(pending.c.attempt == delivery.attempt_key))
@@ -154,8 +156,11 @@ _UNSETTLED = (
 )
 
 
-def committed_today(connection: Connection) -> float:
-    """Needs the write lock. A flight that was at work on both sides of midnight counts in full on both days."""
+def _committed_today(connection: Connection) -> float:
+    """What today's webhook flights have spent or may still spend. Needs the write lock.
+
+    A flight that was at work on both sides of midnight counts in full on both days.
+    """
     midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     still_open = 0.0
     for row in connection.execute(_UNSETTLED).all():
@@ -174,7 +179,7 @@ def committed_today(connection: Connection) -> float:
 
 def _is_fully_priced(connection: Connection, flight: int) -> bool:
     """A provider that reports no usage still charges, as one may for a request that was stopped or cut off."""
-    telling = facts.c.kind.in_(("loop.model-call", "flight.released"))
-    rows = connection.execute(select(facts).where(facts.c.flight == flight, telling))
+    of_interest = facts.c.kind.in_(("loop.model-call", "flight.released"))
+    rows = connection.execute(select(facts).where(facts.c.flight == flight, of_interest))
     calls = [entry_of(row).fact for row in rows]
     return all(isinstance(call, ModelCalled) and call.input_tokens and call.cost is not None for call in calls)

@@ -10,11 +10,11 @@ from tailplane.facts.base import Frozen
 from tailplane.facts.errors import ServiceError, needing_room
 from tailplane.flights.intents.resolving import is_a_ticket
 from tailplane.flights.opening import envelope_of
-from tailplane.flights.requests.opening import FlightRequest, open_requested
+from tailplane.flights.requests.opening import FlightRequest
 from tailplane.flights.requests.repositories import Line
 from tailplane.flights.requests.uploads import Holds, keep_upload
 from tailplane.flights.rulebook.in_force import rules_in_force
-from tailplane.reports.view import FlightView, view_flight
+from tailplane.reports.view import FlightView
 from tailplane.web.access import Signed
 from tailplane.web.guards import bounded
 from tailplane.web.site import Here
@@ -58,11 +58,12 @@ async def upload(
 @router.post("/flights", status_code=201)
 def open_flight(asked: FlightRequest, site: Here, person: Signed, response: Response) -> FlightView:
     """Opens a flight and answers at once. A refusal opens none."""
+    service = site.service(person)
     try:
-        flight = open_requested(site.store, site.settings, person, asked)
+        flight = service.open_requested(asked)
     except ServiceError as error:
         # Most often a run or a repository that the forge does not have, which is no fault of this server's.
         raise HTTPException(424, site.redacted(str(error))) from None
     site.carrier.attend(flight)
     response.headers["Location"] = f"/api/flights/{flight}"
-    return view_flight(flight, site.store.records.entries(flight))
+    return service.view(flight)

@@ -5,12 +5,9 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from tailplane.facts.fleet import Staffing
-from tailplane.flights.queries.runner_coverage import staffing
-from tailplane.store.indexes.airspace import registered
 from tailplane.web.access import Signed
-from tailplane.web.api.routing import api_router
+from tailplane.web.api.routing import Service, api_router
 from tailplane.web.api.shapes import MORE_HEADER, Identity, RecurringFailure, RegisteredName, Text
-from tailplane.web.site import Here
 
 router = api_router("overview")
 
@@ -22,25 +19,24 @@ def show_caller(person: Signed) -> Identity:
 
 @router.get("/failures")
 def list_failures(
-    site: Here,
+    service: Service,
     response: Response,
     repository: Text | None = None,
     at_least: Annotated[int, Query(ge=1, le=1_000_000, description="Seen in at least this many builds.")] = 2,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 20,
 ) -> list[RecurringFailure]:
     """The most frequent first. The header `X-More` says whether `limit` left any out."""
-    found = site.store.sightings.recurring(repository, at_least, limit + 1)
+    found = service.failures(repository, at_least, limit + 1)
     response.headers[MORE_HEADER] = "true" if len(found) > limit else "false"
     return [RecurringFailure(**one._asdict()) for one in found[:limit]]
 
 
 @router.get("/runners")
-def list_runners(site: Here) -> Staffing:
+def list_runners(service: Service) -> Staffing:
     """Who advertises what, and the environments whose flights wait with no runner."""
-    return staffing(site.store)
+    return service.staffing()
 
 
 @router.get("/airspace")
-def list_airspace(site: Here) -> list[RegisteredName]:
-    with site.store.database.reading() as connection:
-        return [RegisteredName(**one._asdict()) for one in registered(connection)]
+def list_airspace(service: Service) -> list[RegisteredName]:
+    return [RegisteredName(**one._asdict()) for one in service.airspace()]

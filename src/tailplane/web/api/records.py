@@ -8,13 +8,11 @@ from fastapi.concurrency import run_in_threadpool
 
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.testing import TestsRan
-from tailplane.flights.queries.changes import change_of
-from tailplane.flights.queries.listing import find_flights
-from tailplane.flights.queries.verifying import RecordCheck, check_record
+from tailplane.flights.queries.verifying import RecordCheck
 from tailplane.reports.view import FlightView
 from tailplane.store.blob_uses import blobs_named
 from tailplane.store.records import LARGEST_FLIGHT
-from tailplane.web.api.routing import Known, api_router, view_of
+from tailplane.web.api.routing import Known, Service, api_router
 from tailplane.web.api.shapes import LARGEST_PAGE, LONGEST_WAIT, MORE_HEADER, Facts, FlightChange, RecordedFact, Text
 from tailplane.web.pages.export import export
 from tailplane.web.site import Here, Site
@@ -29,7 +27,7 @@ Attempt = Annotated[int | None, Query(ge=1, description="The change as this atte
 
 @router.get("/flights")
 def list_flights(
-    site: Here,
+    service: Service,
     response: Response,
     key: Annotated[list[Text], Query(max_length=10, description="Only those with one of these intent keys.")] = [],  # noqa: B006
     intent: Annotated[Text | None, Query(description="Where no key matches, those opened with this text.")] = None,
@@ -37,14 +35,14 @@ def list_flights(
     limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 20,
 ) -> list[FlightView]:
     """Newest first. The header `X-More` says whether `limit` left any out."""
-    found = find_flights(site.store, key, intent, limit + 1, before)
+    found = service.find(key, intent, limit + 1, before)
     response.headers[MORE_HEADER] = "true" if len(found) > limit else "false"
-    return [view_of(site, row.flight) for row in found[:limit]]
+    return found[:limit]
 
 
 @router.get("/flights/{flight}")
-def show_flight(site: Here, known: Known) -> FlightView:
-    return view_of(site, known.flight)
+def show_flight(service: Service, known: Known) -> FlightView:
+    return service.view(known.flight)
 
 
 @router.get("/flights/{flight}/facts")
@@ -81,21 +79,21 @@ def read_output(site: Here, known: Known, blob: str) -> Response:
 
 
 @router.get("/flights/{flight}/change")
-def show_change(site: Here, known: Known, attempt: Attempt = None) -> FlightChange:
+def show_change(service: Service, known: Known, attempt: Attempt = None) -> FlightChange:
     """The patch in URL-safe base64, with the commit that it fits and whether it was accepted."""
-    return FlightChange(**change_of(site.store, known.flight, attempt)._asdict())
+    return FlightChange(**service.change(known.flight, attempt)._asdict())
 
 
 @router.get("/flights/{flight}/patch", response_class=Response, responses=_GIVES_BYTES)
-def read_patch(site: Here, known: Known, attempt: Attempt = None) -> Response:
+def read_patch(service: Service, known: Known, attempt: Attempt = None) -> Response:
     """The exact patch, for `git apply`. Empty if no file differs."""
-    return Response(change_of(site.store, known.flight, attempt).patch, media_type=_BYTES)
+    return Response(service.change(known.flight, attempt).patch, media_type=_BYTES)
 
 
 @router.get("/flights/{flight}/verify")
-def verify_flight(site: Here, known: Known) -> RecordCheck:
+def verify_flight(service: Service, known: Known) -> RecordCheck:
     """Checks the hash chain and the citations of logs and diffs. Those of files need a checkout, so have no status."""
-    return check_record(site.store, known.flight)
+    return service.check_record(known.flight)
 
 
 @router.get("/flights/{flight}/export", response_class=Response, responses={200: {"content": {"text/html": {}}}})

@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 
 from tailplane.facts.standing import Standing
-from tailplane.reports.view import FlightView, view_flight
-from tailplane.web.site import Here, Site
+from tailplane.flights.service import ServerService
+from tailplane.web.access import Signed
+from tailplane.web.site import Here
 
 
 def api_router(tag: str) -> APIRouter:
@@ -20,5 +21,8 @@ def _standing(site: Here, flight: int) -> Standing:
 Known = Annotated[Standing, Depends(_standing)]
 
 
-def view_of(site: Site, flight: int) -> FlightView:
-    return view_flight(flight, site.store.records.entries(flight))
+async def _service(site: Here, person: Signed) -> ServerService:
+    return site.service(person)
+
+
+Service = Annotated[ServerService, Depends(_service)]

@@ -8,8 +8,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import AfterValidator, BaseModel
 
 from tailplane.facts.errors import BadInput, Forbidden, ServiceError
-from tailplane.flights import steering
-from tailplane.flights.gates import answer_gate, gates_at
+from tailplane.flights.gates import gates_at
 from tailplane.reports.view import view_flight
 from tailplane.web.access import Signed
 from tailplane.web.rendering import page
@@ -51,9 +50,8 @@ class Steer(Typed):
 
 @router.post("/gate")
 def decide(request: Request, site: Here, person: Signed, flight: int, form: Annotated[AtGate, Form()]) -> Response:
-    approved, reason = form.decision == "approve", site.redacted(form.text)
     try:
-        answer_gate(site.store, flight, form.obligation, person, approved=approved, reason=reason, shown=form.shown)
+        site.service(person).decide(flight, form.obligation, form.text, form.shown, approved=form.decision == "approve")
     except (BadInput, ServiceError) as error:
         return _refused(request, site, flight, form, error)
     return _done(site, flight, form)
@@ -62,7 +60,7 @@ def decide(request: Request, site: Here, person: Signed, flight: int, form: Anno
 @router.post("/answer")
 def answer(request: Request, site: Here, person: Signed, flight: int, form: Annotated[Reply, Form()]) -> Response:
     try:
-        steering.answer(site.store, flight, person, site.redacted(form.text), form.paths(), attempt=form.attempt)
+        site.service(person).answer(flight, form.text, form.paths(), attempt=form.attempt)
     except (BadInput, ServiceError) as error:
         return _refused(request, site, flight, form, error)
     return _done(site, flight, form)
@@ -70,15 +68,12 @@ def answer(request: Request, site: Here, person: Signed, flight: int, form: Anno
 
 @router.post("/steer")
 def steer(request: Request, site: Here, person: Signed, flight: int, form: Annotated[Steer, Form()]) -> Response:
-    note = site.redacted(form.text)
+    service = site.service(person)
     try:
         if form.decision == "stop":
-            steering.stop(site.store, flight, person, note, attempt=form.attempt)
+            service.stop(flight, form.text, attempt=form.attempt)
         else:
-            fresh = form.decision == "fresh"
-            carrying = steering.resume(
-                site.store, flight, person, note, runner_is_gone=False, attempt=form.attempt, fresh=fresh
-            )
+            carrying = service.resume(flight, form.text, fresh=form.decision == "fresh", attempt=form.attempt)
             if carrying != flight:
                 return _done(site, carrying, Typed(back=f"/flights/{carrying}"))
     except (BadInput, ServiceError) as error:

@@ -12,8 +12,6 @@ from tailplane.facts.intent import ItemSubject
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.testing import TestsRan
-from tailplane.flights import findings, steering
-from tailplane.flights.queries.changes import change_of
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.web.access import Signed
 from tailplane.web.access.door import sender_of
@@ -31,7 +29,7 @@ def show(request: Request, site: Here, person: Signed, flight: int) -> Response:
 
 
 @router.get("/events")
-async def follow(
+async def stream_events(
     request: Request,
     site: Here,
     person: Signed,
@@ -58,19 +56,19 @@ def result(site: Here, flight: int, seq: int) -> Response:
 
 
 @router.get("/attempts/{attempt}")
-def change_of_attempt(site: Here, flight: int, attempt: int) -> Response:
-    text = redacted_patch(readable_patch(change_of(site.store, flight, attempt).patch), site.redacted)
+def change_of_attempt(site: Here, person: Signed, flight: int, attempt: int) -> Response:
+    text = redacted_patch(readable_patch(site.service(person).change(flight, attempt).patch), site.redacted)
     return PlainTextResponse(text or f"Attempt {attempt} left no change.")
 
 
 @router.post("/stop")
 def stop(site: Here, person: Signed, flight: int) -> Response:
-    steering.stop(site.store, flight, person)
+    site.service(person).stop(flight)
     site.carrier.attend(flight)
     return RedirectResponse(f"/flights/{flight}", 303)
 
 
 @router.post("/dispute")
 def dispute(site: Here, person: Signed, flight: int, reason: Annotated[str, Form()]) -> Response:
-    findings.dispute(site.store, flight, person, site.redacted(reason.replace("\r\n", "\n")))
+    site.service(person).dispute(flight, reason.replace("\r\n", "\n"))
     return RedirectResponse(f"/flights/{flight}", 303)

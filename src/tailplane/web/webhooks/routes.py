@@ -13,7 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from tailplane.facts.base import Frozen
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.flights.requests import webhooks
-from tailplane.flights.requests.webhooks import Delivery, open_delivered
+from tailplane.flights.requests.webhooks import Delivery
 from tailplane.web.guards import bounded
 from tailplane.web.site import Here, Site
 from tailplane.web.webhooks import github, gitlab
@@ -97,7 +97,7 @@ async def _answer(site: Site, delivery: Delivery | None, response: Response) -> 
 def _open(site: Site, delivery: Delivery) -> Delivered:
     """Open the delivery's flight. Failures are logged, since the forge may have had its reply already."""
     try:
-        receipt = open_delivered(site.store, site.settings, delivery)
+        receipt = site.service(delivery.sender).open_delivered(delivery)
     except Exception as error:
         known, why = isinstance(error, TailplaneError), site.redacted(str(error))
         _log.warning("No flight was opened for %s. %s", delivery.attempt_key, why, exc_info=not known)
