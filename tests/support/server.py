@@ -19,7 +19,7 @@ from tailplane.drivers.pool import Pool
 from tailplane.runner.equipment import equip
 from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
-from tailplane.web.access.door import csrf_token
+from tailplane.web.access.authentication import csrf_token
 from tailplane.web.app import create_app
 from tailplane.web.server import Server
 from tailplane.web.site import Site

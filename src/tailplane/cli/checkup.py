@@ -95,7 +95,7 @@ def _git() -> str:
 
 def _server() -> str:
     from tailplane.cli.backends.client import Client, Refused
-    from tailplane.web.access.door import FOR_PEOPLE
+    from tailplane.web.access.authentication import FOR_PEOPLE
     from tailplane.web.api.shapes import Identity
 
     client = Client()

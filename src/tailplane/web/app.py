@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from tailplane.web import monitoring
 from tailplane.web.access import sign_in
-from tailplane.web.access.door import Authentication, signed
+from tailplane.web.access.authentication import Authentication, signed
 from tailplane.web.errors import Problem, handle_errors
 from tailplane.web.guards import Guards
 from tailplane.web.monitoring import Latencies, Timed

@@ -1,5 +1,5 @@
 """Who a request is from."""
 
-from tailplane.web.access.door import Signed, SignedRunner
+from tailplane.web.access.authentication import Signed, SignedRunner
 
 __all__ = ["Signed", "SignedRunner"]

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from tailplane.store.accounts import SESSION_LIFE
-from tailplane.web.access.door import (
+from tailplane.web.access.authentication import (
     Signed,
     accepts_link_key,
     accounts_of,

@@ -17,7 +17,7 @@ from tailplane.facts.errors import BadInput, LeaseLost, NotFound
 from tailplane.facts.fleet import Advert
 from tailplane.flights.leases import StorePort, claim_in_turn
 from tailplane.store.blobs import SPOOL_BYTES
-from tailplane.web.access.door import SignedRunner
+from tailplane.web.access.authentication import SignedRunner
 from tailplane.web.api.routing import api_router
 from tailplane.web.guards import bounded
 from tailplane.web.site import Here

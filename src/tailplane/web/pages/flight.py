@@ -14,7 +14,7 @@ from tailplane.facts.loop import ToolCalled
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.web.access import Signed
-from tailplane.web.access.door import sender_of
+from tailplane.web.access.authentication import sender_of
 from tailplane.web.live import Watcher, events
 from tailplane.web.pages.flight_parts import flight_values, stored_text
 from tailplane.web.rendering import page
