@@ -171,10 +171,10 @@ class FlightService(ABC):
     def failures(self, repository: str | None, at_least: int, limit: int) -> list[Recurring]:
         return self.store.sightings.recurring(repository, at_least, limit)
 
-    def staffing(self) -> Staffing:
-        from tailplane.flights.queries.runner_coverage import staffing
+    def runner_coverage(self) -> Staffing:
+        from tailplane.flights.queries.runner_coverage import runner_coverage
 
-        return staffing(self.store)
+        return runner_coverage(self.store)
 
     def airspace(self) -> list[Registered]:
         from tailplane.store.indexes.airspace import registered

@@ -19,7 +19,7 @@ from tailplane.drivers.carrier import Fleet
 from tailplane.drivers.monitoring import CHECK_SECONDS, LIVE, METRICS, READY, exposition, process_registry, readiness
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.fleet import EnvironmentLoad
-from tailplane.flights.queries.runner_coverage import staffing
+from tailplane.flights.queries.runner_coverage import runner_coverage
 from tailplane.store.home import Store
 from tailplane.store.indexes.spend import spent_by
 from tailplane.store.indexes.traffic import endings, waits
@@ -126,7 +126,7 @@ class Timed:
 
 
 def read_metrics(store: Store) -> list[Metric]:
-    fleet = staffing(store)
+    fleet = runner_coverage(store)
     with store.database.reading() as connection:
         waiting, ended, spent = waits(connection), endings(connection), spent_by(connection, "kind", date.min)
     states = {one: sum(runner.state == one for runner in fleet.runners) for one in ("taking", "draining", "disk-full")}

@@ -164,7 +164,7 @@ class RemoteBackend:
     def failures(self, repository: str | None, at_least: int, limit: int) -> list[Recurring]:
         return self.client.get(list[Recurring], "/failures", repository=repository, at_least=at_least, limit=limit)
 
-    def staffing(self) -> Staffing:
+    def runner_coverage(self) -> Staffing:
         return self.client.get(Staffing, "/runners")
 
     def airspace(self) -> list[Registered]:

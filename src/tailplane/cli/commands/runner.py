@@ -78,13 +78,13 @@ def run(
 def labels(as_json: Json = False) -> None:
     """List who advertises what, and the environments whose flights wait with no runner."""
     from tailplane.cli.render.console import terminal
-    from tailplane.cli.render.listing import print_staffing
+    from tailplane.cli.render.listing import print_coverage
 
-    staffing = current_backend().staffing()
+    coverage = current_backend().runner_coverage()
     if as_json:
-        print_json(staffing.model_dump(mode="json"))
+        print_json(coverage.model_dump(mode="json"))
     else:
-        print_staffing(terminal(), staffing)
+        print_coverage(terminal(), coverage)
 
 
 def _environment(label: str) -> str:

@@ -92,21 +92,21 @@ def print_places(console: Console, located: Located) -> None:
 _UNNAMED = "(none named)"
 
 
-def print_staffing(console: Console, staffing: Staffing) -> None:
-    if staffing.runners:
+def print_coverage(console: Console, coverage: Staffing) -> None:
+    if coverage.runners:
         _print_table(
-            console, ("Runner", "Process", "Slots", "Version", "Labels"), list(map(_runner_row, staffing.runners))
+            console, ("Runner", "Process", "Slots", "Version", "Labels"), list(map(_runner_row, coverage.runners))
         )
     else:
         say(console, "No runner is present. `tailplane runner` starts one.")
-    if loads := [load for load in staffing.environments if load.runners or load.waiting or load.leased]:
+    if loads := [load for load in coverage.environments if load.runners or load.waiting or load.leased]:
         console.print()
         headings = ("Environment", "Runners", "Leased", "Waiting", "Longest wait")
         _print_table(console, headings, list(map(_load_row, loads)))
-    if staffing.unserved:
+    if coverage.unserved:
         console.print()
-    for load in staffing.environments:
-        if load.environment in staffing.unserved:
+    for load in coverage.environments:
+        if load.environment in coverage.unserved:
             name = one_line(load.environment or "")
             which = f"environment={name}" if name else "flights that name no environment"
             label = f" --label {shlex.quote(f'environment={name}')}" if name else ""

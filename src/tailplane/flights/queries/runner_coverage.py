@@ -5,7 +5,7 @@ from tailplane.store.home import Store
 from tailplane.store.indexes.traffic import Backlog, backlogs, leases
 
 
-def staffing(store: Store) -> Staffing:
+def runner_coverage(store: Store) -> Staffing:
     runners = store.runners.present()
     with store.database.reading() as connection:
         waiting, leased = backlogs(connection), leases(connection)

@@ -34,7 +34,7 @@ def list_failures(
 @router.get("/runners")
 def list_runners(service: Service) -> Staffing:
     """Who advertises what, and the environments whose flights wait with no runner."""
-    return service.staffing()
+    return service.runner_coverage()
 
 
 @router.get("/airspace")
