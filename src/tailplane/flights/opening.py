@@ -282,7 +282,7 @@ def _plan_running(envelope: Envelope, asked: Running, repository: PinnedReposito
         raise _refusal(
             f"obligations.{demanding[0]}", "the tests need a repository with commits: run this in one, or add --repo."
         )
-    if tests and (demanding or loop.allows("run-tests")) and here and not asked.unsandboxed:
+    if tests and envelope.may_run_code and here and not asked.unsandboxed:
         from tailplane.sandbox.bubblewrap import check_sandbox
 
         check_sandbox()
