@@ -13,7 +13,7 @@ from tailplane.facts.errors import BadInput, TailplaneError
 from tailplane.facts.ledger import LedgerConcluded
 from tailplane.facts.record import current_attempt, newest
 from tailplane.flights.leases import claim_for_host, hand_back
-from tailplane.flights.queries.hosted import hosted_flights
+from tailplane.flights.queries.runners import hosted_flights
 from tailplane.own_secrets import require_patterns
 from tailplane.reports.view import view_flight
 from tailplane.runner.equipment import Equipment
@@ -40,7 +40,7 @@ class Host:
         return self._serve(flight, Visit.end_round)
 
     def object_to_stopping(self, flight: int) -> str:
-        """What to send the agent back with, which costs a round. With nothing to say, the work is over."""
+        """Why the agent must not stop yet, or nothing if it may. Each objection costs a round."""
         with self._unless_busy(flight) as free:
             reply = self._visit(flight, Visit.try_to_stop) if free else Reply("")
         self._land(flight)
@@ -51,7 +51,7 @@ class Host:
             self.leave(flight)
 
     def leave(self, flight: int) -> None:
-        """The agent has gone. What it concluded ends; what it left open waits for it."""
+        """The agent has disconnected. End the flight if its ledger is concluded, and otherwise leave it waiting."""
         self._close_if_concluded(flight, timedelta())
 
     def close_forgotten(self) -> None:

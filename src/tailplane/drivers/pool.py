@@ -62,7 +62,7 @@ class Pool:
             thread.join(max(0, deadline - time.monotonic()))
 
     def _sweep(self) -> None:
-        """A flight is taken when seen twice, which leaves the command that opened it time to run it itself."""
+        """Queue the flights seen waiting in two sweeps, so the command that opened one has time to run it."""
         seen: set[int] | None = None
         while not self._closing.is_set():
             try:

@@ -35,7 +35,7 @@ def claim(
 
 
 def claim_for_host(store: Store, flight: int, runner: str, environments: Collection[str]) -> Claim:
-    """For one call by an outside agent. The caller is the flight's sole carrier, so any lease on it is a dead one."""
+    """Claim the flight for one call by an outside agent. The caller holds its lock, so any lease on it is stale."""
     with store.records.locked(flight) as record:
         _check_hosted(record, environments)
         if record.standing.leased:
@@ -60,7 +60,7 @@ def hold_landing(record: LockedRecord, reason: str) -> None:
 
 
 def interrupt_judged(store: Store, flight: int) -> bool:
-    """For the flight's sole carrier, at Ctrl-C. False if the work was not yet judged, and so nothing was done."""
+    """At Ctrl-C, leave a flight open if its work is already judged. Otherwise do nothing, and return False."""
     with store.records.locked(flight) as record:
         standing = record.standing
         if standing.stage != "evaluated":
@@ -104,7 +104,7 @@ def _lease(record: LockedRecord, runner: str, holder: str | None = None) -> list
 
 
 def _claim(store: Store, standing: Standing, facts: Sequence[Fact]) -> Claim:
-    """From how the flight stood before its lease, which is committed: reading findings cannot undo it."""
+    """Build the claim from the flight as it was before the lease. Call it once the lease is committed."""
     flight, generation, task = standing.flight, standing.generation + 1, _task(standing)
     spent = seconds_worked(store.records.entries(flight)) if task == "work" else 0
     findings = findings_for(store, facts, flight) if task == "work" else ()
@@ -114,7 +114,7 @@ def _claim(store: Store, standing: Standing, facts: Sequence[Fact]) -> Claim:
 
 
 def _check_task(record: LockedRecord, fact: RunnerFact) -> None:
-    """A lease to work cannot land what nobody judged, nor a lease to land alter what was judged."""
+    """Refuse a fact outside the lease's task: a worker may not land, and a lander may not change judged work."""
     standing, task = record.standing, "work"
     if standing.stage == "evaluated":
         task = "preserve" if is_to_be_preserved(record.facts()) else "land"
@@ -172,7 +172,7 @@ class StorePort:
         return self._store.sightings.before(self._store.records.standing(self._flight), fingerprints)
 
     def hand_back(self, reason: str) -> None:
-        """End the lease, unless the work's outcome or a person has."""
+        """End the lease, if it has not ended already."""
         with self._store.records.locked(self._flight) as record:
             if self._holds(record.standing):
                 release(record, reason)

@@ -47,12 +47,12 @@ class Tally:
 
 
 def prune(store: Store, older_than: timedelta, *, dry_run: bool = False, stopping: Event | None = None) -> Tally:
-    """Each batch stands by itself, so stopping at any point loses nothing."""
+    """Prune in batches that each commit on their own, so it is safe to stop at any point."""
     now, tally, stopping = datetime.now(UTC), Tally(), stopping or Event()
     database, cutoff = store.database, now - older_than
 
     def paced(steps: Iterable[Step]) -> Iterator[Step]:
-        """Rests as long as it worked, since SQLite's writers do not queue: they try again now and then."""
+        """Pause after each step for as long as it took. SQLite's writers poll for the lock, and need a gap."""
         began = time.monotonic()
         for step in () if stopping.is_set() else steps:
             yield step

@@ -172,7 +172,7 @@ class FlightService(ABC):
         return self.store.sightings.recurring(repository, at_least, limit)
 
     def runner_coverage(self) -> Staffing:
-        from tailplane.flights.queries.runner_coverage import runner_coverage
+        from tailplane.flights.queries.runners import runner_coverage
 
         return runner_coverage(self.store)
 

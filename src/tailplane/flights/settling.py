@@ -1,9 +1,9 @@
 """What becomes of a flight once its work is reported, or a gate is answered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tailplane.facts.changes import Landed, LandingFailed, Preserved
-from tailplane.facts.envelope import Envelope
+from tailplane.facts.envelope import DestinationKind, Envelope
 from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import (
     Admitted,
@@ -15,11 +15,21 @@ from tailplane.facts.lifecycle import (
 )
 from tailplane.facts.loop import LoopEnded
 from tailplane.facts.record import Fact, current_attempt, every, opening_of
-from tailplane.flights.destinations.table import LANDERS
+from tailplane.flights.destinations.airspace import land_registration
+from tailplane.flights.destinations.flights import land_flights
+from tailplane.flights.destinations.rules import land_rule_change
 from tailplane.flights.holds import holding, unfinished, unmet
 from tailplane.flights.rulebook.proposals import compare_documents
 from tailplane.rules.obligations import evaluate
 from tailplane.store.records import LockedRecord
+
+# The destinations inside the store. Each lands in the transaction that accepts the work, and so may raise
+# `BadInput` only before it writes anything.
+LANDERS: dict[DestinationKind, Callable[[LockedRecord], Landed | LandingFailed]] = {
+    "airspace-registration": land_registration,
+    "envelope-change": land_rule_change,
+    "flight": land_flights,
+}
 
 
 def settle(record: LockedRecord, reported: Fact) -> None:

@@ -23,11 +23,10 @@ from tailplane.facts.record import (
 )
 from tailplane.facts.standing import awaits_mending
 from tailplane.flights.destinations.flights import catch_up_narrowings
-from tailplane.flights.destinations.table import LANDERS
 from tailplane.flights.leases import release
 from tailplane.flights.opening import awaiting_report, inherited_choices, plan_flight
 from tailplane.flights.rulebook.in_force import rules_in_force
-from tailplane.flights.settling import judge
+from tailplane.flights.settling import LANDERS, judge
 from tailplane.reports.markdown import report_as_finding
 from tailplane.reports.view import rerun_obstacle
 from tailplane.rules.scopes import covers, hides

@@ -19,7 +19,7 @@ from tailplane.drivers.carrier import Fleet
 from tailplane.drivers.monitoring import CHECK_SECONDS, LIVE, METRICS, READY, exposition, process_registry, readiness
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.fleet import EnvironmentLoad
-from tailplane.flights.queries.runner_coverage import runner_coverage
+from tailplane.flights.queries.runners import runner_coverage
 from tailplane.store.home import Store
 from tailplane.store.indexes.spend import spent_by
 from tailplane.store.indexes.traffic import endings, waits

@@ -33,7 +33,7 @@ def _objection(folder: Path) -> str:
 
     if not home().exists() or not (checkout := find_checkout(folder)):
         return ""
-    from tailplane.flights.queries.hosted import hosted_flights
+    from tailplane.flights.queries.runners import hosted_flights
     from tailplane.store.home import Store
 
     store = Store(home())

@@ -59,7 +59,7 @@ def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tu
 
 
 def run_asked_for(request: BuildRequest, checkout: Checkout | None) -> RunAddress | None:
-    """None where the source is a log."""
+    """The CI run that the request names, or None if its source is a log."""
     if [request.source, *request.more_logs, request.baseline, *request.base_logs].count(STDIN) > 1:
         raise BadInput("Standard input can be read only once: give `-` for one log, and files for the others.")
     if request.more_logs and not all(each and _names_a_file(each) for each in (request.source, *request.more_logs)):

@@ -16,7 +16,7 @@ _HOW = "give a range such as main..fix, a branch, or a pull request's URL."
 
 
 def change_intent(text: str, checkout: Checkout | None) -> tuple[Intent, PinnedRepository]:
-    """The head is pinned, and the base is where the head left it."""
+    """Pin the change's head. The intent's base is the merge base."""
     pinned = pin_head(checkout)
     if not (checkout and pinned and pinned.commit):
         raise BadInput("A change is read from a checkout with commits: run this in one, or add --repo.")

@@ -61,7 +61,7 @@ def _opened(source: str) -> Iterator[list[RawLog]]:
 
 
 def _logs_under(folder: Path, name: str) -> list[Member]:
-    """Other files, hidden ones and links are left alone, since what is read is stored and may go to a model."""
+    """A folder's logs. Hidden files, links and the rest are skipped: what is read is stored and may go to a model."""
 
     def refuse(error: OSError) -> None:
         raise BadInput(f"Cannot read {display_name(error.filename)} ({error.strerror}): check its permissions.")
@@ -171,7 +171,7 @@ def _store(path: Path, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
 
 
 def store_report(data: bytes, name: str, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
-    """None where no case failed."""
+    """Store a JUnit report's failed cases. None if no case failed."""
     from tailplane.logs.junit import read_report
 
     # Parsed first, since XML's escapes would hide a secret from the patterns.

@@ -51,7 +51,7 @@ def from_item(item: WorkItem, redactor: Redactor) -> Ticket:
 
 
 def _cleaned(text: str, redactor: Redactor) -> str:
-    """As a log is, since that is what people paste."""
+    """Clean and redact the text like a log, because people paste logs into tickets."""
     if "\n" not in text.rstrip():
         # Here a carriage return ends a line. In a log it would overwrite one.
         text = text.replace("\r", "\n")
@@ -64,7 +64,7 @@ def _cleaned(text: str, redactor: Redactor) -> str:
 
 
 def _fitted(parts: list[str]) -> Ticket:
-    """The longest parts give way first, so a pasted log does not crowd out the comments after it."""
+    """Cut the longest parts first, so a pasted log does not crowd out the comments after it."""
     share, room = MAX_CHARS, MAX_CHARS
     for done, length in enumerate(sorted(map(len, parts))):
         if length > (even := room // (len(parts) - done)):
@@ -104,7 +104,7 @@ def item_text(written: str, repo: Path | None, redactor: Redactor) -> str:
 
 
 def name_in(written: str) -> ShortName | Link | None:
-    """A file that exists comes before a name of the same spelling."""
+    """The work item or link that the text names. None if a file of that name exists."""
     name = parse_name(written)
     # Unlike pathlib, os.path takes a name that is too long for a file.
     return None if name and os.path.isfile(written) else name  # noqa: PTH113
@@ -198,7 +198,7 @@ def decode_ticket(content: bytes, name: str) -> str:
 
 
 def file_key(source: str) -> str:
-    """By where the file is, so that edits keep it and every clone of a repository shares it."""
+    """A ticket file's intent key. It comes from the path, so it survives edits and is the same in every clone."""
     path = Path(os.path.realpath(source))
     checkout = find_checkout(path.parent)
     if checkout and checkout.origin:
