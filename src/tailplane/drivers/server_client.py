@@ -1,7 +1,5 @@
 """The HTTP connection to a tailplane server, which the CLI and the fleet's runners share."""
 
-import weakref
-
 import httpx
 from pydantic import BaseModel, ValidationError
 
@@ -30,7 +28,6 @@ class ServerClient:
             )
         except (OSError, ValueError, ImportError):
             raise BadInput(f"No connection to {url} can be set up: check SSL_CERT_FILE and any proxy.") from None
-        weakref.finalize(self, self.http.close)
 
     def no_answer(self, error: httpx.RequestError) -> str:
         return f"No answer from TAILPLANE_URL, {self.url}: {trouble(error)}."

@@ -257,7 +257,7 @@ def _unreachable(envelope: Envelope, intent: Intent, repository: PinnedRepositor
 
 
 def _missing_forge(intent: Intent, repository: PinnedRepository | None) -> str | None:
-    from tailplane.forges.git.sites import home_of
+    from tailplane.forges.registry import home_of
 
     try:
         home_of(intent, repository)

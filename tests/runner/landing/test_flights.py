@@ -1,4 +1,5 @@
 import pytest
+from tests.support.forges.protocols import checkout_in, proposing, refusals, scripted
 
 from tailplane.drivers.embedded import carry
 from tailplane.runner.equipment import equip
@@ -6,7 +7,6 @@ from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.forges.github import GitHubServer
-from tests.support.forges.proposing import checkout_in, proposing, refusals, scripted
 from tests.support.rules import apply_rules, human, kind, loop, root
 
 NARROWING = ".tailplane/narrowings/care.yaml"

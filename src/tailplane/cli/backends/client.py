@@ -2,6 +2,7 @@
 
 import os
 import re
+import weakref
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -28,6 +29,7 @@ class Client(ServerClient):
     def __init__(self) -> None:
         url, token = credentials("users")
         super().__init__(url, "/api", token, _TIMEOUT)
+        weakref.finalize(self, self.http.close)
 
     def get(self, shape: type[Shape], path: str, **query: object) -> Shape:
         return self.parse(shape, self.send("GET", path, query))

@@ -112,10 +112,10 @@ def refuse_for_a_build(paths: Sequence[str]) -> None:
 
 
 def _is_on_ci_forge(link: Link) -> bool:
-    from tailplane.forges.items.addresses import site_of
+    from tailplane.forges.registry import site_of
 
     site = site_of(link)
-    return site is not None and site.tracker in ("github", "gitlab")
+    return site is not None and site.name in ("github", "gitlab")
 
 
 def _takes(accepts: Accepts, subject: str) -> bool:

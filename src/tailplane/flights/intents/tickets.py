@@ -143,9 +143,9 @@ def file_intent(source: str, blobs: "Blobs", redactor: Redactor) -> Intent:
 
 
 def _fetch(address: ItemAddress, redactor: Redactor) -> tuple[Ticket, str]:
-    from tailplane.forges.trackers import tracker_for
+    from tailplane.forges.registry import tracker_of
 
-    tracker = tracker_for(address)
+    tracker = tracker_of(address).tracker()
     item = tracker.read(address)
     # The token may come from `gh`, or be sent encoded, and the environment shows neither.
     own = Redactor(literals=[credential.reveal() for credential in tracker.credentials()])

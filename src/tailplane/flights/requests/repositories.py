@@ -77,7 +77,7 @@ def checkout_for(wanted: RequestedRepository, settings: Settings, home: Path) ->
 def _forge_url(host: str | None, name: str) -> str:
     """Made from the configuration, so that a request chooses only the path."""
     from tailplane.flights.intents.tickets import address_of
-    from tailplane.forges.git.sites import hosted_at
+    from tailplane.forges.registry import hosted_at
 
     if not re.fullmatch(rf"{STEP}(/{STEP})+", name, re.ASCII):
         raise BadInput(f"The server offers no repository {name!r}: give OWNER/NAME, or start it with --repo.")
