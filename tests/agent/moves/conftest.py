@@ -1,8 +1,12 @@
 import pytest
 
+from tests.conftest import serve
 from tests.support.cli import as_json
 from tests.support.forges.git_folder import GitFolder
 from tests.support.rules import apply_rules, kind
+
+# These tests run commands, and so need the model that commands use, not the one in tests/agent.
+__all__ = ["serve"]
 
 
 @pytest.fixture(scope="session")
