@@ -8,6 +8,9 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
+from tailplane.facts.diagnosis import Line
+from tailplane.logs.sightings.page import Page
+from tailplane.logs.sightings.sighting import Rule, apply_rules
 from tailplane.rules.known_failures import KNOWN_FAILURES, KnownFailures
 from tailplane.rules.loading.reading import read_document
 from tests.support.cli import shop_in, tailplane
@@ -68,3 +71,12 @@ def test_the_known_failures_example_is_read():
     [example] = [block for _, block in YAML if block.startswith("failures:")]
 
     assert len(read_document(example.encode(), KNOWN_FAILURES, KnownFailures).failures) == 2
+
+
+def test_the_architectures_rule_reads_its_tool():
+    [example] = blocks("docs/reference/architecture.md", "python")
+    page = Page([Line(n=1, text="  LINTEL L12 at shop/cart.py line 3: Too long")])
+
+    [seen] = apply_rules(page, [eval(example, {"Rule": Rule})])
+
+    assert (seen.category, seen.message, seen.locations) == ("lint", "Too long", ("shop/cart.py:3",))
