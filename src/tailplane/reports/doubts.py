@@ -7,9 +7,8 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Category, Citation, Failure
 from tailplane.facts.loop import Diagnosed
 from tailplane.reports.escaping import one_line
-from tailplane.reports.wording import LOGGED, VERDICTS, place, shortened
+from tailplane.reports.wording import LOGGED, QUOTE_CHARS, VERDICTS, place, shortened
 
-_QUOTE_CHARS = 200
 _OUTSIDE: tuple[Category, ...] = ("network", "permission", "resource")
 _CHANGE = r"(?:your|this|the) (?:code )?(?:changes?|code|commits?|diff|patch|PR|MR|pull request|merge request|branch)"
 _NOT = r"(?:\bnot|n['\u2019]t)"
@@ -75,7 +74,7 @@ def excuses(text: str, failure: Failure, blames_surroundings: bool = False) -> I
 
 
 def misquote(words: str) -> str:
-    return f"It quotes “{shortened(one_line(words), _QUOTE_CHARS)}”, which is not in the log."
+    return f"It quotes “{shortened(one_line(words), QUOTE_CHARS)}”, which is not in the log."
 
 
 def logged_failure(failure: Failure) -> str:

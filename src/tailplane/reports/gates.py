@@ -27,8 +27,9 @@ from tailplane.facts.standing import Standing
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import spelt_out
 from tailplane.reports.patches import OPAQUE
+from tailplane.reports.view import FlightView
 from tailplane.reports.wording import Answer, Row, answers_in, counted, goes_to
-from tailplane.reports.work_items import planned_writes
+from tailplane.reports.work_items import field_label, planned_writes
 
 _SHOWN_IN_PLACE = ("change.manifest", "landing.proposal", "loop.question")
 
@@ -112,6 +113,20 @@ class Gate(Frozen):
                 yield "What was tried", str(fact["text"])
             elif name not in _SHOWN_IN_PLACE:
                 yield name, fact
+
+
+def offers(work: Gate | FlightView) -> Iterator[tuple[str, str]]:
+    """A heading and the agent's own text, for each write to a tracker, flight and name that it proposes."""
+    for write in work.work_items:
+        for name, value in write.fields.items():
+            repeated = work.proposal is not None and value == work.proposal.description
+            label = field_label(write, name)
+            yield (f"{label}: the proposed description", "") if repeated else (f"{label}:", value)
+    for number, flight in enumerate(work.flights_proposed, 1):
+        yield f"Proposed flight {number} of {len(work.flights_proposed)}: {flight.work_kind}", flight.intent
+        if flight.note:
+            yield "Note to its agent:", flight.note
+    yield from ((f"To register: {one.name}", one.content) for one in work.names_proposed)
 
 
 def _spelt_out_within(value: Any) -> Any:

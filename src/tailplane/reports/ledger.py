@@ -8,7 +8,7 @@ from tailplane.facts.diagnosis import Citation
 from tailplane.facts.ledger import Evidence, Gap, Hypothesis, Ledger, StopReason
 from tailplane.reports.escaping import code_span, markdown_text
 from tailplane.reports.usage import Usage, rounds_table
-from tailplane.reports.wording import counted, shortened, some_of
+from tailplane.reports.wording import QUOTE_CHARS, counted, shortened, some_of
 
 NOT_VERIFIED = "reported, not verified"
 STOPS: dict[StopReason | None, str] = {
@@ -19,7 +19,6 @@ STOPS: dict[StopReason | None, str] = {
 }
 _ITEMS_SHOWN = 30
 _EVIDENCE_SHOWN = 5
-QUOTE_CHARS = 200
 
 
 class Item(NamedTuple):

@@ -14,6 +14,7 @@ from tailplane.facts.record import Fact
 ADD_A_MODEL = "tailplane config set model NAME"
 PRUNED_OUTPUT = "This output has been pruned from the store."
 QUESTION_CHARS = 300
+QUOTE_CHARS = 200
 NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
 LOGGED = "The log's own failure:"
 # Only a broken base branch is observed, in its own log. The other verdicts are inferred, and so say "likely".

@@ -32,6 +32,9 @@ def print_disputes(console: Console, disputes: Sequence[Disputed]) -> None:
 
 
 def print_lineage(console: Console, view: FlightView, in_full: bool) -> None:
+    if view.ancestors:
+        say(console, (f"Proposed by flight {view.ancestors[0]}{', with this note:' if view.note else '.'}", "bold"))
+        print_quoted(console, view.note)
     for consulted in view.consulted:
         say(console, ("Earlier finding  ", "bold"), handed(consulted))
     if view.provenance and in_full:

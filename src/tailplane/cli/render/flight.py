@@ -9,12 +9,11 @@ from tailplane.cli.render.ledger import print_conclusion, print_ledger
 from tailplane.cli.render.proposals import (
     print_changed,
     print_children,
+    print_offers,
     print_proposal,
-    print_proposed,
     print_quoted,
     print_rule_changes,
     print_tests,
-    print_work_items,
 )
 from tailplane.cli.render.standing import print_standing
 from tailplane.reports.causes import FIRST_PASS, FULL, SCREEN
@@ -38,7 +37,7 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
             console.print()
             say(console, ("Quoted", "bold"))
             print_evidence(console, view.proposal.citations, None, None)
-    print_work_items(console, view.work_items, view.proposal)
+    print_offers(console, view)
     if view.ledger:
         print_ledger(console, view.ledger, view.rounds, in_full)
     console.print()
@@ -58,7 +57,6 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
         if answer:
             say(console, (f"{one_line(answer.by)} answered:", "bold"))
             print_quoted(console, answer.text)
-    print_proposed(console, view)
     print_lineage(console, view, in_full)
     print_standing(console, view, in_full)
     if view.landing:

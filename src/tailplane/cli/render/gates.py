@@ -11,13 +11,11 @@ from tailplane.cli.render.ledger import print_caveats, print_open_items
 from tailplane.cli.render.proposals import (
     print_changed,
     print_diff,
-    print_flights_proposed,
-    print_names_proposed,
+    print_offers,
     print_proposal,
     print_quoted,
     print_rule_changes,
     print_tests,
-    print_work_items,
 )
 from tailplane.cli.render.standing import print_verdicts
 from tailplane.reports.escaping import one_line
@@ -96,6 +94,4 @@ def _print_proposed(console: Console, gate: Gate, in_full: bool) -> None:
     if gate.rules:
         print_rule_changes(console, gate.rules.changes, indent=2)
         print_diff(console, gate.rules.diff if in_full else "", indent=2)
-    print_work_items(console, gate.work_items, gate.proposal, most_lines, indent=2)
-    print_flights_proposed(console, gate.flights_proposed, most_lines, indent=2)
-    print_names_proposed(console, gate.names_proposed, most_lines, indent=2)
+    print_offers(console, gate, most_lines, indent=2)

@@ -7,21 +7,10 @@ from rich.console import Console
 from tailplane.cli.render.console import Piece, say, say_item, say_whole
 from tailplane.facts.ledger import Evidence, Ledger, LedgerChanged, LedgerConcluded, RoundEnded
 from tailplane.reports.escaping import one_line
-from tailplane.reports.ledger import (
-    NOT_VERIFIED,
-    QUOTE_CHARS,
-    STOPS,
-    Item,
-    caveats,
-    ending,
-    open_items,
-    origin,
-    sections,
-    tally,
-)
+from tailplane.reports.ledger import NOT_VERIFIED, STOPS, Item, caveats, ending, open_items, origin, sections, tally
 from tailplane.reports.trace import new_evidence, turns
 from tailplane.reports.usage import Usage, rounds_table
-from tailplane.reports.wording import shortened
+from tailplane.reports.wording import QUOTE_CHARS, shortened
 
 MARK_STYLES = {"✓": "green", "✗": "red", "?": "yellow", "~": "yellow"}
 _EVIDENCE_IN_BRIEF = 3

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from tailplane.cli.render.console import say, say_whole, styled
-from tailplane.facts.changes import DocumentProposed, FlightProposed, RuleChange, WorkItemProposed
+from tailplane.facts.changes import RuleChange
 from tailplane.facts.loop import LandingProposed
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import one_line
+from tailplane.reports.gates import Gate, offers
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import counted, shortened, some_of
-from tailplane.reports.work_items import field_label
 
 if TYPE_CHECKING:
     from tailplane.store.indexes.airspace import Registered
@@ -24,32 +24,10 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _DIRECTION_STYLES = {"loosens": "bold yellow", "tightens": "green", "same": "dim"}
 
 
-def print_flights_proposed(
-    console: Console, flights: Sequence[FlightProposed], most_lines: int | None = None, indent: int = 0
-) -> None:
-    for number, flight in enumerate(flights, 1):
-        heading = f"Proposed flight {number} of {len(flights)}: "
-        say(console, (heading, "bold"), one_line(flight.work_kind), indent=indent)
-        print_quoted(console, flight.intent, most_lines, indent + 2)
-        if flight.note:
-            say(console, ("Note to its agent:", "dim"), indent=indent + 2)
-            print_quoted(console, flight.note, most_lines, indent + 2)
-
-
-def print_names_proposed(
-    console: Console, names: Sequence[DocumentProposed], most_lines: int | None = None, indent: int = 0
-) -> None:
-    for one in names:
-        say(console, ("To register: ", "bold"), one_line(one.name), indent=indent)
-        print_quoted(console, one.content, most_lines, indent + 2)
-
-
-def print_proposed(console: Console, view: FlightView) -> None:
-    if view.ancestors:
-        say(console, (f"Proposed by flight {view.ancestors[0]}{', with this note:' if view.note else '.'}", "bold"))
-        print_quoted(console, view.note)
-    print_flights_proposed(console, view.flights_proposed)
-    print_names_proposed(console, view.names_proposed)
+def print_offers(console: Console, work: Gate | FlightView, most_lines: int | None = None, indent: int = 0) -> None:
+    for heading, text in offers(work):
+        say(console, (one_line(heading), "bold"), indent=indent)
+        print_quoted(console, text, most_lines, indent)
 
 
 def print_children(console: Console, view: FlightView) -> None:
@@ -125,23 +103,3 @@ def print_rule_changes(console: Console, changes: Sequence[RuleChange], indent: 
 def print_diff(console: Console, diff: str, indent: int = 0) -> None:
     for line in diff.splitlines():
         say_whole(console, " " * indent, (line, _DIFF_STYLES.get(line[:1], "")))
-
-
-def print_work_items(
-    console: Console,
-    writes: Sequence[WorkItemProposed],
-    shown: LandingProposed | None,
-    most_lines: int | None = None,
-    indent: int = 0,
-) -> None:
-    for write in writes:
-        for name, value in write.fields.items():
-            repeated = shown is not None and value == shown.description
-            say(
-                console,
-                (f"{one_line(field_label(write, name))}: ", "bold"),
-                "the proposed description" if repeated else "",
-                indent=indent,
-            )
-            if not repeated:
-                print_quoted(console, value, most_lines, indent)

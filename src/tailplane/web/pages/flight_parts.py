@@ -18,7 +18,6 @@ from tailplane.reports import findings, ledger, trace, wording
 from tailplane.reports.usage import rounds_table
 from tailplane.reports.view import FlightView, view_flight
 from tailplane.reports.wording import dollars
-from tailplane.reports.work_items import field_label
 from tailplane.store.home import Store
 from tailplane.web.rendering import templates
 
@@ -114,7 +113,6 @@ def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: 
         "barred": lambda reader, gate: reader and why_barred(store, reader, gate.approver, standing),
         "patch": diff,
         "damage": damage,
-        "field_label": field_label,
         "shown_from": {
             "result": max(last_of.get(kind, 0) for kind in _RESULTS),
             "ledger": last_of.get("ledger.changed", 0),
