@@ -9,7 +9,7 @@ import pytest
 from tailplane.web import live
 from tests.support.cli import SHOP_LOG, as_json
 from tests.support.forges.landing_flights import fly
-from tests.support.forges.protocols import checkout_in
+from tests.support.forges.proposing import checkout_in
 from tests.support.models import call
 from tests.support.server import Idle, add_user, client_for, make_site, running_server
 

@@ -1,7 +1,7 @@
 import pytest
-from tests.support.forges.protocols import proposing, refusals, scripted
 
 from tests.support.cli import as_json, refusal, tailplane
+from tests.support.forges.proposing import proposing, refusals, scripted
 from tests.support.rules import apply_rules, human, root, write_rules
 
 pytestmark = pytest.mark.usefixtures("outside_any_checkout")

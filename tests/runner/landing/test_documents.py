@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from tests.support.forges.protocols import proposing, refusals, scripted
 
 from tests.support.cli import as_json, tailplane
+from tests.support.forges.proposing import proposing, refusals, scripted
 from tests.support.rules import apply_rules, human, kind, loop, root
 
 pytestmark = pytest.mark.usefixtures("outside_any_checkout")

@@ -1,5 +1,4 @@
 import pytest
-from tests.support.forges.protocols import checkout_in, proposing, refusals, scripted
 
 from tailplane.drivers.embedded import carry
 from tailplane.runner.equipment import equip
@@ -7,6 +6,7 @@ from tailplane.settings import home, load_settings
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.forges.github import GitHubServer
+from tests.support.forges.proposing import checkout_in, proposing, refusals, scripted
 from tests.support.rules import apply_rules, human, kind, loop, root
 
 NARROWING = ".tailplane/narrowings/care.yaml"

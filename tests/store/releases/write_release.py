@@ -16,12 +16,12 @@ from shutil import copy
 from tempfile import TemporaryDirectory
 
 import pytest
-from tests.support.forges.protocols import proposing
 
 from tailplane.store.sqlite import FILE_NAME
 from tests.conftest import OUTSIDE_WORLD
 from tests.support import cited_flights
 from tests.support.cli import SHOP_LOG, as_json, shop_in, tailplane, use
+from tests.support.forges.proposing import proposing
 from tests.support.models import Reply, call, cite, diagnosis, fail, say
 from tests.support.rules import PRODUCES, human, kind, loop, write_rules
 
