@@ -207,7 +207,7 @@ def test_a_delivery_that_the_forge_failed_on_is_tried_again_for_a_time(github, m
     monkeypatch.setattr(routes, "RETRY_SECONDS", 0.01)
     site, payload = make_site(Idle), workflow_run(failed_run(github))
     with monkeypatch.context() as outage:
-        outage.setattr(routes, "open_delivered", Mock(side_effect=ServiceError("GitHub did not answer.")))
+        outage.setattr(webhooks, "open_delivered", Mock(side_effect=ServiceError("GitHub did not answer.")))
         assert from_github(stranger_for(site), payload).status_code == 503
 
     with stranger_for(site):
