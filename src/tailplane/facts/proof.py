@@ -1,0 +1,82 @@
+"""What experiments showed about the cause of a failure."""
+
+from typing import Literal
+
+from tailplane.facts.base import Frozen
+
+Verdict = Literal["commit", "dependency", "order", "flaky", "clock", "not-reproduced", "undecided"]
+Step = Literal[
+    "reproduce", "repeat", "order", "control", "commits", "hunks", "packages", "clock", "confirm", "whole-step"
+]
+RunResult = Literal["passed", "failed", "other"]
+"""`passed` needs the test to have run, and `failed` needs the same test with the same error."""
+Blame = Literal["this-change", "base-broken", "environment", "flaky", "unknown"]
+
+
+class Hunk(Frozen):
+    """Lines of the failing tree. Where lines were only deleted, it names the line before them."""
+
+    path: str
+    first: int
+    last: int
+    lines: tuple[str, ...] = ()
+    """The `-` and `+` lines of the edit that made it so."""
+
+
+class Package(Frozen):
+    name: str
+    good: str
+    bad: str | None
+    """None for a package that was dropped."""
+    ecosystem: Literal["python", "npm"] = "python"
+
+
+class Tally(Frozen):
+    failed: int = 0
+    passed: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.failed + self.passed
+
+
+class Run(Frozen):
+    step: Step
+    commit: str
+    command: str
+    result: RunResult
+    seconds: float
+    varied: str = ""
+    """What differed from that commit as it stands, in words."""
+
+
+class Proof(Frozen):
+    verdict: Verdict = "undecided"
+    confirmed: bool = False
+    """Whether repeated runs with and without the cause all agreed. Only then is it called proved."""
+    partly: bool = False
+    """Whether the whole step is still red without the cause."""
+    attribution: Blame = "unknown"
+    commit: str | None = None
+    uncommitted: bool = False
+    subject: str | None = None
+    """The first line of the commit's message."""
+    place: tuple[int, int] | None = None
+    """The commit's place among the change's, oldest first, and how many there are."""
+    hunks: tuple[Hunk, ...] = ()
+    """The smallest undo that makes the failure go away."""
+    other_hunks: tuple[Hunk, ...] = ()
+    """Where two branches pass apart and fail merged, the other branch's smallest undo."""
+    new_test: bool = False
+    """Whether the test has never passed. The runs cannot say whether it or the code is wrong."""
+    polluter: str | None = None
+    packages: tuple[Package, ...] = ()
+    with_cause: Tally = Tally()
+    without_cause: Tally = Tally()
+    """For a flake, the runs at the base."""
+    whole_step_passed: bool = False
+    established: tuple[str, ...] = ()
+    """Sentences, in the order in which they became known."""
+    obstacle: str | None = None
+    """What stopped the proof, and what would help."""
+    runs: tuple[Run, ...] = ()

@@ -1,0 +1,184 @@
+"""Searches the code: for the commit at which a failure starts, then for the lines whose undoing ends it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from tailplane.facts.proof import Hunk
+from tailplane.proof.confirming import PAIRS, confirm, smallest_cure
+from tailplane.proof.experiments import Case, History, Notebook, Setup
+
+_SUSPECTS_TRIED = 2
+_MOST_SKIPS = 3
+
+
+class Start(NamedTuple):
+    """Where the failure starts."""
+
+    commit: str
+    before: str
+    """The nearest earlier commit that was found without it."""
+    good: str
+    """The nearest earlier commit that passed, or else the oldest that was searched."""
+    other_branch: str | None = None
+    """For a merge whose parents are both without the failure, the second."""
+
+
+@dataclass
+class CodeSearch:
+    case: Case
+    history: History
+    book: Notebook
+    red: Setup
+    """The setup that fails at the head."""
+    carried: bool = False
+    """Whether older commits run the head's tests, which is only done where those pass at the base."""
+
+    def at(self, commit: str) -> Setup:
+        return self.red if commit == self.red.commit else replace(self.red, commit=commit, carried=self.carried)
+
+    def find_start(self, good: str, bad: str) -> Start:
+        start = self._bisect(good, bad)
+        if len(parents := self.history.parents(start.commit)) < 2 or start.before != parents[0]:
+            return start
+        for branch in parents[1:]:
+            if self.book.fails("commits", self.at(branch)):
+                return self.find_start(parents[0], branch)
+        return start._replace(other_branch=parents[1])
+
+    def find_earlier_pass(self, failing: str) -> tuple[str, str] | None:
+        """A commit before `failing` that passes, and the oldest one after it that is known to fail."""
+        ancestors, back = self.history.ancestors(failing), 1
+        while ancestors:
+            commit = ancestors[min(back, len(ancestors)) - 1]
+            if not self.book.fails("commits", self.at(commit)):
+                return commit, failing
+            if back >= len(ancestors):
+                break
+            failing, back = commit, back * 4
+        return None
+
+    def prove(self, good: str, bad: str) -> None:
+        """Bisection only finds suspects. The proof is an undo that makes the head pass."""
+        start = self.find_start(good, bad)
+        self.name(start.commit)
+        where = "the uncommitted work" if self.book.proof.uncommitted else f"commit {start.commit[:7]}"
+        self.book.conclude(f"The failure first shows with {where}.")
+        hunks = self._undo(start.before, start.commit)
+        if not hunks and self.book.once("commits", self.at(start.before)).missing:
+            self._prove_new_test(start)
+            return
+        # Another commit may add a second fault, or have mended this one and broken it again.
+        if not (hunks := hunks or self._undo(start.good, self.case.head)):
+            self.book.conclude(obstacle="No undo of the commits' lines makes the failure go away at the head.")
+            return
+        if later := self._later_start(hunks, start):
+            self.name((start := later).commit)
+        self.book.conclude(f"It passes with {_places(hunks)} undone.", hunks=hunks)
+        if not confirm(self.case, self.book, self.red, replace(self.red, undone=hunks)):
+            return
+        authors = self._authors(start, hunks)
+        if len(authors) == 1:
+            self.name(authors[0])
+        else:
+            self.book.conclude(commit=None, subject=None, place=None, uncommitted=False)
+        if any(map(self._is_in_the_change, authors)):
+            self.book.conclude(attribution="this-change")
+        elif authors and self.case.base and self.book.fails("control", self.at(self.case.base)):
+            self.book.conclude(attribution="base-broken")
+        if start.other_branch:
+            self.book.conclude("Each branch is without the failure until they are merged.")
+            self.book.conclude(other_hunks=self._undo(start.other_branch, start.commit) or ())
+
+    def name(self, commit: str, as_verdict: bool = True) -> None:
+        if as_verdict:
+            self.book.conclude(verdict="commit")
+        if self.case.uncommitted and commit == self.case.head:
+            self.book.conclude(uncommitted=True, commit=None, subject=None, place=None)
+            return
+        change = list(self.history.change())
+        place = (change.index(commit) + 1, len(change)) if commit in change else None
+        subject = self.history.subject(commit)
+        self.book.conclude(commit=commit, subject=subject, place=place, uncommitted=False)
+
+    def _is_in_the_change(self, commit: str) -> bool:
+        return commit in self.history.change() or (self.case.uncommitted and commit == self.case.head)
+
+    def _bisect(self, good: str, bad: str) -> Start:
+        line = list(self.history.line(good, bad)) or [bad]
+        # On a merged branch the line starts from where it forked, which `good` may have left behind.
+        commits = [next(iter(self.history.parents(line[0])), good), *line]
+        low, high, passed = 0, len(commits) - 1, 0
+        skipped: set[int] = set()
+        suspects = [commits.index(commit) for commit in self.history.suspects(line)][:_SUSPECTS_TRIED]
+        while untried := [at for at in range(low + 1, high) if at not in skipped]:
+            middle = min(untried, key=lambda at: abs(2 * at - low - high))
+            suspect = suspects.pop(0) if suspects else -1
+            probes = [at for at in (suspect, suspect - 1) if at in untried] or [middle]
+            self.book.ask(*(("commits", self.at(commits[at]), 1) for at in probes))
+            for at in (at for at in probes if low < at < high):
+                outcome = self.book.once("commits", self.at(commits[at]))
+                if outcome.result == "failed":
+                    high = at
+                elif outcome.result == "passed":
+                    low = passed = at
+                elif outcome.missing or len(skipped) >= _MOST_SKIPS:
+                    low = at
+                else:
+                    skipped.add(at)
+        return Start(commits[high], commits[low], commits[passed])
+
+    def _undo(self, old: str, new: str) -> tuple[Hunk, ...] | None:
+        def cures(hunks: tuple[Hunk, ...]) -> bool:
+            return self.book.passes("hunks", replace(self.red, undone=hunks))
+
+        hunks = self.history.undoing(old, new)
+        code = [hunk for hunk in hunks if not self.history.is_test(hunk.path)]
+        # Undoing a new test takes it away, which is no pass, so the code is tried with the tests left as they are.
+        if code and len(code) < len(hunks) and self.case.is_test and (found := smallest_cure(code, cures)):
+            return found
+        return smallest_cure(hunks, cures)
+
+    def _later_start(self, hunks: Sequence[Hunk], start: Start) -> Start | None:
+        """The failure may have been mended and brought back by a commit that edited the same lines."""
+        for editor in self.history.editors(hunks, start.commit)[:_MOST_SKIPS]:
+            if self.book.passes("commits", self.at(parent := self.history.parents(editor)[0])):
+                return self.find_start(
+                    parent, editor if self.book.fails("commits", self.at(editor)) else self.case.head
+                )
+        return None
+
+    def _authors(self, start: Start, hunks: Sequence[Hunk]) -> Sequence[str]:
+        """The commits that made these lines. One that only ends a stretch of skipped commits may not have."""
+        parent = next(iter(self.history.parents(start.commit)), start.before)
+        overlaps = (
+            made.path == hunk.path and made.first <= hunk.last + 1 and hunk.first <= made.last + 1
+            for made in self.history.undoing(parent, start.commit)
+            for hunk in hunks
+        )
+        return [start.commit] if any(overlaps) else self.history.editors(hunks, start.good)
+
+    def _prove_new_test(self, start: Start) -> None:
+        """With the test taken away nothing can pass, so the whole step has to."""
+        if not self._is_in_the_change(start.commit):
+            self.book.conclude(
+                verdict="undecided",
+                obstacle="Here the test fails even in the old commit that added it: this machine may lack something.",
+            )
+            return
+        hunks = tuple(
+            hunk for hunk in self.history.undoing(start.before, start.commit) if self.history.is_test(hunk.path)
+        )
+        self.book.conclude("The test has failed since that commit added it.", new_test=True, hunks=hunks)
+        self.book.repeat(self.red, 2 * PAIRS)
+        without = self.book.once("whole-step", replace(self.red, undone=hunks, whole=True, after=()))
+        self.book.conclude(with_cause=self.book.tally(self.red))
+        if without.missing and self.book.tally(self.red).failed >= 2 * PAIRS:
+            is_green = not without.others_failed
+            self.book.conclude(
+                confirmed=True, attribution="this-change", whole_step_passed=is_green, partly=not is_green
+            )
+
+
+def _places(hunks: Sequence[Hunk]) -> str:
+    return f"{hunks[0].path}:{hunks[0].first}" + (f" and {len(hunks) - 1} more" if len(hunks) > 1 else "")

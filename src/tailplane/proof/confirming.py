@@ -1,0 +1,52 @@
+"""The smallest cure for a failure, and the runs that earn it the word "proved"."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from tailplane.proof.experiments import Case, Notebook, Setup
+
+Part = TypeVar("Part")
+
+# A flake fails five times and then passes five times, on cue, at most once in 1,024 tries.
+PAIRS = 5
+
+
+def smallest_cure(parts: Sequence[Part], cures: Callable[[tuple[Part, ...]], bool]) -> tuple[Part, ...] | None:
+    """Few of the parts that together cure the failure, or None if all of them do not. The likeliest come first.
+
+    This minimises the cure and not the failure: of two bad hunks either fails alone, and only both undone pass.
+    """
+    if not parts or not (cures((parts[0],)) or cures(tuple(parts))):
+        return None
+    needed: tuple[Part, ...] = ()
+    while parts and not (needed and cures(needed)):
+        # The first `high` parts cure it and the first `low` do not. The cause is likely early, so steps start small.
+        low, high = 0, len(parts)
+        while high - low > 1:
+            size = min(max(2 * low, 1), (low + high) // 2)
+            low, high = (low, size) if cures((*parts[:size], *needed)) else (size, high)
+        parts, needed = parts[: high - 1], (parts[high - 1], *needed)
+    return needed
+
+
+def confirm(case: Case, book: Notebook, red: Setup, cure: Setup) -> bool:
+    """Alternates the two setups, and ends with the whole step."""
+    pairs = PAIRS if case.is_test else 1
+    for times in range(1, pairs + 1):
+        book.ask(("confirm", red, times), ("confirm", cure, times))
+        book.conclude(with_cause=book.tally(red), without_cause=book.tally(cure))
+        if book.tally(red).failed < times or book.tally(cure).passed < times:
+            book.conclude(obstacle="Some of the repeated runs ended in another error, so the cause is not confirmed.")
+            return False
+    return _end_with_the_whole_step(book, cure)
+
+
+def _end_with_the_whole_step(book: Notebook, cure: Setup) -> bool:
+    whole = book.once("whole-step", replace(cure, whole=True, after=()))
+    if whole.result == "failed":
+        book.conclude(obstacle="Without that cause the test passes alone, but still fails in the whole step.")
+        return False
+    is_green = whole.result == "passed" and not whole.others_failed
+    book.conclude(confirmed=True, whole_step_passed=is_green, partly=not is_green)
+    return True

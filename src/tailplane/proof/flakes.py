@@ -1,0 +1,45 @@
+"""A failure that comes and goes: how often, and whether the change made it so."""
+
+from math import comb
+
+from tailplane.facts.proof import Tally
+from tailplane.proof.commits import CodeSearch
+from tailplane.proof.experiments import Case, History, Notebook, Setup
+
+_RUNS_AT_THE_HEAD = 10
+_MOST_LUCK = 0.001
+
+
+def measure_flake(case: Case, history: History, book: Notebook, red: Setup) -> None:
+    """`red` has both passed and failed."""
+    book.expects_flakes = True
+    book.conclude("The same tree both passes and fails.", verdict="flaky", confirmed=True, with_cause=book.tally(red))
+    book.repeat(red, min(_RUNS_AT_THE_HEAD, len(book.seen(red)) + max(case.most_runs - book.spent, 0)))
+    book.conclude(with_cause=book.tally(red))
+    if not case.base or case.base == case.head:
+        return
+    base = red.at(case.base)
+    if book.once("control", base).missing:
+        book.conclude("The base has no such test.", attribution="this-change", new_test=True)
+        return
+    while True:
+        here, there = book.tally(red), book.tally(base)
+        book.conclude(with_cause=here, without_cause=there)
+        if there.failed and there.passed:
+            book.conclude("The base has the flake too.", attribution="flaky")
+            return
+        if not there.failed and _luck(here, there) < _MOST_LUCK:
+            book.conclude("The base does not have it.", attribution="this-change")
+            if len(commits := history.line(case.base, case.head)) == 1:
+                CodeSearch(case, history, book, red).name(commits[0], as_verdict=False)
+            return
+        if (left := case.most_runs - book.spent) <= 0 or there.total < len(book.seen(base)) / 2:
+            break
+        book.repeat(base, len(book.seen(base)) + min(2, left))
+    if there.total:
+        book.conclude(obstacle="Too few runs to say whether the change made it flaky: allow more runs.")
+
+
+def _luck(head: Tally, base: Tally) -> float:
+    """The chance that every failure would fall among the head's runs, were both sides alike (Fisher's exact test)."""
+    return comb(head.total, head.failed) / comb(head.total + base.total, head.failed)

@@ -1,0 +1,1 @@
+"""Runs the experiments that `proof` plans, on throwaway copies."""

@@ -1,0 +1,290 @@
+import itertools
+import random
+
+import pytest
+
+from tailplane.facts.proof import Hunk, Package
+from tailplane.proof.ladder import plan
+from tests.proof.worlds import BUG, TEST, World, fails_with_the_bug, simulate
+
+SECOND_BUG = ("src/c.py", 7)
+PACKAGES = tuple(Package(name=f"p{n}", good="1", bad="2") for n in range(12))
+BEFORE = tuple(f"t{n}" for n in range(100))
+
+
+def regression(before=10, after=10, older=0):
+    world = World(older)
+    world.innocent(before)
+    guilty = world.commit({("src/a.py", 1): "fine", ("src/a.py", 9): "fine", BUG: "bug"})
+    world.innocent(after)
+    return world, guilty
+
+
+def places(hunks):
+    return {(hunk.path, hunk.first) for hunk in hunks}
+
+
+def needs_old(*names):
+    return lambda _, setup: "passed" if {pin.name for pin in setup.pins if pin.version == "1"} >= {*names} else "failed"
+
+
+def in_turn(*results):
+    turns = itertools.cycle(results)
+    return lambda *_: next(turns)
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (0, 20), (20, 0), (8, 12), (120, 79)])
+def test_a_regression_is_traced_to_its_commit_and_line(before, after):
+    world, guilty = regression(before, after)
+    proof = world.prove(fails_with_the_bug)
+    assert (proof.verdict, proof.commit, places(proof.hunks)) == ("commit", guilty, {BUG})
+    assert (proof.confirmed, proof.partly, proof.attribution) == (True, False, "this-change")
+    assert proof.place == (before + 1, before + 1 + after)
+    assert (proof.with_cause.failed, proof.without_cause.passed) == (5, 5)
+    assert world.made[-1].step == "whole-step"
+
+
+def test_a_likely_suspect_is_tried_first():
+    world, guilty = regression(100, 100)
+    world.hints = [guilty]
+    assert world.prove(fails_with_the_bug).commit == guilty
+    assert sum(each.step == "commits" for each in world.made) == 2
+
+
+def test_a_wrong_suspect_misleads_nothing():
+    world, guilty = regression()
+    world.hints = ["c3", "c20"]
+    assert world.prove(fails_with_the_bug).commit == guilty
+
+
+def test_a_compilers_error_needs_one_pair():
+    world, _ = regression()
+    proof = world.prove(fails_with_the_bug, is_test=False, can_select=False)
+    assert proof.confirmed
+    assert (proof.with_cause.total, proof.without_cause.total) == (1, 1)
+
+
+def test_a_replay_asks_for_no_run_twice_whatever_their_order():
+    world, _ = regression()
+    proof = world.prove(fails_with_the_bug)
+    assert plan(world.case, world, world.outcomes[::-1]) == ((), proof)
+    for made in range(len(world.outcomes)):
+        assert plan(world.case, world, world.outcomes[:made]).experiments[0] == world.made[made]
+
+
+def test_a_spent_budget_leaves_what_was_established_and_blames_nobody():
+    world, guilty = regression()
+    proof = world.prove(fails_with_the_bug, most_runs=9)
+    assert (proof.commit, proof.confirmed, proof.attribution) == (guilty, False, "unknown")
+    assert "It passes at the base, with the same dependencies." in proof.established
+
+
+def test_uncommitted_work_has_no_commit():
+    world, _ = regression(3, 0)
+    proof = world.prove(fails_with_the_bug, uncommitted=True)
+    assert (proof.commit, proof.uncommitted, proof.attribution) == (None, True, "this-change")
+
+
+def test_the_search_goes_further_back_than_a_broken_base():
+    world, guilty = regression(older=3)
+    world.base = world.head
+    world.innocent(4)
+    proof = world.prove(fails_with_the_bug)
+    assert (proof.commit, proof.confirmed, proof.attribution) == (guilty, True, "base-broken")
+
+
+def test_a_base_that_fails_for_this_machines_reasons_does_not_clear_the_change():
+    world, _ = regression(older=30)
+    proof = world.prove(lambda *_: "failed", packages=PACKAGES, can_set_clock=True)
+    assert (proof.verdict, proof.attribution) == ("undecided", "unknown")
+
+
+def test_an_edit_to_the_workflow_is_not_cleared_by_the_commit_that_first_needed_its_variable():
+    world, _ = regression()
+    world.base = world.head
+    world.innocent(1)
+    proof = world.prove(fails_with_the_bug, edits_ci=True)
+    assert (proof.verdict, proof.attribution) == ("undecided", "unknown")
+    assert "CI configuration" in proof.obstacle
+
+
+def without_the_test():
+    world = World()
+    world.trees["root"] = {}
+    world.innocent(4)
+    return world
+
+
+def test_a_wrong_new_test_is_the_changes_though_it_fails_at_the_base():
+    world = without_the_test()
+    guilty = world.commit({TEST: "wrong"})
+    world.innocent(4)
+    proof = world.prove(lambda *_: "failed")
+    assert (proof.commit, proof.new_test, proof.attribution, places(proof.hunks)) == (
+        guilty,
+        True,
+        "this-change",
+        {TEST},
+    )
+
+
+def test_a_new_test_that_passes_at_the_base_finds_an_earlier_commit():
+    world = without_the_test()
+    guilty = world.commit({BUG: "bug"})
+    world.innocent(4)
+    world.commit({TEST: "test"})
+    proof = world.prove(fails_with_the_bug)
+    assert (proof.commit, proof.new_test, proof.confirmed) == (guilty, False, True)
+
+
+def test_two_bad_hunks_are_both_undone():
+    world, guilty = regression()
+    world.commit({SECOND_BUG: "bug"})
+    proof = world.prove(lambda tree, _: "failed" if BUG in tree or SECOND_BUG in tree else "passed", most_runs=60)
+    assert (proof.commit, places(proof.hunks), proof.confirmed) == (guilty, {BUG, SECOND_BUG}, True)
+
+
+@pytest.mark.parametrize("mended_for", range(6))
+@pytest.mark.parametrize("again", ["bug", "another bug"])
+def test_break_mend_break_names_the_last_break(mended_for, again):
+    world, _ = regression(2, 12)
+    world.commit({BUG: None})
+    world.innocent(mended_for)
+    guilty = world.commit({BUG: again})
+    world.innocent(2)
+    proof = world.prove(fails_with_the_bug)
+    assert (proof.commit, proof.confirmed) == (guilty, True)
+
+
+def test_commits_that_do_not_build_are_skipped():
+    world = World()
+    world.innocent(3)
+    guilty = world.commit({BUG: "bug"})
+    world.commit({SECOND_BUG: "syntax error"})
+    world.innocent(6)
+    world.commit({SECOND_BUG: None})
+    world.innocent(2)
+    proof = world.prove(lambda tree, setup: "other" if SECOND_BUG in tree else fails_with_the_bug(tree, setup))
+    assert (proof.confirmed, places(proof.hunks)) == (True, {BUG})
+    assert proof.commit == guilty
+
+
+def test_a_second_cause_leaves_the_proof_partial():
+    world, _ = regression()
+    proof = world.prove(lambda tree, setup: (fails_with_the_bug(tree, setup), {"others_failed": setup.whole}))
+    assert (proof.confirmed, proof.partly, proof.whole_step_passed) == (True, True, False)
+
+
+def test_an_undo_that_does_not_pass_leaves_the_verdict_unconfirmed():
+    world, guilty = regression()
+    proof = world.prove(lambda tree, setup: "other" if setup.undone else fails_with_the_bug(tree, setup))
+    assert (proof.commit, proof.confirmed, proof.attribution) == (guilty, False, "unknown")
+
+
+def test_a_merge_of_two_green_branches_names_the_hunks_of_each():
+    world = World()
+    ours = world.commit({SECOND_BUG: "rename", ("src/c.py", 1): "fine"})
+    theirs = world.commit({BUG: "call", ("src/a.py", 1): "fine"}, ["root"])
+    merge = world.commit({}, [ours, theirs])
+    proof = world.prove(lambda tree, _: "failed" if BUG in tree and SECOND_BUG in tree else "passed")
+    assert (proof.commit, places(proof.hunks), places(proof.other_hunks)) == (merge, {BUG}, {SECOND_BUG})
+
+
+def test_a_merged_branch_that_was_red_is_searched():
+    world, guilty = regression()
+    branch = world.head
+    world.base = world.commit({SECOND_BUG: "fine"}, ["root"])
+    world.commit({}, [world.base, branch])
+    proof = world.prove(fails_with_the_bug)
+    assert (proof.commit, proof.confirmed, proof.other_hunks) == (guilty, True, ())
+
+
+@pytest.mark.parametrize("names", [["p0"], ["p7"], ["p2", "p11"]])
+def test_a_package_is_found_beside_an_innocent_change(names):
+    world, _ = regression()
+    proof = world.prove(needs_old(*names), packages=PACKAGES)
+    assert (proof.verdict, proof.attribution) == ("dependency", "environment")
+    assert [package.name for package in proof.packages] == names
+
+
+def test_a_package_that_the_change_chose_is_the_changes():
+    world, guilty = regression()
+    world.choosing["p3"] = (guilty, [Hunk(path="requirements.txt", first=2, last=2)])
+    proof = world.prove(needs_old("p3"), packages=PACKAGES)
+    assert (proof.verdict, proof.attribution, proof.commit) == ("dependency", "this-change", guilty)
+
+
+def test_a_machine_with_older_packages_tries_the_logs():
+    def judge(_, setup):
+        return "failed" if ("python", "p5", "2") in setup.pins else "passed"
+
+    proof = regression()[0].prove(judge, unlike_the_log=PACKAGES)
+    assert (proof.verdict, proof.packages, proof.confirmed) == ("dependency", (PACKAGES[5],), True)
+
+
+def test_the_clock_is_found():
+    proof = regression()[0].prove(lambda _, setup: "passed" if setup.earlier_clock else "failed", can_set_clock=True)
+    assert (proof.verdict, proof.attribution) == ("clock", "environment")
+
+
+def polluted(tree, setup):
+    if BUG in tree and (setup.whole or "t37" in setup.after):
+        return "failed", {"ran_before": BEFORE if setup.whole else ()}
+    return "passed"
+
+
+def test_a_polluter_is_found_and_then_its_commit():
+    world, guilty = regression()
+    proof = world.prove(polluted)
+    assert (proof.verdict, proof.polluter, proof.commit, proof.attribution) == ("order", "t37", guilty, "this-change")
+    assert (proof.with_cause.failed, proof.without_cause.passed) == (5, 10)
+
+
+def test_an_old_polluter_that_the_change_put_first_is_the_changes():
+    world, guilty = regression()
+    proof = world.prove(lambda tree, setup: polluted(tree if setup.whole else {BUG: "bug"}, setup))
+    assert (proof.verdict, proof.commit, proof.attribution) == ("order", guilty, "this-change")
+
+
+def test_a_failure_that_never_comes_is_not_reproduced():
+    proof = regression()[0].prove(lambda *_: "passed")
+    assert (proof.verdict, proof.confirmed, proof.attribution) == ("not-reproduced", False, "unknown")
+    assert proof.with_cause.passed >= 10
+
+
+def test_a_step_that_ends_some_other_way_decides_nothing():
+    proof = regression()[0].prove(lambda *_: "other")
+    assert (proof.verdict, proof.attribution) == ("undecided", "unknown")
+
+
+def test_a_flake_that_the_base_has_too_is_flaky():
+    proof = regression()[0].prove(in_turn("failed", "passed", "passed"))
+    assert (proof.verdict, proof.attribution, proof.commit) == ("flaky", "flaky", None)
+
+
+def test_a_flake_that_the_change_added_is_not_excused():
+    world, _ = regression(0, 0)
+    flake = in_turn("failed", "passed", "failed")
+    proof = world.prove(lambda tree, _: flake() if BUG in tree else "passed")
+    assert (proof.verdict, proof.attribution, proof.commit) == ("flaky", "this-change", world.head)
+
+
+def test_a_rare_flake_that_the_base_did_not_show_is_nobodys():
+    flake = in_turn("failed", *["passed"] * 30)
+    proof = regression(0, 0)[0].prove(lambda tree, _: flake() if BUG in tree else "passed")
+    assert (proof.verdict, proof.attribution) == ("flaky", "unknown")
+
+
+def test_a_regression_in_a_test_that_also_flakes_is_never_excused_as_a_flake():
+    chance = random.Random(1)
+    for _ in range(100):
+        proof = regression(3, 3)[0].prove(
+            lambda tree, _: "failed" if BUG in tree or chance.random() < 0.2 else "passed"
+        )
+        assert proof.attribution in ("this-change", "unknown")
+
+
+def test_flakes_blame_nothing():
+    counts = simulate(300, seed=1)
+    assert counts["false blame"] == 0
+    assert counts["flaky"] > 240
