@@ -218,15 +218,15 @@ class LocalService(FlightService):
         self._load_settings, self._person = settings, person
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> Store:  # type: ignore[override]
         return Store(home())
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> Settings:  # type: ignore[override]
         return self._load_settings()
 
     @cached_property
-    def redactor(self) -> Redactor:
+    def redactor(self) -> Redactor:  # type: ignore[override]
         from tailplane.own_secrets import redactor_for
 
         return redactor_for(self.settings)

@@ -56,7 +56,7 @@ class Dispatcher(ABC):
 
     def __init__(self, flights: Flights, host: Hosting, minimal: bool) -> None:
         self.host, self.minimal = host, minimal
-        self._flights, self._redactor = flights, flights.redactor
+        self.flights, self._redactor = flights, flights.redactor
 
     @abstractmethod
     def wait_for(self, flight: int) -> None:
@@ -99,13 +99,13 @@ class Dispatcher(ABC):
     def _open(self, request: OpenInvestigation) -> CallToolResult:
         if not request.goal.strip():
             raise BadInput("The goal is empty: say what the investigation must find out.")
-        if envelope_of(self._flights.rules(), request.kind).loop.executor != "host":
+        if envelope_of(self.flights.rules(), request.kind).loop.executor != "host":
             raise BadInput(f"The work kind {request.kind} is not an outside agent's: name one with `executor: host`.")
         repo, options = Path(request.repo) if request.repo else None, Options(request.kind)
         if request.log:
-            flight = self._flights.open_build(BuildRequest(request.log, repo, goal=request.goal), options)
+            flight = self.flights.open_build(BuildRequest(request.log, repo, goal=request.goal), options)
         else:
-            flight = self._flights.open(request.goal, repo, request.paths or (), options)
+            flight = self.flights.open(request.goal, repo, request.paths or (), options)
         reply = self.brief(flight)
         return _as_text(reply) if reply.refused else _as_json({"flight": flight, "briefing": reply.text})
 
@@ -113,7 +113,7 @@ class Dispatcher(ABC):
         from tailplane.flights.intents.previews import locate_item
 
         repo = Path(request.repo) if request.repo else None
-        paths, hidden = request.paths or (), self._flights.rules().root.context.hidden or ()
+        paths, hidden = request.paths or (), self.flights.rules().root.context.hidden or ()
         commit, located, notice = locate_item(request.item, repo, paths, request.top, self._redactor, hidden)
         places = located.model_dump(mode="json", exclude={"kind"})
         return _as_json({"commit": commit, **places, **({"notice": notice} if notice else {})})
@@ -122,9 +122,9 @@ class Dispatcher(ABC):
         repo = Path(request.repo) if request.repo else None
         more = tuple(request.more_logs or ())
         build = BuildRequest(request.source, repo, request.base, request.baseline, more_logs=more)
-        flight = self._flights.open_build(build, Options("diagnose"))
+        flight = self.flights.open_build(build, Options("diagnose"))
         self.wait_for(flight)
-        view = self._flights.view(flight)
+        view = self.flights.view(flight)
         if view.ending == "failed":
             return _as_text(Reply(f"Flight {view.flight} failed. {view.reason}", refused=True))
         return _as_json(view.model_dump(mode="json"))
