@@ -24,7 +24,7 @@ def build_server(dispatcher: Dispatcher) -> Server[Any]:
     queues: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
     async def list_tools(_: ServerRequestContext[Any], __: PaginatedRequestParams | None) -> ListToolsResult:
-        return ListToolsResult(tools=offers(await run_sync(dispatcher.rules), dispatcher.minimal))
+        return ListToolsResult(tools=offers(await run_sync(dispatcher.flights.rules), dispatcher.minimal))
 
     async def call_tool(_: ServerRequestContext[Any], call: CallToolRequestParams) -> CallToolResult:
         arguments = call.arguments or {}
