@@ -122,7 +122,7 @@ def _changed_code(path: str, patch: str) -> dict[int, str]:
             continue
         n, rows = hunk.new.start, [row.rstrip("\r") for row in hunk.rows if not row.startswith("\\")]
         old, new = (
-            iter(_without_comments(path, [row[1:] for row in rows if not row.startswith(other)], starts_file=n <= 1))
+            iter(without_comments(path, [row[1:] for row in rows if not row.startswith(other)], starts_file=n <= 1))
             for other in "+-"
         )
         first, removed, added = n, list[str](), list[str]()
@@ -147,7 +147,7 @@ def _differ(removed: list[str], added: list[str]) -> bool:
     return list(filter(None, removed)) != list(filter(None, added))
 
 
-def _without_comments(path: str, lines: Sequence[str], *, starts_file: bool) -> list[str]:
+def without_comments(path: str, lines: Sequence[str], *, starts_file: bool) -> list[str]:
     """One side of a hunk without its comments and docstrings, line for line. Anything in doubt stays as code."""
     if not (mark := "#" if _HASH.search(path) else "//" if _SLASHES.search(path) else ""):
         return [line or " " for line in lines]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from tailplane.attribution.edits import code_of
+from tailplane.attribution.edits import without_comments
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.proof import Hunk, Package
 from tailplane.hunks import parse_hunks
@@ -161,7 +161,7 @@ def _edits(patch: str) -> Iterable[_Edit]:
 
 def _code(path: str, lines: Sequence[str], sign: str) -> list[str]:
     side = [line[1:] for line in lines if line.startswith(sign)]
-    return [line for line in code_of(path, side, starts_file=False) if line.strip()]
+    return [line for line in without_comments(path, side, starts_file=False) if line.strip()]
 
 
 def _changes_code(edit: _Edit) -> bool:
