@@ -1,1 +1,1 @@
-"""Every measured figure in the docs. Run each from the repository's root, as `python -m benchmarks.NAME`."""
+"""Every measured figure in the docs. Run each from the repository's root, with `python -m`."""

@@ -9,12 +9,13 @@ TREES = Path(".cache/bench-trees")
 
 
 def arguments_of(data: Path) -> dict[str, list[Path]]:
+    """Each benchmark's module, with its arguments. The module's last part is the benchmark's name."""
     logs, issues = data / "logs", data / "issues.jsonl"
     return {
-        "fit_ranking": [logs],
-        "fit_headline": [data],
-        "source_trees": [issues, TREES],
-        "locate_fit": [issues, TREES],
+        "accuracy.fit_ranking": [logs],
+        "accuracy.fit_headline": [data],
+        "accuracy.source_trees": [issues, TREES],
+        "accuracy.locate_fit": [issues, TREES],
         "tokens": [logs],
         "rounds": [],
         "start_up": [logs],
@@ -27,10 +28,10 @@ def arguments_of(data: Path) -> dict[str, list[Path]]:
         "findings": [],
         "workspace": [],
         "scaling": [logs],
-        "pages": [],
-        "streams": [],
-        "viewer": [logs],
-        "metrics": [],
+        "server.pages": [],
+        "server.streams": [],
+        "server.viewer": [logs],
+        "server.metrics": [],
         "fleet": [],
     }
 
@@ -40,7 +41,10 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of public data: logs/, causes/ and issues.jsonl")
     parser.add_argument("only", nargs="*", help="the benchmarks to run; all of them if none is named")
     asked = parser.parse_args()
-    benchmarks = arguments_of(asked.data)
+    benchmarks = {
+        module.rpartition(".")[2]: [f"benchmarks.{module}", *map(str, arguments)]
+        for module, arguments in arguments_of(asked.data).items()
+    }
     if not (asked.data / "logs/labels.jsonl").is_file() or not (asked.data / "issues.jsonl").is_file():
         parser.error(f"{asked.data} must hold logs/labels.jsonl and issues.jsonl: see docs/reference/benchmarks.md.")
     if unknown := set(asked.only) - benchmarks.keys():
@@ -48,7 +52,7 @@ def main() -> None:
     missed = []
     for name in asked.only or benchmarks:
         print(f"\n== {name}", flush=True)
-        if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *benchmarks[name]], check=False).returncode:
+        if subprocess.run([sys.executable, "-m", *benchmarks[name]], check=False).returncode:
             missed.append(name)
     if missed:
         sys.exit(f"\nMissed a target, or could not run: {', '.join(missed)}")

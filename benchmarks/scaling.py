@@ -15,7 +15,7 @@ from time import perf_counter
 from benchmarks.findings import opened
 from benchmarks.ledger import fill
 from benchmarks.log_speed import MEGABYTE, cleaned, write_joined
-from benchmarks.pages import WORDS
+from benchmarks.server.pages import WORDS
 from tailplane.facts.lifecycle import Ended
 from tailplane.facts.loop import LandingProposed, Prose
 from tailplane.flights.findings import findings_for

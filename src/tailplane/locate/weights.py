@@ -4,7 +4,7 @@ import re
 
 from tailplane.locate.roles import Role
 
-# Fitted by benchmarks/locate_fit.py.
+# Fitted by benchmarks/accuracy/locate_fit.py.
 FITTED = {
     "words": 1.82,
     "title words": 0.89,

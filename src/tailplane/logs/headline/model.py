@@ -1,4 +1,4 @@
-"""Ranks the candidates, with the weights that benchmarks/fit_headline.py writes."""
+"""Ranks the candidates, with the weights that benchmarks/accuracy/fit_headline.py writes."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""The line ranker: boosted trees, evaluated with numpy, whose weights benchmarks/fit_ranking.py writes."""
+"""The line ranker: boosted trees, evaluated with numpy, whose weights benchmarks/accuracy/fit_ranking.py writes."""
 
 import json
 from functools import cache

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.pages import AT_GATES, FLIGHTS, GATED, copy_gated_record, record_examples, standings
+from benchmarks.server.pages import AT_GATES, FLIGHTS, GATED, copy_gated_record, record_examples, standings
 from tailplane.store.home import Store
 from tailplane.store.schema import flights
 from tailplane.web.monitoring import read_metrics

@@ -1,6 +1,6 @@
 """Times the viewer in Chromium, on the labelled logs joined end to end.
 
-Usage, from the repository's root: python -m benchmarks.viewer DATA [--lines 1000000]
+Usage, from the repository's root: python -m benchmarks.server.viewer DATA [--lines 1000000]
 """
 
 import argparse

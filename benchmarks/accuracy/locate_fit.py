@@ -1,6 +1,6 @@
 """Fit the weights of `locate` to issues whose fixes are known, and score them on projects left out of the fit.
 
-    python -m benchmarks.locate_fit ISSUES.jsonl TREES [--saved FILE.npz]
+    python -m benchmarks.accuracy.locate_fit ISSUES.jsonl TREES [--saved FILE.npz]
 
 A line of ISSUES has `text`, `files` and `sdist` (`name==version`). TREES has a git repository `name-version` for each.
 """

@@ -1,6 +1,6 @@
 """Fits the weights that rank a log's lines, and prints their scores on projects that the fit never saw.
 
-Usage: python -m benchmarks.fit_ranking DATA [--write] [--seed N]
+Usage: python -m benchmarks.accuracy.fit_ranking DATA [--write] [--seed N]
 """
 
 import argparse
@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.boosting import SETTINGS, Sample, fit_forest
-from benchmarks.labelled_logs import Case, labelled_rows, load, score
+from benchmarks.accuracy.boosting import SETTINGS, Sample, fit_forest
+from benchmarks.accuracy.labelled_logs import Case, labelled_rows, load, score
 from tailplane.logs import ranking
 from tailplane.logs.ranking.cues import find_cues
 from tailplane.logs.ranking.features import Features, describe, describe_again

@@ -1,6 +1,6 @@
 """Makes a git repository of each release that the labelled issues name. Nothing in a release is built or run.
 
-Usage: python -m benchmarks.source_trees ISSUES.jsonl TREES
+Usage: python -m benchmarks.accuracy.source_trees ISSUES.jsonl TREES
 """
 
 import json

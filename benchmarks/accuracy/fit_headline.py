@@ -1,6 +1,6 @@
 """Fits the weights that choose the headline, and prints their scores on projects that the fit never saw.
 
-Usage: python -m benchmarks.fit_headline DATA [--write] [--misses] [--quick]
+Usage: python -m benchmarks.accuracy.fit_headline DATA [--write] [--misses] [--quick]
 """
 
 import argparse
@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import fit_ranking, labelled_logs
-from benchmarks.boosting import fit_logistic
-from benchmarks.fit_ranking import FOLDS, fold_of
-from benchmarks.labelled_logs import squash
+from benchmarks.accuracy import fit_ranking, labelled_logs
+from benchmarks.accuracy.boosting import fit_logistic
+from benchmarks.accuracy.fit_ranking import FOLDS, fold_of
+from benchmarks.accuracy.labelled_logs import squash
 from tailplane.facts.diagnosis import Diagnosis
 from tailplane.logs import headline
 from tailplane.logs.failures import summary_of

@@ -1,7 +1,7 @@
 """From a fact's time in the record to its arrival on 200 open streams, and to its frame in Chromium.
 
 `tailplane serve` runs four diagnoses at once, each with a scripted model that makes its six tool calls slowly.
-Usage, from the repository's root: python -m benchmarks.streams
+Usage, from the repository's root: python -m benchmarks.server.streams
 """
 
 import asyncio

@@ -1,0 +1,1 @@
+"""Fits the shipped weights, and scores them on public data."""

@@ -1,0 +1,1 @@
+"""Times the server: its pages, streams and metrics."""
