@@ -64,7 +64,7 @@ class Comparison:
         left = None if self._cap is None or model == NO_MODEL else max(round(self._cap - spent, 6), 0)
         started = time.monotonic()
         try:
-            entries = _fly(case.build, model, self._equipment, self._hidden, left)
+            entries = fly(case.build, model, self._equipment, self._hidden, left)
         except (TailplaneError, OSError) as error:
             return unflown(case, model, self._equipment.redactor.redact(str(error)))
         return score(case, model, entries, time.monotonic() - started)
@@ -119,7 +119,7 @@ def _check_allowed(root: Envelope, models: Sequence[str], cases: Sequence[Case])
             raise BadInput(f"The rules do not allow the repository {name}: add it to root's `repositories`.")
 
 
-def _fly(build: Build, model: str, equipment: Equipment, hidden: Sequence[str], most_cost: float | None) -> list[Entry]:
+def fly(build: Build, model: str, equipment: Equipment, hidden: Sequence[str], most_cost: float | None) -> list[Entry]:
     """Diagnose the build in a temporary store, without its label, and return the flight's record."""
     with _throw_away_store() as store:
 
