@@ -48,6 +48,7 @@ class Settings(BaseSettings):
     input_price: Price | None = None
     output_price: Price | None = None
     context_tokens: PositiveInt | None = None
+    reply_tokens: PositiveInt | None = None
     public_url: Annotated[str, AfterValidator(_origin)] | None = None
     flights_at_once: PositiveInt = 4
     redact: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_one_per_line)] = ()

@@ -1,4 +1,4 @@
-"""A scripted model behind real HTTP on loopback, in OpenAI's Chat Completions or Anthropic's Messages protocol.
+"""A scripted model behind real HTTP on loopback, in Anthropic's, Ollama's or either of OpenAI's protocols.
 
     with ScriptedModel("anthropic", call("read_log", first=1, last=9), say("Found."), diagnosis(cite(...))) as m:
         run(["diagnose", "ci.log", "--model", m.name], env=m.env())
@@ -14,9 +14,12 @@ from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
-from tests.support.models_wire import Anthropic, OpenAI
+from tests.support.models_responses import Responses
+from tests.support.models_wire import Anthropic, Ollama, OpenAI
 
+_WIRES = {"openai": OpenAI, "anthropic": Anthropic, "responses": Responses, "ollama": Ollama}
 PROTOCOLS = ("openai", "anthropic")
+EVERY_PROTOCOL = tuple(_WIRES)
 KEY = "scripted-key-0f3a9c71d2e84b56"
 
 
@@ -31,6 +34,9 @@ class Reply:
     """What to stream until the client hangs up: `text`, `thinking` or `arguments`."""
     status: int = 200
     raw: bytes | None = None
+    thinking: str = ""
+    ends: str | None = None
+    """How a stream goes wrong after its content: `refused`, `overloaded`, or `early`, with no finish reason."""
 
 
 def say(text, *, cut=False):
@@ -76,8 +82,12 @@ class Request:
 
 
 class ScriptedModel:
-    def __init__(self, protocol, *script, model=None):
-        self._wire = {"openai": OpenAI, "anthropic": Anthropic}[protocol]
+    def __init__(self, protocol, *script, model=None, context=4096):
+        """`context` is Ollama's alone."""
+        self._wire = _WIRES[protocol]
+        self.context = context if protocol == "ollama" else None
+        self.loaded = []
+        self.prompts_cut = 0
         self._script = script
         self.name = f"{self._wire.provider}:{model or self._wire.model}"
         self.key = KEY
@@ -103,6 +113,13 @@ class ScriptedModel:
         self._server.shutdown()
         self._server.server_close()
         assert not self.violations
+
+    def _count_prompt(self, sent):
+        """Ollama keeps what fits its context, and answers as if that were all."""
+        if self.context is None or len(sent) // 4 <= self.context:
+            return len(sent) // 4
+        self.prompts_cut += 1
+        return self.context
 
     def _answer(self, path, headers, body):
         wire = self._wire
@@ -131,16 +148,31 @@ def _texts(value):
         for item in value:
             yield from _texts(item)
     elif isinstance(value, dict):
-        yield from _texts([value.get(field) for field in ("system", "messages", "content", "text")])
+        if value.get("type") == "tool_use":
+            return
+        yield from _texts(
+            [value.get(field) for field in ("system", "instructions", "messages", "input", "content", "text")]
+        )
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        model = self.server.model
+        if self.path != "/api/ps" or model.context is None:
+            return self._start(404, "text/plain", b"404 page not found")
+        loaded = [{"name": name, "model": name, "context_length": model.context} for name in model.loaded]
+        return self._start(200, "application/json", json.dumps({"models": loaded}).encode())
+
     def do_POST(self):
         model = self.server.model
         sent = self.rfile.read(int(self.headers["content-length"]))
         body = json.loads(sent)
+        if self.path == "/api/generate" and model.context:
+            model.loaded = [body["model"] if ":" in body["model"] else f"{body['model']}:latest"]
+            self._start(200, "application/json", b'{"response": "", "done": true, "done_reason": "load"}')
+            return
         reply = model._answer(self.path, self.headers, body)
-        usage = (len(sent) // 4, 1 + len(reply.text) // 4 + 10 * len(reply.calls))
+        usage = (model._count_prompt(sent), 1 + len(reply.text) // 4 + 10 * len(reply.calls))
         if reply.raw is not None:
             self._start(200, "text/html", reply.raw)
         elif reply.status != 200:

@@ -1,10 +1,11 @@
-"""The two protocols of the scripted model: what each accepts, and how it words a reply."""
+"""Chat Completions, Ollama's form of it and Anthropic's Messages: what each accepts, and how it words a reply."""
 
+import hashlib
 import json
 from itertools import repeat
 
 
-def _pieces(text):
+def pieces(text):
     """Small enough to split words, keys and JSON, as real streams do."""
     return [text[at : at + 11] for at in range(0, len(text), 11)]
 
@@ -72,12 +73,18 @@ class OpenAI:
             return chunk([{"index": 0, "delta": fields, "finish_reason": reason}])
 
         yield delta(role="assistant", content="")
-        yield from (delta(content=piece) for piece in _pieces(reply.text))
+        yield from (delta(reasoning=piece) for piece in pieces(reply.thinking))
+        yield from (delta(content=piece) for piece in pieces(reply.text))
         if reply.hangs:
             return
         for index, (call_id, name, arguments) in enumerate(reply.calls):
             yield delta(tool_calls=[{"index": index} | cls._call(call_id, name, "")])
-            yield from (delta(tool_calls=[{"index": index, "function": {"arguments": p}}]) for p in _pieces(arguments))
+            yield from (delta(tool_calls=[{"index": index, "function": {"arguments": p}}]) for p in pieces(arguments))
+        if reply.ends == "overloaded":
+            error = {"message": "Our servers are currently overloaded.", "type": "server_error", "code": None}
+            yield f"data: {json.dumps({'error': error})}\n\n"
+        if reply.ends in ("overloaded", "early"):
+            return
         yield delta(cls._reason(reply))
         if body.get("stream_options", {}).get("include_usage"):
             yield chunk([], usage)
@@ -100,6 +107,8 @@ class OpenAI:
 
     @staticmethod
     def _reason(reply):
+        if reply.ends == "refused":
+            return "content_filter"
         return "length" if reply.cut else "tool_calls" if reply.calls else "stop"
 
     @staticmethod
@@ -107,6 +116,27 @@ class OpenAI:
         counts = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
         head = {"id": "chatcmpl-1", "object": kind, "created": 1760000000, "model": body["model"]}
         return head | {"choices": choices, "usage": counts}
+
+
+class Ollama(OpenAI):
+    provider, model = "ollama", "qwen3"
+
+    @staticmethod
+    def env(url, key):
+        return {"OLLAMA_BASE_URL": url, "OLLAMA_API_KEY": key}
+
+
+def _signature(body, messages):
+    """Binds a thinking block to the instructions, the tools and the messages before it, but not to cache marks."""
+
+    def unmarked(value):
+        if isinstance(value, dict):
+            return {key: unmarked(item) for key, item in value.items() if key != "cache_control"}
+        return [unmarked(item) for item in value] if isinstance(value, list) else value
+
+    system = body.get("system", "")
+    system = system if isinstance(system, str) else "".join(block["text"] for block in system)
+    return hashlib.sha256(json.dumps(unmarked([system, body.get("tools"), messages])).encode()).hexdigest()
 
 
 class Anthropic:
@@ -134,7 +164,10 @@ class Anthropic:
         if "max_tokens" not in body:
             yield "max_tokens is required."
         waiting = []
-        for message in body["messages"]:
+        for at, message in enumerate(body["messages"]):
+            signatures = {block["signature"] for block in _blocks(message, "thinking")}
+            if signatures and signatures != {_signature(body, body["messages"][:at])}:
+                yield "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
             if not message["content"] or any(not block["text"].strip() for block in _blocks(message, "text")):
                 yield "Content must not be empty."
             if sorted(block["tool_use_id"] for block in _blocks(message, "tool_result")) != waiting:
@@ -165,19 +198,24 @@ class Anthropic:
         def event(kind, **fields):
             return f"event: {kind}\ndata: {json.dumps({'type': kind} | fields)}\n\n"
 
-        blocks = [({"type": "text", "text": ""}, "text_delta", "text", reply.text)] if reply.text else []
+        thinking = {"type": "thinking", "thinking": "", "signature": ""}
+        blocks = [(thinking, "thinking_delta", "thinking", reply.thinking)] if reply.thinking else []
+        blocks += [({"type": "text", "text": ""}, "text_delta", "text", reply.text)] if reply.text else []
         blocks += [
             (cls._use(id_, name, {}), "input_json_delta", "partial_json", text) for id_, name, text in reply.calls
         ]
         yield event("message_start", message=cls._message(body, [], None, (usage[0], 1)))
         for index, (block, kind, field, text) in enumerate(blocks):
             yield event("content_block_start", index=index, content_block=block)
-            yield from (
-                event("content_block_delta", index=index, delta={"type": kind, field: p}) for p in _pieces(text)
-            )
+            yield from (event("content_block_delta", index=index, delta={"type": kind, field: p}) for p in pieces(text))
+            if block is thinking:
+                signed = {"type": "signature_delta", "signature": _signature(body, body["messages"])}
+                yield event("content_block_delta", index=index, delta=signed)
             if not reply.hangs:
                 yield event("content_block_stop", index=index)
-        if not reply.hangs:
+        if reply.ends == "overloaded":
+            yield event("error", error={"type": "overloaded_error", "message": "Overloaded"})
+        elif not reply.hangs and reply.ends != "early":
             stop = {"stop_reason": cls._reason(reply), "stop_sequence": None}
             yield event("message_delta", delta=stop, usage={"output_tokens": usage[1]})
             yield event("message_stop")
@@ -205,6 +243,8 @@ class Anthropic:
 
     @staticmethod
     def _reason(reply):
+        if reply.ends == "refused":
+            return "refusal"
         return "max_tokens" if reply.cut else "tool_use" if reply.calls else "end_turn"
 
     @staticmethod

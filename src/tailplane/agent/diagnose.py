@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
@@ -18,9 +18,10 @@ from tailplane.agent.evidence.citations import (
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.model.client import text_of
 from tailplane.agent.model.conversation import Conversation
+from tailplane.agent.model.replies import Flaw, Unfinished
 from tailplane.agent.model.spending import CapReached
 from tailplane.agent.model.turns import Turn
-from tailplane.agent.prompting.prompt import LONGEST_STATEMENT, MOST_CITATIONS, Abilities, Request, diagnosis_request
+from tailplane.agent.prompting.prompt import LONGEST_STATEMENT, MOST_CITATIONS, diagnosis_request
 from tailplane.agent.prompting.text import clip, fence, problems, template
 from tailplane.facts.diagnosis import Category, Citation, Diagnosis, RejectedCitation
 from tailplane.facts.errors import ServiceError
@@ -29,7 +30,6 @@ from tailplane.ledger import Investigation
 from tailplane.reports.wording import NO_EVIDENCE
 
 _MOST_CONFIDENCE_UNSUPPORTED = 0.3
-_CUT_OFF = "it was cut off at the token limit"
 _MISQUOTED = "The root_cause puts this in quotation marks, and the log does not say it."
 
 
@@ -58,26 +58,23 @@ def diagnose(
     """A malformed reply gets one more try, and quotes that do not check get one repair."""
     port, sources = assignment.port, Sources(assignment)
 
-    def ask(correction: str = "", *, more_room: bool = False) -> Diagnosed:
-        def build(able: Abilities) -> Request:
-            request = diagnosis_request(assignment, turns, correction, able, ledger)
-            # A reasoning model can spend its whole reply on thinking.
-            roomy = more_room and able.context_tokens is None
-            return replace(request, reply_tokens=request.reply_tokens * 4) if roomy else request
-
-        response = conversation.ask(build)
+    def ask(correction: str = "") -> Diagnosed:
+        build = partial(diagnosis_request, assignment, turns, correction, ledger=ledger)
         try:
-            return _check(_Draft.parse(text_of(response)), sources)
+            return _check(_Draft.parse(text_of(conversation.ask(build, second_try=False))), sources)
+        except Unfinished as unfinished:
+            if unfinished.flaw in (Flaw.REFUSED, Flaw.BROKEN_OFF) or (correction and unfinished.flaw is Flaw.CUT_OFF):
+                raise
+            raise _Malformed(unfinished.flaw.value) from None
         except ValidationError as error:
-            problem = problems(error) if text_of(response).strip() else "it was empty"
-            raise _Malformed(_CUT_OFF if response.finish_reason == "length" else problem) from None
+            raise _Malformed(problems(error)) from None
 
     try:
         checked = ask()
     except _Malformed as first:
         port.report(Notice(text=f"The model's diagnosis was malformed ({first}), so it is asked once more."))
         try:
-            checked = ask(template("malformed", problem=first), more_room=str(first) == _CUT_OFF)
+            checked = ask(template("malformed", problem=first))
         except _Malformed as second:
             raise ServiceError(
                 f"The model {conversation.model} twice sent a malformed diagnosis ({second}); "

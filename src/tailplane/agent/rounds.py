@@ -8,6 +8,7 @@ from tailplane.agent.assignment import Assignment
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.model.client import calls_of, text_of
 from tailplane.agent.model.conversation import Conversation, ProseStream
+from tailplane.agent.model.replies import Flaw, Unfinished
 from tailplane.agent.model.turns import Turn, as_plain_text
 from tailplane.agent.progress import MOST_LEDGER_CALLS
 from tailplane.agent.prompting.ledger_text import findings, recap
@@ -83,7 +84,8 @@ class Rounds:
         recording_calls = self._progress.most_recording_calls
         for _ in range(1 + (toolbox.limit or CALLS_WHEN_UNLIMITED) + recording_calls + MOST_LEDGER_CALLS):
             was_spent = toolbox.spent
-            turn = take_turn(assignment, self._conversation.ask(build, self._prose), toolbox)
+            reply = self._conversation.ask(build, self._prose, may_be_empty=_just_recorded(turns, toolbox))
+            turn = take_turn(assignment, reply, toolbox)
             if toolbox.spent and not was_spent:
                 turn = turn._replace(then=template("round-spent", limit=toolbox.limit))
             turns.append(turn)
@@ -125,9 +127,26 @@ def investigate(
     # The cap on requests does not depend on the toolbox's counters, so a fault in one cannot undo the other.
     most_requests = 1 + (CALLS_WHEN_UNLIMITED if limit is None else limit)
     most_requests += toolbox.progress.most_recording_calls if toolbox.recording_tools else 0
+    # Notes for a diagnosis need not be whole: the diagnosis is the result, and has a request of its own.
+    only_notes = "loop.diagnosis" in assignment.claim.envelope.produces and not (
+        toolbox.recording_tools or toolbox.edits
+    )
     for _ in range(most_requests):
         was_spent, is_last = toolbox.spent, toolbox.spent and not toolbox.bound()
-        response = conversation.ask(lambda able: investigation_request(assignment, toolbox, turns, able), prose)
+        try:
+            response = conversation.ask(
+                lambda able: investigation_request(assignment, toolbox, turns, able),
+                prose,
+                second_try=not only_notes,
+                may_be_empty=_just_recorded(turns, toolbox),
+            )
+        except Unfinished as unfinished:
+            if not only_notes or unfinished.flaw in (Flaw.REFUSED, Flaw.BROKEN_OFF):
+                raise
+            port.report(
+                Notice(text=f"The model's investigation was not finished ({unfinished.flaw.value}).", caveat=True)
+            )
+            return [*turns, Turn(assignment.redactor.redact(unfinished.text), ())]
         turns.append(take_turn(assignment, response, toolbox))
         if is_last or not turns[-1].results:
             break
@@ -140,12 +159,16 @@ def investigate(
 
 def take_turn(assignment: Assignment, response: ModelResponse, toolbox: Toolbox) -> Turn:
     results = tuple(toolbox.call(*call) for call in calls_of(response))
-    turn = Turn(assignment.redactor.redact(text_of(response)), results, response)
-    if response.finish_reason == "length":
-        assignment.port.report(Notice(text="The model's reply was cut off at its token limit."))
-    elif not results and not turn.text.strip():
-        assignment.port.report(Notice(text="The model's reply was empty."))
-    return turn
+    return Turn(assignment.redactor.redact(text_of(response)), results, response)
+
+
+def _just_recorded(turns: Sequence[Turn], toolbox: Toolbox) -> bool:
+    """Whether the last call handed in a result or wrote to the ledger, after which a model may have nothing to add."""
+    if not turns or not turns[-1].results:
+        return False
+    last = turns[-1].results[-1]
+    records = last.call.partition(" ")[0] in (*toolbox.recording_tools, *toolbox.ledger_tools)
+    return records and not (last.refused or last.failed)
 
 
 def round_request(

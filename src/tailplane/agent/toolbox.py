@@ -57,6 +57,7 @@ class Toolbox:
         self.limit = self._envelope.loop.budget.tool_calls
         self.recording_tools = [tool.name for tool in _ALL if tool.records and not self._unavailable(tool)]
         self.ledger_tools = [tool.name for tool in LEDGER_TOOLS if not self._unavailable(tool)]
+        self.edits = any(not self._unavailable(tool) for tool in EDITING_TOOLS)
         destination = self._envelope.destination
         most_flights = destination.cap_per_pass if destination.kind == "flight" else 0
         self.progress = Progress(assignment.claim.earlier, self.recording_tools, self.ledger_tools, most_flights)

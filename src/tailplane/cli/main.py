@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import signal
 import sys
@@ -111,6 +112,8 @@ def main() -> None:
     # Importing numpy starts a spinning thread for each core, for linear algebra that tailplane never does.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     use_utf8()
+    # A library's warnings are for programmers. This way only a service's log shows them.
+    logging.captureWarnings(True)
     # A cancelled CI job and a closed terminal end a flight as Ctrl-C does, unless told to be ignored, as by nohup.
     for name in ("SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:

@@ -23,7 +23,9 @@ class Equipment:
 def equip(settings: Settings) -> Equipment:
     return Equipment(
         redactor=redactor_for(settings),
-        options=ModelOptions(settings.input_price, settings.output_price, settings.context_tokens),
+        options=ModelOptions(
+            settings.input_price, settings.output_price, settings.context_tokens, settings.reply_tokens
+        ),
         environment=settings.environment,
     )
 

@@ -1,12 +1,17 @@
 """One streamed request to any provider that pydantic-ai has."""
 
 import asyncio
+import json
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from threading import Event
 from typing import NamedTuple, Self
 
 from pydantic_ai import messages
 from pydantic_ai.direct import model_request_stream
+from pydantic_ai.exceptions import DeprecatedModelWarning
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
@@ -31,6 +36,14 @@ class Client:
         self.model = model
         self._cancellation = cancellation
         self._runner = asyncio.Runner()
+        # `failures.retirement` says the same in words that are meant for a user.
+        warnings.filterwarnings("ignore", category=DeprecatedModelWarning)
+
+    @property
+    def thinks(self) -> bool:
+        """Whether the model is known to think without being asked to."""
+        profile = self.model.profile
+        return bool(profile.get("thinking_enabled_by_default") or profile.get("thinking_always_enabled"))
 
     def __enter__(self) -> Self:
         self._runner.run(self.model.__aenter__())
@@ -52,6 +65,13 @@ class Client:
             asyncio.wait_for(self._stream(request, on_text or (lambda _: None), on_tokens), seconds)
         )
 
+    def pause(self, seconds: float) -> None:
+        """Wait, unless the work is cancelled first."""
+        woken = Event()
+        with self._cancellation.aborted_by(woken.set):
+            woken.wait(seconds)
+        self._cancellation.check()
+
     async def _stream(
         self, request: Request, on_text: Callable[[str], None], on_tokens: Callable[[int], None]
     ) -> messages.ModelResponse:
@@ -60,7 +80,7 @@ class Client:
         with self._cancellation.aborted_by(lambda: task.get_loop().call_soon_threadsafe(task.cancel)):
             async with model_request_stream(
                 self.model,
-                list(_history(request)),
+                list(_history(request, signed=bool(self.model.profile.get("anthropic_binds_thinking_blocks")))),
                 model_settings={"max_tokens": request.reply_tokens, "cache": request.cache},
                 model_request_parameters=self._parameters(request),
             ) as stream:
@@ -71,7 +91,10 @@ class Client:
                             on_text(encodable(text))
                         case messages.PartDeltaEvent(delta=messages.TextPartDelta(content_delta=text)):
                             on_text(encodable(text))
-                return _repeatable(stream.get())
+                response = _repeatable(stream.get())
+        # A reminder is not sent again, so the thinking that followed one never fits a later request.
+        response.metadata = {**(response.metadata or {}), "after": None if request.reminder else _opening(request)}
+        return response
 
     def _parameters(self, request: Request) -> ModelRequestParameters:
         if request.schema and self.model.profile.get("supports_json_schema_output"):
@@ -130,19 +153,35 @@ def _tokens_in(event: messages.ModelResponseStreamEvent) -> int:
     return max(sum(estimate_tokens(str(one)) for one in said if one), 1)
 
 
-def _history(request: Request) -> Iterator[messages.ModelMessage]:
+def _history(request: Request, *, signed: bool) -> Iterator[messages.ModelMessage]:
+    """`signed` is whether the provider rejects thinking that is sent back once anything before it has changed."""
     # The point lets a round read the briefing from the cache, though what follows it is new.
     cached: list[messages.UserContent] = [request.message, messages.CachePoint(), *filter(None, [request.latest])]
-    opening = messages.UserPromptPart(cached if request.cache else request.message)
-    yield messages.ModelRequest([messages.SystemPromptPart(request.instructions), opening])
+    parts: list[messages.ModelRequestPart] = [
+        messages.SystemPromptPart(request.instructions),
+        messages.UserPromptPart(cached if request.cache else request.message),
+    ]
+    opening = _opening(request)
     for turn in request.turns:
-        assert turn.response, "A turn from the record goes as plain text."
-        yield turn.response
-        results = [
+        reply = turn.response
+        assert reply, "A turn from the record goes as plain text."
+        if signed and (reply.metadata or {}).get("after") != opening:
+            reply = replace(reply, parts=[part for part in reply.parts if not isinstance(part, messages.ThinkingPart)])
+        yield messages.ModelRequest(parts)
+        yield reply
+        parts = [
             messages.ToolReturnPart(call.tool_name, result.text(request.result_tokens), tool_call_id=call.tool_call_id)
-            for call, result in zip(turn.response.tool_calls, turn.results, strict=True)
+            for call, result in zip(reply.tool_calls, turn.results, strict=True)
         ]
-        yield messages.ModelRequest([*results, *([messages.UserPromptPart(turn.then)] if turn.then else [])])
+        if turn.then:
+            parts.append(messages.UserPromptPart(turn.then))
+    yield messages.ModelRequest([*parts, *([messages.UserPromptPart(request.reminder)] if request.reminder else [])])
+
+
+def _opening(request: Request) -> int:
+    """Hash all that can differ between two requests of one conversation, other than the turns that were added."""
+    tools = json.dumps(request.tools)
+    return hash((request.instructions, tools, request.message, request.latest, request.result_tokens))
 
 
 def _repeatable(response: messages.ModelResponse) -> messages.ModelResponse:

@@ -1,8 +1,10 @@
 """Says what a provider's failure means, in one sentence that tells the user what to do."""
 
 import re
+from datetime import UTC, datetime
 
 from pydantic_ai import exceptions as errors
+from pydantic_ai.models import Model
 
 from tailplane.agent.prompting.text import clip
 from tailplane.facts.errors import ServiceError
@@ -27,15 +29,35 @@ _MEANINGS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str, str],
 )
 
 
-def explain(error: Exception, model: str, redactor: Redactor) -> ServiceError:
+def explain(error: Exception, model: str, redactor: Redactor, retired: str = "") -> ServiceError:
     what, advice = "sent a malformed reply", "check the provider's base URL or choose another with --model"
     if overflowed(error):
         what, advice = "has too small a context", "give it a larger one or choose another with --model"
     else:
         what, advice = next(((w, a) for kind, w, a in _MEANINGS if isinstance(error, kind)), (what, advice))
+    if retired and isinstance(error, errors.ModelNotFoundError):
+        advice = retired
     # Redacted before it is cut, because half a key would no longer be recognised.
     said = clip(" ".join(redactor.redact(_provider_words(error)).split()), 200).rstrip(".")
     return ServiceError(f"The model {model} {what} ({said}); {advice}.")
+
+
+def retirement(model: Model) -> str:
+    """Say that the provider has retired the model, or will, and what to use. Empty for a current model."""
+    notice = model.profile.get("deprecation")
+    if notice is None:
+        return ""
+    day, today = notice.retirement_date, datetime.now(UTC).date()
+    when = "has deprecated it" if day is None else f"{'retired' if day <= today else 'retires'} it on {day}"
+    return f"its provider {when}, so choose {notice.replacement or 'another'} with --model"
+
+
+def may_pass(error: Exception) -> bool:
+    """Whether to wait and ask again. The SDKs retry a failed request briefly, and a failed stream not at all."""
+    if isinstance(error, errors.ModelConnectionError):
+        return error.phase == "read" and not isinstance(error, errors.ModelTimeoutError)
+    passing = errors.ModelUnavailableError | errors.ModelServerError | errors.ModelRateLimitError
+    return isinstance(error, errors.ModelOverloadedError) or (isinstance(error, passing) and error.in_stream)
 
 
 def overflowed(error: Exception) -> bool:

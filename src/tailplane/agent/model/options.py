@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tailplane.facts.errors import BadInput
 
-EXAMPLES = "such as anthropic:claude-sonnet-4-5, openai:gpt-5 or, for a local server, openai-chat:NAME"
+EXAMPLES = "such as anthropic:claude-sonnet-5-5, openai:NAME, ollama:NAME or, for a local server, openai-chat:NAME"
 _IMPLIED_PROVIDERS = {"claude-": "anthropic", "gpt-": "openai"}
 _KEY_VARIABLE = re.compile(
     r".*_(API_KEY|API_TOKEN|AUTH_TOKEN|INFERENCE_KEY)"
@@ -23,6 +23,8 @@ class ModelOptions:
     """US dollars for a million tokens."""
     output_price: float | None = None
     context_tokens: int | None = None
+    reply_tokens: int | None = None
+    """The longest reply, thinking included. By default it is sized by the model."""
 
 
 def qualify(name: str) -> str:

@@ -19,7 +19,6 @@ _PING_SECONDS = 30
 def load_model(name: str) -> "Model":
     from urllib.request import getproxies
 
-    from pydantic_ai.models import infer_model
     from pydantic_ai.providers import infer_provider_class
 
     from tailplane.forges.proxies import exempt_from_proxies
@@ -31,10 +30,10 @@ def load_model(name: str) -> "Model":
             infer_provider_class(provider)
         except ValueError:
             raise BadInput(f"There is no model provider {provider!r}; name a model {EXAMPLES}.") from None
-        model = infer_model(name)
+        model = _infer_model(name)
         # Only a provider knows its address, and by then it has read the proxy variables.
         exempt_from_proxies(model.base_url or "")
-        return model if getproxies() == proxies else infer_model(name)
+        return model if getproxies() == proxies else _infer_model(name)
     except BadInput:
         raise
     except ImportError as error:
@@ -44,6 +43,18 @@ def load_model(name: str) -> "Model":
     # Each provider's SDK has its own exception for missing credentials.
     except Exception as error:
         raise BadInput(f"The model {name} is not set up; {_what_is_missing(error)}.") from None
+
+
+def _infer_model(name: str) -> "Model":
+    from pydantic_ai.models import infer_model
+
+    if not name.startswith("ollama:"):
+        return infer_model(name)
+    from pydantic_ai.providers.ollama import OllamaProvider
+
+    from tailplane.agent.model.ollama import api_address
+
+    return infer_model(name, lambda _: OllamaProvider(api_address()))
 
 
 def check_price(name: str, options: ModelOptions) -> None:
@@ -62,7 +73,7 @@ def ping_model(name: str, options: ModelOptions) -> str:
     """Make one tiny request, and say how it went or raise `ServiceError`."""
     from tailplane.agent.deadline import Cancellation
     from tailplane.agent.model.client import Client, cost_of
-    from tailplane.agent.model.failures import explain
+    from tailplane.agent.model.failures import explain, retirement
     from tailplane.agent.prompting.prompt import Request
 
     name = qualify(name)
@@ -71,8 +82,10 @@ def ping_model(name: str, options: ModelOptions) -> str:
         try:
             response = client.send(Request("Reply with one word.", "Ready?", reply_tokens=16), seconds=_PING_SECONDS)
         except Exception as error:
-            raise explain(error, name, _redactor()) from None
+            raise explain(error, name, _redactor(), retirement(client.model)) from None
         answered = f"{name} answered in {time.monotonic() - started:.1f} s"
+        if retiring := retirement(client.model):
+            answered += f"; {retiring}"
     if cost_of(response, options) is None:
         return f"{answered}; its price is unknown, so set both input-price and output-price to see costs"
     return answered

@@ -67,10 +67,19 @@ class Spending:
     def is_capped(self) -> bool:
         return self._budget.tokens is not None or self._budget.cost is not None
 
+    def affordable(self, estimate: int, least: int, most: int) -> int:
+        """Return the longest reply from `least` to `most` that the caps allow, or `least` if they allow none."""
+        sent, tokens, cost = round(estimate * self._undercount), self._budget.tokens, self._budget.cost
+        self._charge_those_cut_off(max(sent, self._longest_prompt), most)
+        if tokens is not None:
+            most = min(most, tokens - self._tokens - sent)
+        if cost is not None:
+            most = bisect_right(range(most + 1), cost, key=lambda n: self._cost + (self._price(sent, n) or 0)) - 1
+        return max(least, most)
+
     def allow(self, estimate: int, reply_tokens: int) -> None:
         """Raise `CapReached` if the request, with the longest reply it may get, would pass a cap."""
         sent, tokens, cost = round(estimate * self._undercount), self._budget.tokens, self._budget.cost
-        self._charge_those_cut_off(max(sent, self._longest_prompt), reply_tokens)
         self._sent, self._affordable = sent, None
         if tokens is not None and self._tokens + sent + reply_tokens > tokens:
             reason = f"The next request could take {sent + reply_tokens:,} tokens"

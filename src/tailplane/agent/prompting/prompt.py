@@ -63,12 +63,16 @@ class Request:
     """Follows the message, and unlike it may differ from round to round."""
     cache: bool = False
     """Whether later requests will start as this one does, so that writing to the provider's cache pays."""
+    reminder: str = ""
+    """Comes last, in this request alone."""
 
     def size(self) -> int:
         """An estimate of the input tokens."""
-        results = [result.call + result.text(self.result_tokens) for turn in self.turns for result in turn.results]
+        results = [result.text(self.result_tokens) for turn in self.turns for result in turn.results]
         said = [self.instructions, self.message, self.latest, *(turn.text + turn.then for turn in self.turns)]
-        return sum(map(estimate_tokens, [*said, json.dumps(self.tools), *results]))
+        calls = [call for turn in self.turns if turn.response for call in turn.response.tool_calls]
+        arguments = [f"{call.tool_name} {call.args or ''}" for call in calls]
+        return sum(map(estimate_tokens, [*said, self.reminder, json.dumps(self.tools), *arguments, *results]))
 
 
 def investigation_request(assignment: Assignment, toolbox: Toolbox, turns: Sequence[Turn], able: Abilities) -> Request:
@@ -81,7 +85,9 @@ def investigation_request(assignment: Assignment, toolbox: Toolbox, turns: Seque
         opening = opening_message(assignment, scale)
         if tools:
             message = paragraphs(opening, as_plain_text(recorded, scale), template("interrupted") if recorded else "")
-            return Request(instructions, message, reply_tokens, tools, live, int(RESULT_TOKENS * scale))
+            # Many diagnoses take one request, and a write to the cache that is never read costs extra.
+            cache = bool(live or toolbox.recording_tools)
+            return Request(instructions, message, reply_tokens, tools, live, int(RESULT_TOKENS * scale), cache=cache)
         ending = template("spent", limit=toolbox.limit) if turns and toolbox.spent else template("no-tools")
         return Request(instructions, paragraphs(opening, as_plain_text(turns, scale), ending), reply_tokens)
 

@@ -5,7 +5,7 @@ description: The base rules, and the loop of a flight with no work kind.
 # Limits that only root may set. Each one that is left out limits nothing.
 # repositories: [acme/shop, acme/api]
 # environments: [dev, ui]
-# models: [anthropic:claude-opus-4-5]
+# models: [anthropic:claude-sonnet-5-5]
 
 context:
   # The files that a flight may change. A work kind can only narrow this.
