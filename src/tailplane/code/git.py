@@ -17,6 +17,7 @@ from typing import Literal
 
 import webencodings
 
+from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import MAX_OUTPUT_BYTES, Output, git_output, resolve_commit, run_git
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
 from tailplane.facts.errors import BadInput, needing_room
@@ -38,12 +39,14 @@ _HEAD = re.compile(r"\A(?:HEAD|@)(?=[~^]|\Z)")
 class GitRepository:
     """Implements `Repository`. In a revision, `HEAD` means `commit`, whatever is checked out."""
 
-    def __init__(self, path: Path, commit: str) -> None:
+    def __init__(self, path: Path, commit: str, lender: Path | None = None) -> None:
+        """`lender` is the repository whose objects this one borrows, if any."""
         to_root = run_git(path, "rev-parse", "--show-cdup")
         if to_root.status:
             raise BadInput(f"git cannot read {path} ({to_root.complaint}): pass the folder of a git checkout.")
         self._root = path / to_root.text.strip()
         self._commit = self._existing(commit, commit)
+        self._fetcher = Fetcher(self._root, lender)
 
     @property
     def commit(self) -> str:
@@ -75,6 +78,7 @@ class GitRepository:
     def search(self, pattern: str, path: str | None, limit: int) -> list[Match]:
         if not pattern or "\n" in pattern:
             raise BadInput("The pattern is empty or spans lines: give a regular expression that matches in one line.")
+        self._fetcher.fetch_files([self._commit], _pathspec(path))
         if path and _pathspec(path):
             self._entry(path, self._commit)
         found = _grep(self._root, pattern, limit, self._commit, "--", *_pathspec(path))
@@ -84,6 +88,7 @@ class GitRepository:
 
     def changes(self, revisions: str | None, path: str | None = None) -> list[FileChange]:
         ends = self._range(revisions) if revisions else (*self._first_parent(), self._commit)
+        self._fetcher.fetch_diff(ends, _pathspec(path))
         what = ("--no-ext-diff", "--no-textconv", *ends, "--", *_pathspec(path))
         listing = self._git(*_DIFF, "-z", "--raw", "--numstat", *what)
         if listing.cut:
@@ -95,6 +100,8 @@ class GitRepository:
     def log(self, revisions: str | None, path: str | None, limit: int) -> list[Commit]:
         span = "..".join(self._range(revisions)) if revisions else self._commit
         shape = (f"--max-count={min(max(limit, 0), 100_000)}", f"--format={LOG_FORMAT}")
+        if _pathspec(path):
+            self._fetcher.fetch_trees(span)
         return commits(self._git(*_LOG, *shape, span, "--", *_pathspec(path)).text)
 
     def blame(self, path: str, first: int, last: int) -> list[BlamedLine]:
@@ -103,6 +110,7 @@ class GitRepository:
         if not 1 <= first <= min(last, count):
             raise BadInput(f"{path!r} has {count} lines, so {first} to {last} is not a range in it: choose another.")
         lines = f"-L{first},{min(last, count)}"
+        self._fetcher.fetch_versions(self._commit, *_pathspec(path))
         return list(blamed_lines(self._git(*_BLAME, lines, self._commit, "--", *_pathspec(path)).text))
 
     def _git(self, *arguments: str) -> Output:

@@ -27,13 +27,18 @@ class Output(NamedTuple):
     """The line of standard error that says what went wrong."""
     cut: bool
     """Git had more to print than `MAX_OUTPUT_BYTES`, and was stopped."""
+    unfetched: bool = False
+    """This is a partial clone, and git could not fetch an object that it lacks."""
 
     @property
     def text(self) -> str:
         return self.data.decode(errors="replace")
 
 
-def run_git(folder: Path, *arguments: str, feed: bytes = b"", variables: Mapping[str, str] = {}) -> Output:
+def run_git(
+    folder: Path, *arguments: str, feed: bytes = b"", variables: Mapping[str, str] = {}, seconds: float | None = None
+) -> Output:
+    seconds = seconds or TIME_LIMIT_SECONDS
     with needing_room("temporary files"), tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as fed:
         fed.write(feed)
         fed.seek(0)
@@ -43,11 +48,9 @@ def run_git(folder: Path, *arguments: str, feed: bytes = b"", variables: Mapping
         reader = threading.Thread(target=_read_output, args=(process, read), daemon=True)
         reader.start()
         try:
-            reader.join(TIME_LIMIT_SECONDS)
+            reader.join(seconds)
             if reader.is_alive():
-                raise BadInput(
-                    f"git took more than {TIME_LIMIT_SECONDS:g} seconds: narrow the path, the range or the pattern."
-                )
+                raise BadInput(f"git took more than {seconds:g} seconds: narrow the path, the range or the pattern.")
         finally:
             process.kill()
             process.wait()
@@ -59,15 +62,24 @@ def run_git(folder: Path, *arguments: str, feed: bytes = b"", variables: Mapping
             os.write(errors.fileno(), b"\n")
         complaint = _complaint(said)
     cut = len(read[0]) > MAX_OUTPUT_BYTES
-    return Output(0 if cut else process.returncode, read[0], complaint, cut)
+    return Output(0 if cut else process.returncode, read[0], complaint, cut, "from promisor remote" in said)
 
 
 def git_output(folder: Path, *arguments: str, feed: bytes = b"") -> Output:
     """For a command whose arguments were checked, so that a failure is git's or the repository's."""
     output = run_git(folder, *arguments, feed=feed)
+    if output.status and output.unfetched:
+        raise cannot_fetch(folder, output.complaint)
     if output.status:
         raise ServiceError(f"git could not read {folder} ({output.complaint}): check it with `git status`.")
     return output
+
+
+def cannot_fetch(folder: Path, why: str) -> ServiceError:
+    return ServiceError(
+        f"{folder} is a partial clone, and git could not fetch the files that it lacks ({why}): "
+        "make `git fetch` work there with no prompt, or use a full clone."
+    )
 
 
 def resolve_commit(folder: Path, rev: str) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
+from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import git_output, run_git
 from tailplane.facts.errors import ServiceError
 from tailplane.rules.secret_files import is_template
@@ -33,7 +34,12 @@ def names_of_matching(root: Path, commit: str, patterns: Sequence[str], is_named
     """Over all history, for the files and folders that `patterns` match."""
     names: set[str] = set()
     wanted = [f":(top,glob){pattern}{below}" for pattern in patterns for below in ("", "/**")]
+    fetcher = Fetcher(root)
+    fetcher.fetch_trees("--all", commit)
     while wanted:
+        if fetcher.is_partial:
+            touching = ("--no-literal-pathspecs", "rev-list", "--all", "--full-history", commit, "--", *wanted)
+            fetcher.fetch_moves(git_output(root, *touching).text.split())
         new = linked(_pairs(git_output(root, *_LOG, commit, "--", *wanted).text), is_named, names) - names
         names |= new
         wanted = [f":(top,literal){name}" for name in new]
@@ -46,6 +52,7 @@ def recent_names(root: Path, commit: str, is_named: Callable[[str], bool]) -> se
     names: set[str] = set()
     renames: list[Rename] = []
     while due := [one for one, paths in moves.items() if any(path in names or is_named(path) for path in paths)]:
+        Fetcher(root).fetch_moves(due)
         asked = "".join(f"{one}\n" for one in due).encode()
         listing = git_output(root, *_DIFFS, "-M", "-l0", "--diff-filter=R", "--no-commit-id", feed=asked).text
         scored = zip(_pairs(listing), listing.split("\0")[::3], strict=False)

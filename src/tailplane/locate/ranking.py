@@ -7,6 +7,7 @@ import numpy as np
 
 from tailplane.code.checkout import check_folders, from_root
 from tailplane.code.git import GitRepository
+from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import git_output
 from tailplane.facts.context import Located, Place
 from tailplane.facts.errors import BadInput
@@ -16,7 +17,7 @@ from tailplane.locate.index import Vector
 from tailplane.locate.objects import contents, files_at
 from tailplane.locate.outline import branching
 from tailplane.locate.related import imported_names, is_imported, note_matching_tests, related_tests
-from tailplane.locate.signals import Signals, note_history, recent_commits
+from tailplane.locate.signals import COMMITS_SEARCHED, Signals, note_history, recent_commits
 from tailplane.locate.ticket import read_ticket
 from tailplane.locate.weights import BONUS, DECLARATIONS, PENALTIES, TITLES_ABOUT, WEIGHTS
 
@@ -39,11 +40,15 @@ def locate(
         raise BadInput("The work item is empty: describe the problem or the change.")
     commit = GitRepository(root, commit).commit
     root = root / git_output(root, "rev-parse", "--show-cdup").text.strip()
+    fetcher = Fetcher(root)
+    # One more, as a commit is compared with its parent.
+    fetcher.fetch_trees(f"--max-count={COMMITS_SEARCHED + 1}", commit)
     folders = from_root(root.resolve(), paths)
     check_folders(root, commit, folders, visible)
     files = [file for file in files_at(root, commit, () if "." in folders else folders) if visible(file.path)]
     if not files:
         return Located(files=())
+    fetcher.fetch_blobs(file.blob for file in files if file.role != "asset")
     signals = Signals(root, files, read_ticket(text), Cache(cache))
     note_history(root, commit, signals)
     functions = read_closely(root, signals, max(top, READ_CLOSELY))

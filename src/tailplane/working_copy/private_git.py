@@ -3,10 +3,12 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import git_output
 from tailplane.facts.errors import ServiceError, check_room
 
@@ -45,6 +47,7 @@ class Entry(NamedTuple):
 class PrivateGit:
     def __init__(self, root: Path, source: Path) -> None:
         self.root, self.git_dir = root, root / ".git"
+        self._fetcher = Fetcher(root, lender=source)
         asked = ("rev-parse", "--show-object-format", "--git-common-dir")
         hashing, _, common = os.fsdecode(git_output(source, *asked).data).removesuffix("\n").partition("\n")
         borrowed = (source / common).resolve()
@@ -56,6 +59,10 @@ class PrivateGit:
         for name in ("shallow", "info/exclude"):
             with suppress(FileNotFoundError):
                 shutil.copyfile(borrowed / name, self.git_dir / name)
+
+    def fetch(self, commits: Sequence[str]) -> None:
+        """If the source is a partial clone, fetch these commits' files into it together. Call before reading them."""
+        self._fetcher.fetch_files(commits)
 
     def run(self, *arguments: str, feed: bytes = b"", folder: Path | None = None) -> bytes:
         """With a `folder`, that is the work tree, and it has an index of its own beside it."""

@@ -26,6 +26,7 @@ class WorkingCopy:
         self.commit = self._pinned.commit
         self._home = TemporaryDirectory(prefix="tailplane-copy-", ignore_cleanup_errors=True)
         self._git = PrivateGit(Path(self._home.name).resolve() / "repository", source)
+        self._git.fetch([self.commit])
         self.git_dir = self._git.git_dir
         self.pinned_tree = self._git.word("rev-parse", f"{self.commit}^{{tree}}")
         self.tree = self.pinned_tree
@@ -129,7 +130,7 @@ class WorkingCopy:
     def _reader(self) -> GitRepository:
         if self.tree not in self._readers:
             commit = self._git.word("commit-tree", "-p", self.commit, "-m", "Edited in this flight", self.tree)
-            self._readers[self.tree] = GitRepository(self._git.root, commit)
+            self._readers[self.tree] = GitRepository(self._git.root, commit, lender=self.source)
         return self._readers[self.tree]
 
     def _drop_copy(self) -> None:
