@@ -1,5 +1,6 @@
 """Tests and commands in a flight, with scripted models."""
 
+import os
 import shutil
 import socket
 import venv
@@ -10,6 +11,7 @@ import pytest
 from tailplane import settings
 from tailplane.flights.service import LocalService
 from tailplane.mcp.local_backend import LocalDispatcher
+from tailplane.sandbox import bubblewrap
 from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, tailplane, use
 from tests.support.models import ScriptedModel, call, say
@@ -61,6 +63,31 @@ def no_sandbox(monkeypatch):
 )
 def test_a_flight_that_could_not_be_tested_does_not_open(ready, no_sandbox, work, flags, advice):
     assert advice in refusal(*ready(work), *flags)
+
+
+@pytest.mark.parametrize(
+    ("complaint", "switch", "is_apparmor"),
+    [
+        ("loopback: Failed RTM_NEWADDR: Operation not permitted", "1\n", True),
+        ("setting up uid map: Permission denied", "1\n", True),
+        ("loopback: Failed RTM_NEWADDR: Operation not permitted", None, False),
+        ("Unknown option --disable-userns", "1\n", False),
+    ],
+)
+def test_ubuntus_restriction_gets_its_own_remedy(ready, monkeypatch, tmp_path, complaint, switch, is_apparmor):
+    (program := tmp_path / "bin" / "bwrap").parent.mkdir()
+    program.write_text(f"#!/bin/sh\necho 'bwrap: {complaint}' >&2\nexit 1\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+    monkeypatch.setattr(bubblewrap, "APPARMOR_SWITCH", tmp_path / "switch")
+    if switch:
+        bubblewrap.APPARMOR_SWITCH.write_text(switch)
+
+    checked, refused = tailplane("doctor").out, refusal(*ready(fixing(tests="make test")))
+
+    for said in (" ".join(checked.split()), refused):
+        assert complaint in said
+        assert ("sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict" in said) == is_apparmor
 
 
 def test_unsandboxed_is_shown_and_a_selector_is_only_a_name(ready, no_sandbox):

@@ -77,10 +77,8 @@ def with_sandbox_required(claim: Claim) -> Claim:
         try:
             check_sandbox()
         except NoSandbox as lack:
-            raise BadInput(
-                f"This runner has no sandbox to run the tests in, because {lack.why}: "
-                "install bubblewrap 0.8 or later on it, and allow it user namespaces."
-            ) from None
+            refusal = f"This runner has no sandbox to run the tests in, because {lack.why}: {lack.remedy}."
+            raise BadInput(refusal) from None
     return claim.model_copy(update={"running": Running(tests=claim.running.tests)})
 
 

@@ -1,5 +1,6 @@
 """The program that makes the sandbox."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -15,14 +16,25 @@ _ISOLATION = (
 # The kernel's process limit counts threads too. It is a backstop between two checks by the `Meter`.
 _THREADS_A_PROCESS = 8
 
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+# Ubuntu lets the namespace be made but withholds its capabilities, so the first step that needs one fails.
+_DENIED_IN_NAMESPACE = re.compile(r"loopback: Failed RTM_NEW|setting up uid map: Permission denied")
+_LOAD_PROFILE = (
+    "load Ubuntu's profile for /usr/bin/bwrap with `sudo apt install bubblewrap apparmor-profiles && "
+    "sudo install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`"
+)
+
 
 class NoSandbox(BadInput):
     def __init__(self, why: str) -> None:
+        self.why, self.remedy = why, "install bubblewrap 0.8 or later on Linux and allow it user namespaces"
+        if _DENIED_IN_NAMESPACE.search(why) and _apparmor_restricts():
+            self.why, self.remedy = f"AppArmor restricts user namespaces and {why}", _LOAD_PROFILE
         super().__init__(
-            f"There is no sandbox to run code in, because {why}: install bubblewrap 0.8 or later on Linux and allow it "
-            "user namespaces, or fly with --unsandboxed to let the agent's code run with your own rights."
+            f"There is no sandbox to run code in, because {self.why}: {self.remedy}, "
+            "or fly with --unsandboxed to let the agent's code run with your own rights."
         )
-        self.why = why
 
 
 def wrapped(command: Sequence[str], mounts: Sequence[str], folder: Path, limits: Limits) -> list[str]:
@@ -37,6 +49,13 @@ def check_sandbox() -> str:
     system = [word for name in ("/usr", "/bin", "/lib", "/lib64") for word in ("--ro-bind-try", name, name)]
     _ask(wrapped(["/bin/sh", "-c", ":"], system, Path("/"), Limits(seconds=10)))
     return _ask([_program(), "--version"])
+
+
+def _apparmor_restricts() -> bool:
+    try:
+        return APPARMOR_SWITCH.read_bytes().strip() == b"1"
+    except OSError:
+        return False
 
 
 def _program() -> str:
