@@ -6,8 +6,9 @@ from tailplane.flights.intents.tickets import item_text
 from tailplane.forges.items import item
 from tailplane.forges.items.addresses import find_address
 from tailplane.forges.items.names import item_key, parse_name
+from tailplane.forges.jira.service import Jira
 from tailplane.logs.redaction import Redactor
-from tests.support.cli import refusal, use
+from tests.support.cli import refusal, tailplane, use
 from tests.support.forges.github import GitHubServer
 from tests.support.forges.gitlab import GitLabServer
 from tests.support.forges.jira import JiraServer, node
@@ -16,6 +17,7 @@ SERVERS = {
     "github": (lambda: GitHubServer(enterprise=True), "acme/shop"),
     "gitlab": (lambda: GitLabServer(prefix="/gitlab"), "acme/web/shop"),
     "jira-cloud": (JiraServer, "ABC-12"),
+    "jira-scoped": (lambda: JiraServer(scopes=["read:jira-work"]), "ABC-12"),
     "jira-server": (lambda: JiraServer(cloud=False, prefix="/jira"), "ABC-12"),
 }
 ONE_HOST = {f"{name}_URL": f"https://corp.test/{name.lower()}" for name in ("GITLAB", "GITEA", "JIRA")}
@@ -82,6 +84,24 @@ def test_a_pasted_log_does_not_crowd_out_the_comments(github):
     assert text.startswith("# Tax\n\nStart\n")
     assert text.count("characters left out]") == 1
     assert text.endswith("End\n\n## Comment by dev, 2025-01-01\n\nLast\n")
+
+
+def test_a_scoped_jira_token_keeps_the_sites_links_and_is_told_what_it_lacks(monkeypatch):
+    with JiraServer(scopes=["read:jira-work"]) as jira:
+        use(monkeypatch, jira.env())
+        url = jira.add_issue("ABC-1", "Tax")
+        address = find_address(parse_name(url), None)
+        assert item_key(address) == f"jira:{jira.host}/abc#abc-1"
+        assert Jira.configured().tracker().read(address).url == url
+        assert "read:jira-user" in tailplane("doctor", code=1).out
+
+        jira.scopes.append("read:jira-user")
+        assert "accepts the token as dev" in tailplane("doctor").out
+
+        monkeypatch.delenv("JIRA_API_URL")
+        for said in (refusal("fly", url), tailplane("doctor", code=1).out):
+            assert "JIRA_API_URL" in said
+            assert f"{jira.url}/_edge/tenant_info" in said
 
 
 def test_a_jira_document_keeps_its_code_and_links(monkeypatch):

@@ -6,6 +6,7 @@ from base64 import b64encode
 from tests.support.forges.github_http import Port, Reply
 
 TOKEN, EMAIL = "loopback-jira-token-0123456789", "dev@example.com"
+CLOUD_ID = "11111111-2222-3333-4444-555555555555"
 _PAGE = 50
 
 
@@ -15,21 +16,28 @@ def node(kind, *content, **attrs):
 
 
 class JiraServer:
-    def __init__(self, *, cloud=True, prefix=""):
+    """With `scopes`, the token is accepted only at the gateway, which is on a port of its own."""
+
+    def __init__(self, *, cloud=True, prefix="", scopes=None):
         self.cloud, self.token, self.tickets, self.requests = cloud, TOKEN, {}, []
         self.login = "Basic " + b64encode(f"{EMAIL}:{TOKEN}".encode()).decode() if cloud else f"Bearer {TOKEN}"
         self._root = f"{prefix}/rest/api/{3 if cloud else 2}"
-        self._api = Port(self._answer)
-        self.host, self.url = self._api.host, self._api.url + prefix
+        self.scopes = scopes
+        self._site = self._api = Port(self._answer if scopes is None else self._answer_as_if_signed_out)
+        self.host, self.url = self._site.host, self._site.url + prefix
+        if scopes is not None:
+            self._api, self._root = Port(self._answer_within_scopes), f"/ex/jira/{CLOUD_ID}/rest/api/3"
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self._api.close()
+        for port in {self._api, self._site}:
+            port.close()
 
     def env(self):
-        return {"JIRA_URL": self.url, "JIRA_TOKEN": TOKEN} | ({"JIRA_EMAIL": EMAIL} if self.cloud else {})
+        gateway = {} if self.scopes is None else {"JIRA_API_URL": f"{self._api.url}/ex/jira/{CLOUD_ID}"}
+        return {"JIRA_URL": self.url, "JIRA_TOKEN": TOKEN} | ({"JIRA_EMAIL": EMAIL} if self.cloud else {}) | gateway
 
     def add_issue(self, key, title, body=None, comments=()):
         """Returns its URL."""
@@ -45,6 +53,15 @@ class JiraServer:
 
     def _rich(self, body):
         return node("doc", node("paragraph", body)) if self.cloud and isinstance(body, str) else body
+
+    def _answer_as_if_signed_out(self, request):
+        return Reply(401 if request.path.endswith("/myself") else 404)
+
+    def _answer_within_scopes(self, request):
+        reading = "read:jira-user" if request.path.endswith("/myself") else "read:jira-work"
+        if (reading if request.method == "GET" else "write:jira-work") not in self.scopes:
+            return Reply(401, {"code": 401, "message": "Unauthorized; scope does not match"})
+        return self._answer(request)
 
     def _answer(self, request):
         self.requests.append(request)
