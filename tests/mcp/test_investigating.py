@@ -153,7 +153,7 @@ def test_minimal_diagnoses_with_no_model_and_offers_nothing_else(agent):
 
     agent.desk.minimal = True
     assert anyio.run(names) == ["diagnose", "window"]
-    flight = agent.ask("diagnose", source=str(SHOP_LOG))
+    flight = agent.ask("diagnose", source=str(SHOP_LOG), whole=True)
     assert (flight["ending"], flight["usage"]["model_calls"]) == ("landed", 0)
     assert agent.ask("window", log=str(SHOP_LOG), chars=300) == as_json("window", SHOP_LOG, "--chars", 300)
     assert "--minimal" in agent.ask("open_investigation", error=True, goal="Why?")

@@ -56,7 +56,8 @@ def diagnose(
     assignment: Assignment, conversation: Conversation, turns: Sequence[Turn], ledger: Investigation | None
 ) -> Diagnosed:
     """A malformed reply gets one more try, and quotes that do not check get one repair."""
-    port, sources = assignment.port, Sources(assignment)
+    shown = (result.text() for turn in turns for result in turn.results)
+    port, sources = assignment.port, Sources(assignment, shown=shown, ledger=ledger)
 
     def ask(correction: str = "") -> Diagnosed:
         build = partial(diagnosis_request, assignment, turns, correction, ledger=ledger)

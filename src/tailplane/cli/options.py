@@ -27,6 +27,7 @@ Tests = Annotated[
 Unsandboxed = Annotated[
     bool, typer.Option("--unsandboxed", help="Run the agent's code with your own files and network, in no sandbox.")
 ]
+Base = Annotated[str | None, typer.Option(metavar="REV", help="The last good commit.")]
 Baseline = Annotated[str | None, typer.Option(metavar="LOG", help="A passing log, whose lines are discounted.")]
 Redact = Annotated[
     list[str] | None, typer.Option(metavar="PATTERN", help="Also remove text that matches this. May be repeated.")

@@ -1,11 +1,11 @@
 """Writes a set of changes as text within a size limit, and says what was left out."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
 
+from tailplane.code.relevance import Clues, by_relevance, is_prose, telling_hunks_first
 from tailplane.code.repository import FileChange
-from tailplane.hunks import Hunk, parse_hunks
 
 _GENERATED_NAMES = {"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "Package.resolved"}
 _GENERATED_SUFFIXES = (
@@ -17,29 +17,34 @@ _LINE_CHARS = 300
 # A smaller piece of a patch is its header and context, with no change in it.
 _USEFUL_CHARS = 500
 _NO_CHANGES = "No files changed."
+_NO_CLUES = Clues()
 
 
-def summarise(changes: Sequence[FileChange], focus: Sequence[str] = (), chars: int = 4000) -> str:
+def summarise(
+    changes: Sequence[FileChange], focus: Sequence[str] = (), chars: int = 4000, clues: Clues = _NO_CLUES
+) -> str:
     """The changed files, then their hunks. `focus` holds paths, or `path:line`, the most telling first."""
     if not changes:
         return _NO_CHANGES[:chars]
-    wanted: dict[str, int | None] = {}
-    for location in focus:
-        path, _, line = location.rpartition(":")
-        wanted.setdefault(*((path, int(line)) if path and line.isdecimal() else (location, None)))
-    places = {path: place for place, path in enumerate(wanted)}
-
-    def place(change: FileChange) -> int:
-        return places.get(change.path, places.get(change.old_path or "", len(places)))
-
-    def tier(change: FileChange) -> tuple[bool, bool]:
-        return place(change) == len(places), _is_generated(change.path)
-
-    ordered = sorted(changes, key=lambda change: (tier(change), place(change)))
+    wanted, ordered = _lines_by_path(focus), likeliest_first(changes, focus, clues)
     listing = _listing(ordered, chars // 3)
-    patched = [_nearest_first(change, wanted.get(change.path), chars // 4) for change in ordered if change.patch]
-    tiers = [list(group) for _, group in groupby(patched, tier)]
+    patched = [
+        telling_hunks_first(change, wanted.get(change.path), clues) if len(change.patch) > _USEFUL_CHARS else change
+        for change in ordered
+        if change.patch
+    ]
+    tiers = [list(group) for _, group in groupby(patched, lambda change: _tier(change, wanted, clues))]
     return f"{listing}\n\n{_patches(tiers, chars - len(listing) - 2)}".rstrip("\n")[:chars]
+
+
+def likeliest_first(changes: Sequence[FileChange], focus: Sequence[str], clues: Clues) -> list[FileChange]:
+    """The files that the failure names, then source and set-up by relevance, then documents, then generated files."""
+    places = {path: place for place, path in enumerate(_lines_by_path(focus))}
+
+    def rank(change: FileChange) -> tuple[tuple[bool, ...], int]:
+        return _tier(change, places, clues), places.get(change.path, places.get(change.old_path or "", len(places)))
+
+    return sorted(by_relevance(changes, clues), key=rank)
 
 
 def render(changes: Sequence[FileChange], chars: int) -> str:
@@ -47,16 +52,18 @@ def render(changes: Sequence[FileChange], chars: int) -> str:
     return (_patches([changes], chars) if changes else _NO_CHANGES)[:chars]
 
 
-def _nearest_first(change: FileChange, line: int | None, chars: int) -> FileChange:
-    """If the patch will be cut, move the hunks nearest to the failing line to its front."""
-    if line is None or len(change.patch) <= chars:
-        return change
+def _lines_by_path(focus: Sequence[str]) -> dict[str, int | None]:
+    wanted: dict[str, int | None] = {}
+    for location in focus:
+        path, _, line = location.rpartition(":")
+        wanted.setdefault(*((path, int(line)) if path and line.isdecimal() else (location, None)))
+    return wanted
 
-    def distance(hunk: Hunk) -> int:
-        return max(hunk.new.start - line, line - (hunk.new.stop - 1), 0) if hunk.header else 0
 
-    hunks = sorted(parse_hunks(change.patch), key=distance)
-    return change._replace(patch="\n".join("\n".join([hunk.header, *hunk.rows]).removeprefix("\n") for hunk in hunks))
+def _tier(change: FileChange, focus: Container[str | None], clues: Clues) -> tuple[bool, ...]:
+    is_in_focus = change.path in focus or change.old_path in focus
+    is_aside = not is_in_focus and is_prose(change.path) and change.path not in clues.text
+    return not is_in_focus, _is_generated(change.path), is_aside
 
 
 def _is_generated(path: str) -> bool:

@@ -49,6 +49,15 @@ class JobsLocated(Frozen):
     """By name, a few words on each job that has no failure listed under its own name. The newest fact counts."""
 
 
+class PassingLog(Frozen):
+    """The same job's log from when it last passed."""
+
+    blob: str
+    versions: tuple[str, ...] = ()
+    """How the failing log's versions differ from this one's, those that the failure points at first."""
+    more_versions: int = 0
+
+
 class LogRead(Frozen):
     kind: Literal["context.log"] = "context.log"
     job: str | None = None
@@ -56,6 +65,12 @@ class LogRead(Frozen):
     blob: str
     line_count: int
     window: tuple[Line, ...]
+    passing: PassingLog | None = Field(default=None, exclude_if=lambda passing: passing is None)
+
+
+class CommitSinceBase(RecentCommit):
+    touches: str | None = None
+    """The diff's first file, if this commit changed it."""
 
 
 class DiffRead(Frozen):
@@ -64,6 +79,9 @@ class DiffRead(Frozen):
     head: str
     summary: str
     """A citation of `diff` counts lines over this text."""
+    commits: tuple[CommitSinceBase, ...] = Field(default=(), exclude_if=lambda commits: not commits)
+    """Those that changed the diff's first file, then the newest of the others."""
+    has_more_commits: bool = Field(default=False, exclude_if=lambda more: not more)
 
 
 class FirstPass(Frozen):

@@ -1,5 +1,6 @@
 """What went wrong in a build, and the lines that show it."""
 
+import re
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -26,13 +27,19 @@ class Line(NamedTuple):
     text: str
 
 
-NAMED_SOURCES = ("log", "diff", "ticket")
-"""A file with one of these names is cited as `./name`."""
+PASSING_LOG = "passing-log"
+NAMED_SOURCES = ("log", "diff", "ticket", PASSING_LOG)
+_TOOL_RESULT = re.compile(r"(E\d+) \(\S+\)")
+
+
+def source_for_path(path: str) -> str:
+    """A file that has the name of another source is cited as `./name`."""
+    return f"./{path}" if path in NAMED_SOURCES or _TOOL_RESULT.fullmatch(path) else path
 
 
 class Citation(Frozen):
     source: str
-    """`log`, `diff`, `ticket`, or a path in the repository."""
+    """`log`, `passing-log`, `diff`, `ticket`, a tool's result such as `E2 (git_log)`, or a path in the repository."""
     first: int
     last: int
     quote: str
@@ -43,7 +50,13 @@ class Citation(Frozen):
 
     @property
     def is_of_a_file(self) -> bool:
-        return self.source not in NAMED_SOURCES
+        return self.source not in NAMED_SOURCES and self.result_id is None
+
+    @property
+    def result_id(self) -> str | None:
+        """The id of the tool's result that is quoted, if one is."""
+        found = _TOOL_RESULT.fullmatch(self.source)
+        return found[1] if found else None
 
 
 class RejectedCitation(Frozen):

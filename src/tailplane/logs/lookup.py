@@ -21,6 +21,10 @@ def read_lines(blocks: Iterable[bytes], first: int, last: int) -> list[Line]:
     return found
 
 
+def count_lines(blocks: Iterable[bytes]) -> int:
+    return sum(count for _, count, _ in _numbered(blocks))
+
+
 def search(blocks: Iterable[bytes], pattern: str, limit: int) -> list[Line]:
     """The first `limit` lines whose visible text holds a match for an RE2 pattern."""
     return list(islice(_matches(blocks, line_pattern(pattern)), max(limit, 0)))

@@ -40,6 +40,11 @@ def is_routine(line: str, summary: str = "") -> bool:
     return is_boilerplate(text) and not (summary and summary in text)
 
 
+def is_passing(line: str) -> bool:
+    """Whether a line only reports that something passed."""
+    return _is_passing(_LABELS.sub("", line.strip(), count=1))
+
+
 def _is_passing(text: str) -> bool:
     if _PASSED_TEST.match(text):
         return True

@@ -16,6 +16,7 @@ from tailplane.flights.intents.builds import BuildRequest
 from tailplane.flights.intents.previews import window_of
 from tailplane.flights.opening import Options, envelope_of
 from tailplane.logs.redaction import Redactor
+from tailplane.mcp.summary import summary_of
 from tailplane.mcp.tools import FOR_DIAGNOSING, Diagnose, Locate, OnFlight, OpenInvestigation, RecordRound, Window
 from tailplane.reports.view import FlightView
 from tailplane.rules.documents import Rules
@@ -103,7 +104,10 @@ class Dispatcher(ABC):
             raise BadInput(f"The work kind {request.kind} is not an outside agent's: name one with `executor: host`.")
         repo, options = Path(request.repo) if request.repo else None, Options(request.kind)
         if request.log:
-            flight = self.flights.open_build(BuildRequest(request.log, repo, goal=request.goal), options)
+            build = BuildRequest(request.log, repo, request.base, request.baseline, goal=request.goal)
+            flight = self.flights.open_build(build, options)
+        elif request.base or request.baseline:
+            raise BadInput("`base` and `baseline` are compared with a failed build: give its `log` too.")
         else:
             flight = self.flights.open(request.goal, repo, request.paths or (), options)
         reply = self.brief(flight)
@@ -122,12 +126,15 @@ class Dispatcher(ABC):
         repo = Path(request.repo) if request.repo else None
         more = tuple(request.more_logs or ())
         build = BuildRequest(request.source, repo, request.base, request.baseline, more_logs=more)
-        flight = self.flights.open_build(build, Options("diagnose"))
-        self.wait_for(flight)
+        if (flight := request.flight) is None:
+            flight = self.flights.open_build(build, Options("diagnose"))
+            self.wait_for(flight)
+        elif build != BuildRequest(None):
+            raise BadInput("`flight` reads a diagnosis that was already made: give it alone, or with `whole`.")
         view = self.flights.view(flight)
         if view.ending == "failed":
             return _as_text(Reply(f"Flight {view.flight} failed. {view.reason}", refused=True))
-        return _as_json(view.model_dump(mode="json"))
+        return _as_json(view.model_dump(mode="json") if request.whole else summary_of(view))
 
     def _window(self, request: Window) -> CallToolResult:
         job, lines = window_of(request.log, request.baseline, request.chars, self._redactor)

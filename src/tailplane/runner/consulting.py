@@ -54,7 +54,7 @@ def _draws_on_hidden_files(finding: Finding, assignment: Assignment) -> bool:
     if any(is_secret_file(path) and not is_readable(assignment.claim.envelope.readable, path) for path in named):
         return True
     if newly_hidden:
-        if any(cited.source == "diff" for cited in finding.citations):
+        if any(cited.source == "diff" or cited.result_id for cited in finding.citations):
             return True
         said = " ".join([finding.title, finding.text, *finding.unproven, *finding.unverified]).replace("\\", "")
         words = {word.rstrip("./").removeprefix("./").lstrip("/") for word in _PATH.findall(said)}

@@ -17,7 +17,7 @@ from tailplane.ledger import Investigation
 from tailplane.runner.attempt import run_attempt
 from tailplane.runner.equipment import Equipment
 
-_SHARES = Shares(log=3000, diff=450, failures=200)
+_SHARES = Shares(log=2400, diff=1100, failures=200)
 _STARTED = PhaseChanged(phase="investigate", state="started")
 
 

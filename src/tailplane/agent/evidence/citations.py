@@ -8,10 +8,11 @@ from itertools import islice
 import re2
 from pydantic import BaseModel
 
+from tailplane.agent.evidence.results import ToolResult
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import clip
 from tailplane.facts.context import LogRead
-from tailplane.facts.diagnosis import NAMED_SOURCES, Citation, Line, RejectedCitation
+from tailplane.facts.diagnosis import NAMED_SOURCES, PASSING_LOG, Citation, Line, RejectedCitation, source_for_path
 from tailplane.facts.errors import BadInput
 from tailplane.logs.routine import is_routine
 
@@ -24,6 +25,13 @@ _MOST_HITS = 2000
 _MOST_PLACES = 20
 _SLACK = 20
 _LINE_NUMBER = re.compile(r"^ *\d+\| ?", re.MULTILINE)
+# These tools only show lines of a source, and a quote of them is recorded as that source's.
+_SHOWN_BY = {
+    "read_log": ("log", PASSING_LOG),
+    "search_log": ("log", PASSING_LOG),
+    "read_ticket": ("ticket",),
+    "search_ticket": ("ticket",),
+}
 
 
 class DraftCitation(BaseModel):
@@ -37,17 +45,33 @@ class DraftCitation(BaseModel):
 
 def check_citation(cited: DraftCitation, sources: Sources) -> Citation | RejectedCitation:
     """Return a real quote in its source's own words and at its true lines, or else reject it."""
-    source = _source_name(cited.source)
+    source = _source_name(cited.source, sources)
     quote = sources.redact(cited.quote)[:LONGEST_QUOTE]
+    wordings = dict.fromkeys([quote, _LINE_NUMBER.sub("", quote)])
     try:
-        for wording in dict.fromkeys([quote, _LINE_NUMBER.sub("", quote)]):
+        for wording in wordings:
             if found := _find(source, wording, cited.first, sources):
                 return sources.marked(found)
         trivial = _substance(_LINE_NUMBER.sub("", quote)) < _SHORTEST_QUOTE
         reason = "The quote is too short to show anything." if trivial else "The quote is not in this source."
     except BadInput as error:
         reason = clip(sources.redact(str(error)), 300)
+    if source not in NAMED_SOURCES and not results_named(source, sources):
+        # A line that the file once had is recorded as the tool's, since the commit does not hold it.
+        earlier = results_named("git_show", sources) + results_named("git_diff", sources)
+        for wording in (wording for wording in wordings if _substance(wording) >= _SHORTEST_LINE):
+            if found := _find_in_results(earlier, wording, cited.first, sources):
+                return found
     return RejectedCitation(source=clip(sources.redact(source), 200), quote=quote, reason=reason)
+
+
+def results_named(name: str, sources: Sources) -> list[ToolResult]:
+    """The results that a source's name means: one by its id, or all of a tool's."""
+    return [
+        result
+        for result in sources.results()
+        if name in (result.id, result.tool, result.source, f"{result.id} {result.tool}")
+    ]
 
 
 def is_no_evidence(cited: Citation, sources: Sources) -> bool:
@@ -65,8 +89,10 @@ def holds(source: str, words: str, sources: Sources) -> bool:
         return re2.search(pattern, "\n".join(line.text for line in lines)) is not None
 
     try:
-        if source == "log":
-            return any(among(log.window) or sources.search_log(log, pattern, 1) for log in sources.logs)
+        if source in ("log", PASSING_LOG):
+            return any(among(log.window) or sources.search_log(log, pattern, 1) for log in _logs(source, sources))
+        if results := results_named(source, sources):
+            return any(among(result.lines()) for result in results)
         if source == "ticket":
             return among(sources.ticket_lines())
         return among(sources.diff_lines() if source == "diff" else sources.file_lines(source))
@@ -74,31 +100,58 @@ def holds(source: str, words: str, sources: Sources) -> bool:
         return False
 
 
-def _source_name(name: str) -> str:
+def _source_name(name: str, sources: Sources) -> str:
     if name.strip().lower() in NAMED_SOURCES:
         return name.strip().lower()
+    if results_named(name.strip(), sources):
+        return name.strip()
     path = posixpath.normpath(name.strip())
-    return f"./{path}" if path in NAMED_SOURCES else path
+    return f"./{path}" if results_named(path, sources) else source_for_path(path)
+
+
+def _logs(source: str, sources: Sources) -> Sequence[LogRead]:
+    return sources.logs if source == "log" else list(sources.passing_logs.values())
 
 
 def _find(source: str, quote: str, near: int, sources: Sources) -> Citation | None:
     if _substance(quote) < _SHORTEST_LINE:
         return None
-    if source == "log":
-        found = [c for log in sources.logs if (c := _find_in_log(log, quote, near, sources))]
+    if results := results_named(source, sources):
+        return _find_in_results(results, quote, near, sources)
+    if source in ("log", PASSING_LOG):
+        found = [c for log in _logs(source, sources) if (c := _find_in_log(source, log, quote, near, sources))]
     elif source == "ticket":
         found = list(islice(_occurrences(source, quote, sources.ticket_lines()), _MOST_HITS))
     else:
         lines = sources.diff_lines() if source == "diff" else sources.file_lines(source)
         found = list(_occurrences(source, quote, lines))
+    if not found and source == "diff":
+        # The summary holds only part of the change.
+        return _find_in_results(results_named("git_diff", sources), quote, near, sources)
     return min(found, key=lambda citation: abs(citation.first - near), default=None)
 
 
-def _find_in_log(log: LogRead, quote: str, near: int, sources: Sources) -> Citation | None:
+def _find_in_results(results: Sequence[ToolResult], quote: str, near: int, sources: Sources) -> Citation | None:
+    for result in results:
+        lines = result.lines()
+        bare = [Line(n, _LINE_NUMBER.sub("", text)) for n, text in lines]
+        if not (found := next(_occurrences(result.source, quote, bare), None)):
+            continue
+        for source in _SHOWN_BY.get(result.tool, ()):
+            # The tool numbered the line, which tells it from others with the same text.
+            number = lines[found.first - lines[0].n].text.partition("|")[0]
+            if original := _find(source, quote, int(number) if number.isdecimal() else near, sources):
+                return original
+        as_returned = "\n".join(text for n, text in lines if found.first <= n <= found.last)
+        return found.model_copy(update={"quote": as_returned}) if len(as_returned) <= 2 * LONGEST_STORED else found
+    return None
+
+
+def _find_in_log(source: str, log: LogRead, quote: str, near: int, sources: Sources) -> Citation | None:
     reach = quote.count("\n") + _SLACK
     for place in _places(log, quote, near, sources):
         lines = sources.log_lines(log, max(place - reach, 1), place + reach)
-        if found := list(_occurrences("log", quote, lines)):
+        if found := list(_occurrences(source, quote, lines)):
             best = min(found, key=lambda citation: abs(citation.first - near))
             return best.model_copy(update={"job": log.job if len(sources.logs) > 1 else None})
     return None
@@ -156,13 +209,15 @@ _LOG_BEFORE = re.compile(
     rf"(?i)(?:\blogs?(?: \w+){{0,2}} {_SAYS}(?: an?| the)?(?: error| line| message)?|\b(?:in|from|to) the logs?)[:, ]+$"
 )
 _LOG_AFTER = re.compile(r"(?i)(?: \w+){0,2} (?:in|from) the (?:\w+ )?logs?\b")
+_PASSING = r"\b(?:passing|green|baseline)[ -]logs?\b"
+_PASSING_BEFORE = re.compile(rf"(?i){_PASSING}(?:(?!\blog)[\w :,])*$")
 _REPORTED = re.compile(
     rf"(?i)\b(?:{_SAYS}|(?:fail|die|exit|abort|crash|stop)\w* with|logged|error|message)(?<!has)[: ]+$"
 )
 
 
 def misquoted_in_cause(cause: str, cited: Sequence[Citation], sources: Sources) -> tuple[str, ...]:
-    """Find false quotes. Words given as the log's must be in it; others may be in the diff or a named file."""
+    """Find false quotes. Words given as the log's must be in it; others may be in any source."""
     invented = list(misquoted_from_log(cause, sources))
     for words, found in _quotations(cause):
         # Backticks mostly mark code, and the code that a cause names may well be missing.
@@ -170,7 +225,8 @@ def misquoted_in_cause(cause: str, cited: Sequence[Citation], sources: Sources) 
         if is_code or sum(map(str.isalnum, words)) < _SHORTEST or _in_log(words, sources):
             continue
         files = (*(one.source for one in cited), *(path for path in sources.paths() if path in cause))
-        if not any(holds(source, words, sources) for source in dict.fromkeys(("diff", "ticket", *files))):
+        others = ("diff", "ticket", *files, PASSING_LOG, *(result.tool for result in sources.results()))
+        if not any(holds(source, words, sources) for source in dict.fromkeys(others)):
             invented.append(words)
     return tuple(dict.fromkeys(invented))
 
@@ -181,6 +237,7 @@ def misquoted_from_log(text: str, sources: Sources) -> tuple[str, ...]:
         words
         for words, found in _quotations(text if sources.logs else "")
         if _LOG_BEFORE.search(_lead(found)) or _LOG_AFTER.match(text, found.end())
+        if not (_is_given_as_passing(found) and holds(PASSING_LOG, words, sources))
     )
     return tuple(words for words in claimed if not _in_log(words, sources))
 
@@ -194,6 +251,11 @@ def _quotations(text: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 def _lead(found: re.Match[str]) -> str:
     return found.string[max(found.start() - _LEAD_CHARS, 0) : found.start()]
+
+
+def _is_given_as_passing(found: re.Match[str]) -> bool:
+    said = _LOG_AFTER.match(found.string, found.end())
+    return bool(_PASSING_BEFORE.search(_lead(found)) or (said and re.search(_PASSING, said[0], re.IGNORECASE)))
 
 
 def _in_log(words: str, sources: Sources) -> bool:

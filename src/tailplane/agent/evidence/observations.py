@@ -5,9 +5,9 @@ import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from tailplane.agent.evidence.citations import DraftCitation, check_citation, is_no_evidence
+from tailplane.agent.evidence.citations import DraftCitation, check_citation, is_no_evidence, results_named
 from tailplane.agent.evidence.sources import Sources
-from tailplane.facts.diagnosis import RejectedCitation
+from tailplane.facts.diagnosis import PASSING_LOG, RejectedCitation
 from tailplane.ledger import Refused
 from tailplane.reports.wording import NO_EVIDENCE
 from tailplane.rules.scopes import hides
@@ -51,7 +51,11 @@ def _is_readable_source(name: str, sources: Sources) -> bool:
     """Whether the source is, or would be taken for, one that tailplane can read."""
     if name.lower() in ("log", "diff"):
         return bool(sources.logs if name.lower() == "log" else sources.diff_lines())
+    if name.lower() == PASSING_LOG:
+        return any(log.passing for log in sources.logs)
     if name.lower() == "ticket" and sources.has_ticket:
+        return True
+    if results_named(name, sources):
         return True
     path, paths = posixpath.normpath(name), sources.paths()
     if path in paths or hides(sources.hidden, path) or is_secret_file(path):

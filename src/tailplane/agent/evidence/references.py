@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tailplane.agent.evidence.citations import LONGEST_STORED
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import clip
-from tailplane.facts.diagnosis import NAMED_SOURCES, Citation, Line, RejectedCitation
+from tailplane.facts.diagnosis import Citation, Line, RejectedCitation, source_for_path
 from tailplane.facts.errors import BadInput
 
 _URL = re.compile(r"\b[a-z]{2,12}://[^\s)`]+")
@@ -79,5 +79,4 @@ def _quote(reference: _Reference, lines_of: Callable[[str], list[Line]]) -> Cita
         raise BadInput("There is only blank space there.")
     if len(quote) > LONGEST_STORED:
         quote = quote[:LONGEST_STORED].rpartition("\n")[0] or quote[:LONGEST_STORED]
-    source = f"./{path}" if path in NAMED_SOURCES else path
-    return Citation(source=source, first=first, last=first + quote.count("\n"), quote=quote)
+    return Citation(source=source_for_path(path), first=first, last=first + quote.count("\n"), quote=quote)

@@ -1,8 +1,10 @@
 """The logs, the diff and the repository, as the model sees them. Tools and citation checks both read through this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from tailplane.agent.assignment import Assignment
+from tailplane.agent.evidence.results import ToolResult, results_in, results_shown
 from tailplane.agent.progress import Progress
 from tailplane.agent.prompting.text import split_lines
 from tailplane.code.repository import Repository
@@ -17,7 +19,16 @@ from tailplane.working_copy import WorkingCopy
 
 
 class Sources:
-    def __init__(self, assignment: Assignment, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        progress: Progress | None = None,
+        *,
+        shown: Iterable[str] = (),
+        ledger: Investigation | None = None,
+    ) -> None:
+        """With no `progress`, tools' results can be cited from the texts that were `shown`, and from a `ledger`."""
+        self._shown, self._ledger = list(results_shown(shown)), ledger
         self._assignment = assignment
         self.logs = assignment.context.logs
         self.has_ticket = bool(assignment.ticket)
@@ -75,6 +86,24 @@ class Sources:
             if job in (None, log.job) or len(self.logs) == 1:
                 return log
         raise BadInput(f"No log has that job's name; use one of: {', '.join(str(log.job) for log in self.logs)}.")
+
+    @cached_property
+    def passing_logs(self) -> dict[str | None, LogRead]:
+        """By job. They have no window."""
+        passing = {log.job: log.passing.blob for log in self.logs if log.passing}
+        sizes = {blob: lookup.count_lines(self._assignment.port.read_blob(blob)) for blob in set(passing.values())}
+        return {job: LogRead(job=job, blob=blob, line_count=sizes[blob], window=()) for job, blob in passing.items()}
+
+    def passing_log(self, job: str | None) -> LogRead:
+        if log := self.passing_logs.get(self.log(job).job):
+            return log
+        raise BadInput("This job has no passing log.")
+
+    def results(self) -> list[ToolResult]:
+        """What tools have returned as evidence, the newest first."""
+        ledger = self._progress.ledger if self._progress else self._ledger
+        found = [*(results_in(ledger, self.blob_text) if ledger else ()), *self._shown]
+        return list({result.id: result for result in found}.values())[::-1]
 
     def log_lines(self, log: LogRead, first: int, last: int) -> list[Line]:
         return lookup.read_lines(self._assignment.port.read_blob(log.blob), first, last)

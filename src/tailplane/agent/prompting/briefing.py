@@ -1,15 +1,15 @@
 """What the model is told about the failure or the task, cut to a number of tokens."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.evidence.ticket import excerpt
+from tailplane.agent.prompting.log_excerpt import nearest, with_gaps_marked, without_noise
 from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, numbered
-from tailplane.facts.context import FirstPass, LogRead
+from tailplane.facts.context import DiffRead, FirstPass, LogRead
 from tailplane.facts.diagnosis import Failure, Line
 from tailplane.reports.places import places_as_markdown
 from tailplane.reports.wording import counted, more_causes, some_of, totals
@@ -17,6 +17,8 @@ from tailplane.reports.wording import counted, more_causes, some_of, totals
 _MOST_LOGS = 3
 _SHORTEST_MENTION = 12
 _NAMING_CHARS = 60
+_SUBJECT_CHARS = 80
+_MOST_REASONS = 5
 
 
 class Shares(NamedTuple):
@@ -38,25 +40,20 @@ def briefing(assignment: Assignment, shares: Shares, notes: str = "") -> str:
     sections = [] if context.logs else _task(assignment, shares)
 
     logs = context.logs[:_MOST_LOGS]
+    change = [
+        _diff(Sources(assignment).diff_lines(), notes, shares.diff),
+        _commits(context.diff, shares.diff // 4),
+        _versions(logs, shares.diff // 5, redact),
+    ]
+    change = list(filter(None, change))
+    # The logs get the room that the change leaves.
+    room = max(shares.log + shares.diff - sum(map(estimate_tokens, change)), shares.log * 3 // 4)
     for index, log in enumerate(logs):
         # The log of the failure to fix first gets twice the share of each other one.
-        tokens = shares.log * (1 if index else 2) // (len(logs) + 1)
-        # What the change broke may lie far from the lines that the ranker chose.
-        cited = _first_pass_lines(log, failures)
-        window = list(({line.n: line for line in cited} | {line.n: line for line in log.window}).values())
-        anchors = _mentioned(window, notes) | {line.n for line in cited}
-        lines = _narrow(window, anchors or {line.n for line in log.window[-1:]}, tokens)
-        labels = [redact(f"{name}: {value}") for name, value in (("job", log.job), ("step", log.step)) if value]
-        text = "\n".join([*labels, numbered(lines)])
-        sections.append(f"Source `log`, {len(lines)} of its {log.line_count} lines:\n{fence(text)}")
-
+        sections.append(_log(log, failures, notes, room * (1 if index else 2) // (len(logs) + 1), redact))
     if unshown := len(context.logs) - len(logs):
         sections.append(f"Not shown: {counted(unshown, 'more log')} of failed jobs.")
-
-    diff = Sources(assignment).diff_lines()
-    if lines := _narrow(diff, _mentioned(diff, notes) | {1}, shares.diff):
-        heading = f"Source `diff`, the change under test, {len(lines)} of its {len(diff)} lines"
-        sections.append(f"{heading}:\n{fence(numbered(lines))}")
+    sections += change
 
     if first_pass and (failures[1:] or first_pass.test_count > 1 or first_pass.gap):
         in_all = totals(first_pass.test_count, failures, first_pass.left_out)
@@ -67,10 +64,85 @@ def briefing(assignment: Assignment, shares: Shares, notes: str = "") -> str:
         sections.append(f"Failures found by pattern matching, which may be wrong and cannot be cited:\n{fence(text)}")
 
     # No tool can fetch other builds, so every request gets this, the last one too.
-    if first_pass and (attributed := [failure for failure in failures if failure.because]):
-        text = _listed(first_pass, attributed, lambda failure: redact(_attribution(failure)), shares.log // 6)
+    if text := _attributions(failures, shares.log // 5, redact):
         sections.append(f"Attribution from comparing other builds and the diff, which cannot be cited:\n{fence(text)}")
     return "\n\n".join(sections)
+
+
+def _log(log: LogRead, failures: Sequence[Failure], notes: str, tokens: int, redact: Callable[[str], str]) -> str:
+    # What the change broke may lie far from the lines that the ranker chose.
+    cited = _first_pass_lines(log, failures)
+    window = list(({line.n: line for line in cited} | {line.n: line for line in log.window}).values())
+    anchors = _mentioned(window, notes) | {line.n for line in cited}
+    # With no failure found, nothing says which lines are noise.
+    window = without_noise(window, anchors) if cited else window
+    lines = nearest(window, anchors or {line.n for line in log.window[-1:]}, tokens)
+    labels = [redact(f"{name}: {value}") for name, value in (("job", log.job), ("step", log.step)) if value]
+    text = "\n".join([*labels, with_gaps_marked(lines, log.line_count)])
+    return f"Source `log`, {len(lines)} of its {log.line_count} lines:\n{fence(text)}"
+
+
+def _diff(diff: Sequence[Line], notes: str, tokens: int) -> str:
+    """The start of the list of files, then the hunks, which the summary has with the likeliest first."""
+    if not diff:
+        return ""
+    hunks_from = next((at for at, line in enumerate(diff) if line.text.startswith("--- ")), 0)
+    listing, hunks = [line for line in diff[:hunks_from] if line.text], diff[hunks_from:]
+    lines = nearest(listing, {1}, tokens // 4)
+    lines += nearest(hunks, _mentioned(hunks, notes) | {hunks[0].n}, tokens - estimate_tokens(numbered(lines)))
+    heading = f"Source `diff`, the change under test, {len(lines)} of its {len(diff)} lines"
+    return f"{heading}:\n{fence(with_gaps_marked(lines, len(diff)))}"
+
+
+def _commits(diff: DiffRead | None, tokens: int) -> str:
+    commits = diff.commits if diff else ()
+    rows = [
+        f"{commit.id[:8]} {clip(commit.subject, _SUBJECT_CHARS)}"
+        + (f" (changes {commit.touches})" if commit.touches else "")
+        for commit in commits
+    ]
+    if not (diff and (shown := _fitting(rows, tokens))):
+        return ""
+    in_all = f"{'over ' if diff.has_more_commits else ''}{len(rows)}"
+    part = f", {len(shown)} of {in_all}" if diff.has_more_commits or len(shown) < len(rows) else ""
+    text = "\n".join(shown)
+    return f"Commits since the base{part}, which cannot be cited:\n{fence(text)}"
+
+
+def _versions(logs: Sequence[LogRead], tokens: int, redact: Callable[[str], str]) -> str:
+    if not (logs and (passing := logs[0].passing)):
+        return ""
+    heading = "Source `passing-log`, not shown, is from when this job passed."
+    if not (shown := _fitting(map(redact, passing.versions), tokens)):
+        return heading
+    more = len(passing.versions) + passing.more_versions - len(shown)
+    text = "\n".join([*shown, f"… and {more} more"] if more else shown)
+    return f"{heading} Versions that differ since, which cannot be cited:\n{fence(text)}"
+
+
+def _attributions(failures: Sequence[Failure], tokens: int, redact: Callable[[str], str]) -> str:
+    """Each verdict with its reasons, then what is known of the undecided causes. Nothing is said twice."""
+    verdicts: dict[tuple[str, tuple[str, ...]], list[Failure]] = {}
+    for failure in failures:
+        if failure.because and failure.attribution != "unknown":
+            verdicts.setdefault((failure.attribution, failure.because), []).append(failure)
+    rows = [_attribution(alike) for alike in verdicts.values()]
+    undecided = (reason for failure in failures if failure.attribution == "unknown" for reason in failure.because)
+    if reasons := list(dict.fromkeys(undecided))[:_MOST_REASONS]:
+        rows.append(f"- undecided{', for the others' if rows else ''}\n  {' '.join(reasons)}")
+    rows = list(map(redact, rows))
+    shown = _fitting(rows, tokens) or [clip_tokens(row, tokens) for row in rows[:1]]
+    more = len(rows) - len(shown)
+    return "\n".join([*shown, f"… and {counted(more, 'more verdict')}"] if more else shown)
+
+
+def _fitting(rows: Iterable[str], tokens: int) -> list[str]:
+    kept = []
+    for row in rows:
+        if (tokens := tokens - estimate_tokens(row) - 1) < 0:
+            break
+        kept.append(row)
+    return kept
 
 
 def _task(assignment: Assignment, shares: Shares) -> list[str]:
@@ -91,11 +163,7 @@ def _task(assignment: Assignment, shares: Shares) -> list[str]:
 def _listed(first_pass: FirstPass, failures: Sequence[Failure], describe: Callable[[Failure], str], tokens: int) -> str:
     """List the first items that fit, and count the others."""
     rows = [clip_tokens(describe(failures[0]), tokens)]
-    tokens -= estimate_tokens(rows[0])
-    for row in map(describe, failures[1:]):
-        if (tokens := tokens - estimate_tokens(row) - 1) < 0:
-            break
-        rows.append(row)
+    rows += _fitting(map(describe, failures[1:]), tokens - estimate_tokens(rows[0]))
     more = more_causes(failures[len(rows) :], first_pass.left_out)
     return "\n".join([*rows, f"… and {more}"] if more else rows)
 
@@ -111,8 +179,9 @@ def _describe(failure: Failure) -> str:
     return f"- {failure.category}, {failure.count}x: {failure.summary}{known}"
 
 
-def _attribution(failure: Failure) -> str:
-    return f"- {failure.attribution}, for {clip(failure.summary, _NAMING_CHARS)}\n  {' '.join(failure.because)}"
+def _attribution(alike: Sequence[Failure]) -> str:
+    first, others = alike[0], f" and {counted(len(alike) - 1, 'more cause')}" if alike[1:] else ""
+    return f"- {first.attribution}, for {clip(first.summary, _NAMING_CHARS)}{others}\n  {' '.join(first.because)}"
 
 
 def _first_pass_lines(log: LogRead, failures: Sequence[Failure]) -> list[Line]:
@@ -129,19 +198,3 @@ def _mentioned(lines: Sequence[Line], notes: str) -> set[int]:
         return len(text) >= _SHORTEST_MENTION and text in notes
 
     return {line.n for line in lines if str(line.n) in numbers or quoted(line.text)}
-
-
-def _narrow(lines: Sequence[Line], anchors: Collection[int], tokens: int) -> list[Line]:
-    ordered = sorted(anchors)
-
-    def distance(line: Line) -> int:
-        at = bisect_left(ordered, line.n)
-        return min(abs(line.n - anchor) for anchor in ordered[max(at - 1, 0) : at + 1])
-
-    kept: list[Line] = []
-    for line in sorted(lines, key=distance):
-        tokens -= estimate_tokens(numbered([line])) + 1
-        if tokens < 0 and kept:
-            break
-        kept.append(line)
-    return sorted(kept)

@@ -19,7 +19,7 @@ from tailplane.facts.diagnosis import Category
 from tailplane.ledger import Investigation
 
 # With the instructions, the tools and the schema, these two keep a diagnosis with no tool call under 8,000 tokens.
-_INVESTIGATION = Shares(log=2850, diff=450, failures=200)
+_INVESTIGATION = Shares(log=2000, diff=1050, failures=200)
 _DIAGNOSIS = Shares(log=800, diff=200, failures=0)
 _REPLY_TOKENS = 4096
 _SCALES = [0.8**step for step in range(14)]

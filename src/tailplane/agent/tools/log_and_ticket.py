@@ -3,6 +3,7 @@
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
 from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, ToolSpec, line_range, matches
+from tailplane.facts.context import LogRead
 from tailplane.logs import lookup
 
 
@@ -10,17 +11,27 @@ class LogTool(Tool):
     needs = "log"
 
     job: str | None = None
+    passing: bool | None = None
+
+    def log(self, sources: Sources) -> LogRead:
+        return sources.passing_log(self.job) if self.passing else sources.log(self.job)
+
+    def labelled(self, output: Output) -> Output:
+        return output._replace(summary=f"{output.summary}, in passing-log") if self.passing else output
 
     @classmethod
     def spec(cls, sources: Sources) -> ToolSpec:
         spec = super().spec(sources)
         if len(sources.logs) == 1:
             del spec.parameters["properties"]["job"]
+        if not any(log.passing for log in sources.logs):
+            del spec.parameters["properties"]["passing"]
+            return spec._replace(description=spec.description.partition(" With `passing`")[0])
         return spec
 
 
 class ReadLog(LogTool):
-    """Read lines of the full log."""
+    """Read lines of the full log. With `passing`, of the log from when the job passed."""
 
     name = "read_log"
     move = "read"
@@ -29,13 +40,14 @@ class ReadLog(LogTool):
     last: int
 
     def run(self, sources: Sources) -> Output:
-        log = sources.log(self.job)
+        log = self.log(sources)
         first, last = line_range(self.first, self.last, log.line_count)
-        return Output(f"lines {first}-{last} of {log.line_count}", numbered(sources.log_lines(log, first, last)))
+        lines = sources.log_lines(log, first, last)
+        return self.labelled(Output(f"lines {first}-{last} of {log.line_count}", numbered(lines)))
 
 
 class SearchLog(LogTool):
-    """Find lines of the full log by regular expression."""
+    """Find lines of the full log by regular expression. With `passing`, of the log from when the job passed."""
 
     name = "search_log"
     move = "search"
@@ -43,8 +55,8 @@ class SearchLog(LogTool):
     pattern: str
 
     def run(self, sources: Sources) -> Output:
-        found = sources.search_log(sources.log(self.job), self.pattern, MOST_MATCHES + 1)
-        return matches([numbered([line]) for line in found])
+        found = sources.search_log(self.log(sources), self.pattern, MOST_MATCHES + 1)
+        return self.labelled(matches([numbered([line]) for line in found]))
 
 
 class ReadTicket(Tool):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tailplane.cli.backends import current_backend
-from tailplane.cli.options import Baseline, Environment, Json, Markdown, Model, Redact, Repo
+from tailplane.cli.options import Base, Baseline, Environment, Json, Markdown, Model, Redact, Repo
 from tailplane.cli.output import complain, print_json
 from tailplane.reports.escaping import printable
 
@@ -23,7 +23,7 @@ def diagnose(
         ),
     ] = None,
     repo: Repo = None,
-    base: Annotated[str | None, typer.Option(metavar="REV", help="The last good commit.")] = None,
+    base: Base = None,
     baseline: Baseline = None,
     base_log: Annotated[
         list[str] | None, typer.Option(metavar="LOG", help="A log of the base branch. May be repeated.")

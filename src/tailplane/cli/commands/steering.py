@@ -6,6 +6,8 @@ import typer
 
 from tailplane.cli.backends import current_backend
 from tailplane.cli.options import (
+    Base,
+    Baseline,
     Detach,
     Environment,
     FlightNumber,
@@ -33,6 +35,8 @@ def fly(
     ] = None,
     repo: Repo = None,
     paths: Paths = None,
+    base: Base = None,
+    baseline: Baseline = None,
     environment: Environment = None,
     model: Model = None,
     tests: Tests = None,
@@ -44,12 +48,17 @@ def fly(
     """Open a flight of any kind, and run it until it ends or waits."""
     from tailplane.cli.flying import opening, see_through
     from tailplane.facts.testing import Running
-    from tailplane.flights.opening import Options
+    from tailplane.flights.intents.resolving import build_to_compare
+    from tailplane.flights.opening import Options, envelope_of
 
     backend = current_backend(redact)
     options = Options(kind, model, environment, Running(tests=tests, unsandboxed=unsandboxed))
     with opening():
-        flight = backend.open(intent, repo, paths or [], options)
+        if base is None and baseline is None:
+            flight = backend.open(intent, repo, paths or [], options)
+        else:
+            accepts = envelope_of(backend.rules(), kind).accepts
+            flight = backend.open_build(build_to_compare(intent, repo, paths or [], base, baseline, accepts), options)
     see_through(backend, flight, as_json, detach=detach)
 
 

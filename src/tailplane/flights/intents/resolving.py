@@ -56,6 +56,18 @@ def check_written(written: str) -> None:
         raise BadInput(f"An intent holds {DESCRIPTION_CHARS:,} characters at most: shorten it, or name a file.")
 
 
+def build_to_compare(
+    written: str, repo: Path | None, paths: Sequence[str], base: str | None, baseline: str | None, accepts: Accepts
+) -> BuildRequest:
+    """The failed build that an intent must be, if it comes with a last good commit or a passing log."""
+    check_written(written)
+    is_a_log = means_a_file(written, accepts) and not is_a_ticket(os.path.realpath(written), accepts)
+    if not (is_a_log or run_linked(written, accepts)):
+        raise BadInput("--base and --baseline are compared with a failed build: name its log or its run's URL.")
+    refuse_for_a_build(paths)
+    return BuildRequest(written, repo, base, baseline)
+
+
 def means_a_file(written: str, accepts: Accepts) -> bool:
     return not name_in(written) and names_a_file(written) and set(accepts or ()) != {"change"}
 

@@ -8,11 +8,12 @@ from tailplane.code.git import GitRepository
 from tailplane.code.staleness import Drift, shows, status_of
 from tailplane.facts.base import Frozen
 from tailplane.facts.context import DiffRead, LogRead
-from tailplane.facts.diagnosis import Citation
+from tailplane.facts.diagnosis import PASSING_LOG, Citation
 from tailplane.facts.errors import BadInput, Pruned
 from tailplane.facts.findings import CitationNow, CitationStatus, Disputed
 from tailplane.facts.intent import PinnedRepository
 from tailplane.facts.lifecycle import Opened
+from tailplane.facts.loop import ToolCalled
 from tailplane.facts.record import every, newest
 from tailplane.flights.intents.builds import checkout_at
 from tailplane.logs.lookup import read_lines
@@ -132,8 +133,7 @@ def _in_the_record(store: Store, record: Audit, cited: Citation) -> CitationStat
         diff = newest(record.facts, DiffRead)
         lines = diff.summary.split("\n")[cited.first - 1 : cited.last] if diff else []
         return "unchanged" if shows(cited.quote, lines) else "changed"
-    logs = every(record.facts, LogRead)
-    blobs = {log.blob for log in [log for log in logs if log.job == cited.job] or logs}
+    blobs = _blobs_cited(record, cited)
     for blob in blobs:
         try:
             if record.blobs[blob] == "held" and shows(cited.quote, _lines_cited(store, blob, cited)):
@@ -144,5 +144,17 @@ def _in_the_record(store: Store, record: Audit, cited: Citation) -> CitationStat
     return "damaged" if "damaged" in states else "pruned" if "pruned" in states else "changed"
 
 
+def _blobs_cited(record: Audit, cited: Citation) -> set[str]:
+    if cited.result_id:
+        return {call.blob for call in every(record.facts, ToolCalled) if call.blob and call.evidence == cited.result_id}
+    logs = every(record.facts, LogRead)
+    logs = [log for log in logs if log.job == cited.job] or logs
+    if cited.source == PASSING_LOG:
+        return {log.passing.blob for log in logs if log.passing}
+    return {log.blob for log in logs}
+
+
 def _lines_cited(store: Store, blob: str, cited: Citation) -> list[str]:
+    if cited.result_id:
+        return b"".join(store.blobs.read(blob)).decode().split("\n")[cited.first - 1 : cited.last]
     return [line.text for line in read_lines(store.blobs.read(blob), cited.first, cited.last)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from tailplane.facts.context import FirstPass, LogRead
+from tailplane.facts.context import FirstPass, LogRead, PassingLog
 from tailplane.facts.diagnosis import Citation, Failure
 from tailplane.facts.intent import StoredLog
 from tailplane.logs.formats.gate import GATE
@@ -44,7 +44,15 @@ def read_log(log: JobLog, baseline: Sequence[StoredLog], journal: Journal) -> Re
         log.steps_run,
     )
     step = log.step or scanned.step
-    read = LogRead(job=log.job, step=step, blob=log.blob, line_count=scanned.line_count, window=tuple(scanned.window()))
+    read = LogRead(
+        job=log.job,
+        step=step,
+        blob=log.blob,
+        line_count=scanned.line_count,
+        window=tuple(scanned.window()),
+        # Of several, none is known to be this job's.
+        passing=PassingLog(blob=baseline[0].blob) if len(baseline) == 1 else None,
+    )
     found = scanned.first_pass(lambda: journal.read_blob(log.blob))
 
     def in_job(evidence: Sequence[Citation]) -> tuple[Citation, ...]:

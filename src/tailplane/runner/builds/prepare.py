@@ -6,10 +6,11 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from tailplane.attribution.ordering import cut_to_size, led_by, urgency
-from tailplane.code.diffs import summarise
+from tailplane.code.diffs import likeliest_first, summarise
+from tailplane.code.relevance import Clues
 from tailplane.code.repository import FileChange, Repository
 from tailplane.facts.claim import Claim
-from tailplane.facts.context import Context, DiffRead, FirstPass
+from tailplane.facts.context import CommitSinceBase, Context, DiffRead, FirstPass
 from tailplane.facts.diagnosis import Diagnosis
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import LogSubject, RunSubject, StoredReport
@@ -24,6 +25,9 @@ from tailplane.runner.builds.run_jobs import prefixed, prefixed_log
 from tailplane.runner.hidden import with_files_hidden
 from tailplane.runner.journal import Journal
 
+_MOST_COMMITS = 20
+_CAUSES_AS_CLUES = 5
+_SET_UP_CATEGORIES = ("dependency", "container", "config", "permission", "network")
 NOTHING_FAILED = FirstPass(
     diagnosis=Diagnosis(
         category="inconclusive",
@@ -68,7 +72,11 @@ def prepare_build(claim: Claim, journal: Journal, redactor: Redactor) -> tuple[C
 
     # A model is shown only the first few logs, so those with a cause of their own come before their repeats.
     rank = {failure.job: at for at, failure in reversed(list(enumerate(first_pass.failures)))}
-    read = (prefixed_log(reading.log, build.prefix) for build in builds for reading in build.readings)
+    read = (
+        build.history.with_versions(prefixed_log(reading.log, build.prefix), first_pass.failures)
+        for build in builds
+        for reading in build.readings
+    )
     logs = tuple(sorted(read, key=lambda log: rank.get(log.job, len(first_pass.failures))))
     origin.account_for_jobs(causes)
     journal.report(*logs, *filter(None, [diff]), first_pass)
@@ -90,7 +98,7 @@ def _explain(
     first_pass = with_real_paths(first_pass, repository, journal)
     changes = read_changes(build.history, repository, journal, redactor)
     first_pass = build.history.attribute(first_pass, build.readings, repository, changes.files if changes else None)
-    return prefixed(first_pass, build.prefix), changes.summarised(first_pass) if changes else None
+    return prefixed(first_pass, build.prefix), changes.summarised(first_pass, redactor) if changes else None
 
 
 def _origin(claim: Claim, journal: Journal, redactor: Redactor) -> Origin:
@@ -119,12 +127,43 @@ def add_reports(
 
 class Changes(NamedTuple):
     base: str
-    head: str
+    repository: Repository
     files: list[FileChange]
 
-    def summarised(self, first_pass: FirstPass) -> DiffRead:
+    def summarised(self, first_pass: FirstPass, redactor: Redactor) -> DiffRead:
         focus = [location for failure in first_pass.failures for location in failure.locations]
-        return DiffRead(base=self.base, head=self.head, summary=summarise(self.files, focus))
+        said = (
+            text
+            for failure in first_pass.failures[:_CAUSES_AS_CLUES]
+            for text in (failure.summary, *failure.tests[:3], *(cited.quote for cited in failure.evidence))
+        )
+        clues = Clues("\n".join(said), first_pass.failures[0].category in _SET_UP_CATEGORIES)
+        commits = self._commits(likeliest_first(self.files, focus, clues)[0].path, redactor) if self.files else []
+        return DiffRead(
+            base=self.base,
+            head=self.repository.commit,
+            summary=summarise(self.files, focus, clues=clues),
+            commits=tuple(commits[:_MOST_COMMITS]),
+            has_more_commits=len(commits) > _MOST_COMMITS,
+        )
+
+    def _commits(self, suspect: str, redactor: Redactor) -> list[CommitSinceBase]:
+        """Those that changed the suspect file first. They only add to a prompt, so the diff stands without them."""
+        try:
+            commits = self.repository.log(self.base, None, _MOST_COMMITS + 1)
+            touching = self.repository.log(self.base, suspect, _MOST_COMMITS) if commits[1:] else []
+        except (BadInput, ServiceError):
+            return []
+        return [
+            CommitSinceBase(
+                id=commit.id,
+                date=commit.date,
+                author=redactor.redact(commit.author),
+                subject=redactor.redact(commit.subject),
+                touches=redactor.redact(suspect) if commit in touching else None,
+            )
+            for commit in dict.fromkeys([*touching, *commits])
+        ]
 
 
 def read_change(base: str, repository: Repository, journal: Journal, redactor: Redactor) -> DiffRead:
@@ -150,4 +189,4 @@ def read_changes(
         return None
     # Redacted before it is cut to size, since half a secret matches no pattern.
     redacted = [change._replace(patch=redactor.redact(change.patch)) for change in changes]
-    return Changes(base, repository.commit, redacted)
+    return Changes(base, repository, redacted)

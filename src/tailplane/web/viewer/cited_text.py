@@ -13,13 +13,14 @@ from tailplane.code.repository import Repository
 from tailplane.code.staleness import shows
 from tailplane.facts.changes import Manifest
 from tailplane.facts.context import DiffRead, FirstPass, LogRead
-from tailplane.facts.diagnosis import Citation, Line
+from tailplane.facts.diagnosis import PASSING_LOG, Citation, Line
 from tailplane.facts.errors import BadInput, Damaged, NotFound, Pruned
 from tailplane.facts.intent import ItemSubject, PinnedRepository, RunSubject
 from tailplane.facts.ledger import LedgerChanged
 from tailplane.facts.loop import Diagnosed, LandingProposed, ToolCalled
 from tailplane.facts.record import Fact, every, newest, opening_of
 from tailplane.forges.registry import connect
+from tailplane.logs.lookup import count_lines
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.ledger import citation_in
 from tailplane.runner.hidden import HiddenFiles
@@ -77,6 +78,15 @@ def _readers(blobs: Blobs, redactor: Redactor, facts: Sequence[Fact], cited: Cit
     if cited.source == "log":
         logs = every(facts, LogRead)
         return [partial(_log, blobs, log) for log in [log for log in logs if log.job == cited.job] or logs]
+    if cited.source == PASSING_LOG:
+        logs = every(facts, LogRead)
+        logs = [log for log in logs if log.job == cited.job] or logs
+        return [partial(_passing_log, blobs, log.passing.blob) for log in logs if log.passing]
+    if cited.result_id:
+        # Like a file, a result opens only if the flight cites it.
+        calls = every(facts, ToolCalled) if any(one.source == cited.source for one in _citations(facts)) else []
+        cited_calls = (call for call in calls if call.evidence == cited.result_id)
+        return [partial(_result, blobs, call.tool, call.blob) for call in cited_calls if call.blob]
     if cited.source == "diff":
         return [partial(_diff, redactor, diff)] if (diff := newest(facts, DiffRead)) else []
     if cited.source == "ticket":
@@ -97,6 +107,18 @@ def _readers(blobs: Blobs, redactor: Redactor, facts: Sequence[Fact], cited: Cit
 
 def _log(blobs: Blobs, log: LogRead) -> Source:
     return Source(SeekableLog(blobs, log.blob, log.line_count), f"The log of {log.job}" if log.job else "The log")
+
+
+def _passing_log(blobs: Blobs, digest: str) -> Source:
+    try:
+        total = count_lines(blobs.read(digest))
+    except Pruned:
+        raise pruned("passing log") from None
+    return Source(SeekableLog(blobs, digest, total), "The passing log")
+
+
+def _result(blobs: Blobs, tool: str, digest: str) -> Source:
+    return Source(HeldText(split_lines(_held(blobs, digest, "tool result").decode())), f"What {tool} returned")
 
 
 def _diff(redactor: Redactor, diff: DiffRead) -> Source:

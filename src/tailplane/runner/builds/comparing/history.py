@@ -11,12 +11,13 @@ from tailplane.attribution.ordering import NOT_THE_CHANGE, led_by, urgency
 from tailplane.attribution.sameness import is_covered_by, twin_among
 from tailplane.code.repository import FileChange, Repository
 from tailplane.facts.claim import Claim
-from tailplane.facts.context import FirstPass
+from tailplane.facts.context import FirstPass, LogRead
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.intent import RunSubject, StoredLog
 from tailplane.forges.protocols import CiForge
 from tailplane.logs.advice import suggest_fix
 from tailplane.logs.redaction import Redactor
+from tailplane.logs.versions import bearing_on, version_changes
 from tailplane.runner.builds.comparing.gathering import Gatherer, logs_of
 from tailplane.runner.builds.comparing.lookups import Lookups
 from tailplane.runner.builds.comparing.other_runs import OtherLogs, OtherRuns
@@ -26,6 +27,7 @@ from tailplane.runner.journal import Journal
 
 MOST_CAUSES_WITH_SOURCE = 50
 _AT_ONCE = 8
+_MOST_VERSIONS = 20
 
 
 class _Judged(NamedTuple):
@@ -63,6 +65,17 @@ class History:
         green = self._runs.last_green(job) if self._runs and job else None
         blob = self._logs.blob(green) if green else None
         return [StoredLog(blob=blob, job=job)] if blob else []
+
+    def with_versions(self, log: LogRead, failures: Sequence[Failure]) -> LogRead:
+        """Add how its versions differ from the passing log's, if the job has a cause of its own."""
+        failure = next((failure for failure in failures if failure.job == log.job), None)
+        if not (failure and log.passing):
+            return log
+        green, red = self._logs.versions(log.passing.blob), self._logs.versions(log.blob)
+        changes = version_changes(green, red) if green and red else []
+        ordered = list(dict.fromkeys(map(str, [*bearing_on(changes, failure, log.window), *changes])))
+        versions = {"versions": tuple(ordered[:_MOST_VERSIONS]), "more_versions": len(ordered[_MOST_VERSIONS:])}
+        return log.model_copy(update={"passing": log.passing.model_copy(update=versions)})
 
     def last_good_commit(self) -> str | None:
         if self._intent.base:
