@@ -272,7 +272,7 @@ def test_rules_that_drop_a_commands_kind_warn_once_and_the_advice_brings_it_back
         assert "`tailplane investigate` needs the work kind investigate," in warning
         assert "`tailplane mcp` needs the work kind investigate-host," in warning
     assert "needs the work kind" not in said("rules", "apply", mine)
-    assert "`tailplane rules init NEW_DIR`, copy its work-kinds/" in refusal("diagnose", SHOP_LOG)
+    assert "`tailplane rules adopt diagnose` proposes" in refusal("diagnose", SHOP_LOG)
 
     tailplane("rules", "init", tmp_path / "new")
     copytree(tmp_path / "new" / "work-kinds", mine / "work-kinds", dirs_exist_ok=True)

@@ -25,7 +25,8 @@ Tests = Annotated[
     str | None, typer.Option(metavar="COMMAND", help="The command that runs the tests, unless the rules name one.")
 ]
 Unsandboxed = Annotated[
-    bool, typer.Option("--unsandboxed", help="Run the agent's code with your own files and network, in no sandbox.")
+    bool,
+    typer.Option("--unsandboxed", help="Run the repository's code with your own files and network, in no sandbox."),
 ]
 Base = Annotated[str | None, typer.Option(metavar="REV", help="The last good commit.")]
 Baseline = Annotated[str | None, typer.Option(metavar="LOG", help="A passing log, whose lines are discounted.")]

@@ -8,6 +8,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from tailplane.facts.base import Frozen
+from tailplane.facts.proof import Proof
 
 Category = Literal[
     "test", "compile", "typecheck", "lint", "dependency", "container", "config", "permission", "resource", "network",
@@ -149,6 +150,8 @@ class Failure(Frozen):
     owners: tuple[str, ...] = ()
     advice: Advice | None = None
     seen: Seen | None = None
+    proof: Proof | None = None
+    """What experiments showed. None unless they were asked for."""
     instances: SkipJsonSchema[tuple[Instance, ...]] = Field(default=(), exclude=True, repr=False)
     """For comparing builds. They are never recorded."""
 

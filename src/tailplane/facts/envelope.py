@@ -5,7 +5,7 @@ from typing import Literal
 from tailplane.facts.base import Frozen
 
 Move = Literal[
-    "read", "search", "history", "edit", "write", "run-tests",
+    "read", "search", "history", "edit", "write", "run-tests", "experiment",
     "propose-landing", "propose", "propose-work-item", "propose-document", "anything",
 ]  # fmt: skip
 Product = Literal[
@@ -28,6 +28,8 @@ ConditionTest = Literal[
 ]  # fmt: skip
 
 NO_SCOPE = "none"
+DEFAULT_RUNS = 40
+DEFAULT_PROOF_SECONDS = 600
 
 
 class Budget(Frozen):
@@ -43,6 +45,10 @@ class Budget(Frozen):
     tokens: int | None = None
     """For the whole flight, as is `cost`."""
     cost: float | None = None
+    runs: int | None = None
+    """The most experiments that an attempt may be asked for. None is `DEFAULT_RUNS`."""
+    proof_time: int | None = None
+    """Seconds of the wall clock that experiments may use. None is `DEFAULT_PROOF_SECONDS`."""
 
 
 class Loop(Frozen):
@@ -59,7 +65,8 @@ class Loop(Frozen):
     """The test command."""
 
     def allows(self, move: Move) -> bool:
-        return move in self.moves or "anything" in self.moves
+        """`anything` is about the agent's tools. Experiments are the runner's, and must be named."""
+        return move in self.moves or ("anything" in self.moves and move != "experiment")
 
 
 class Condition(Frozen):
@@ -135,10 +142,19 @@ class Envelope(Frozen):
 
     @property
     def may_run_code(self) -> bool:
-        """Whether the flight may run the repository's code: for the runner's own tests, or for its agent."""
+        """Whether the flight may run the repository's code at all."""
+        return self.runs_tests or self.runs_experiments
+
+    @property
+    def runs_experiments(self) -> bool:
+        return self.loop.allows("experiment")
+
+    @property
+    def runs_tests(self) -> bool:
+        """Whether it runs code in its working copy: for the runner's own tests, or for its agent."""
         return self.demands_tests or (self.loop.allows("run-tests") and self.loop.executor != "none")
 
     @property
     def needs_a_working_copy(self) -> bool:
         edits = self.loop.allows("edit") or self.loop.allows("write")
-        return self.may_run_code or (edits and self.loop.executor != "none")
+        return self.runs_tests or (edits and self.loop.executor != "none")

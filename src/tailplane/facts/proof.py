@@ -21,6 +21,10 @@ class Hunk(Frozen):
     last: int
     lines: tuple[str, ...] = ()
     """The `-` and `+` lines of the edit that made it so."""
+    more_lines: int = 0
+    """How many of those the record leaves out."""
+    withheld: bool = False
+    """Whether it leaves them all out, because the file is hidden or secret."""
 
 
 class Package(Frozen):
@@ -79,4 +83,45 @@ class Proof(Frozen):
     """Sentences, in the order in which they became known."""
     obstacle: str | None = None
     """What stopped the proof, and what would help."""
+    shared_with: str | None = None
+    """The fingerprint of the failure whose proof also cured this one, and whose runs these are."""
     runs: tuple[Run, ...] = ()
+
+
+class ExperimentRan(Frozen):
+    kind: Literal["proof.run"] = "proof.run"
+    fingerprint: str
+    """Of the failure that it was run for."""
+    run: Run
+    blob: str
+    """The output, redacted."""
+    why: str = ""
+    """For `other`, what happened instead."""
+    key: str
+    """Names the tree, packages and tests, so that a later lease need not repeat the run."""
+    missing: bool = False
+    """For `other`: the tree has no such test."""
+    others_failed: bool = False
+    """For `passed`: this failure is gone, but the command is still red."""
+    body: str | None = None
+    """For a whole step that failed, the blob of the tests that ran before the failing one, as JSON."""
+
+
+class Established(Frozen):
+    """A finding, recorded as soon as it is known."""
+
+    kind: Literal["proof.established"] = "proof.established"
+    fingerprint: str
+    text: str
+    afresh: bool = False
+    """Whether the failure's earlier findings no longer stand, because one tree both passed and failed."""
+
+
+class ProofEnded(Frozen):
+    """One failure's last word, whether or not it is confirmed."""
+
+    kind: Literal["proof.ended"] = "proof.ended"
+    fingerprint: str
+    proof: Proof
+    patch: str | None = None
+    """The blob of the patch that undoes the guilty hunks. None where it would show a secret or a hidden file."""

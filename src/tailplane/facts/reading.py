@@ -1,4 +1,4 @@
-"""What is read back from a flight's facts: its ledger, and the time that an attempt has used."""
+"""What is read back from a flight's facts: its ledger, its proofs, and the time that an attempt has used."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -16,6 +16,7 @@ from tailplane.facts.ledger import (
     RoundEnded,
 )
 from tailplane.facts.lifecycle import Leased, Released, Rerun
+from tailplane.facts.proof import Established, ExperimentRan, Proof, ProofEnded
 from tailplane.facts.record import Entry, Fact, opening_of
 
 
@@ -51,6 +52,23 @@ def ledger_of(facts: Iterable[Fact]) -> Ledger | None:
     )
 
 
+def proofs_of(attempt: Iterable[Fact]) -> dict[str, Proof]:
+    """By fingerprint. A proof that is under way, or was stopped, has only its runs and findings."""
+    proofs: dict[str, Proof] = {}
+    for fact in attempt:
+        match fact:
+            case ExperimentRan():
+                so_far = proofs.get(fact.fingerprint, Proof())
+                proofs[fact.fingerprint] = so_far.model_copy(update={"runs": (*so_far.runs, fact.run)})
+            case Established():
+                so_far = proofs.get(fact.fingerprint, Proof())
+                standing = () if fact.afresh else so_far.established
+                proofs[fact.fingerprint] = so_far.model_copy(update={"established": (*standing, fact.text)})
+            case ProofEnded():
+                proofs[fact.fingerprint] = fact.proof
+    return proofs
+
+
 def waits_for_a_run(intent: Intent) -> bool:
     """Whether the flight waits for a CI run to end. That wait is not charged to the agent's wall clock."""
     return isinstance(intent.subject, RunSubject) and intent.subject.wait
@@ -66,7 +84,7 @@ def seconds_worked(entries: Sequence[Entry]) -> float:
                 seconds, leased = 0.0, False
             case Leased() | Released():
                 leased = isinstance(entry.fact, Leased)
-            case FirstPass() if waits:
+            case FirstPass() if waits and not isinstance(before.fact, ProofEnded):
                 seconds = 0.0
             case _ if leased:
                 seconds += max((entry.at - before.at).total_seconds(), 0)

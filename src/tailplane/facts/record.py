@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar, get_args
 
-from tailplane.facts import changes, context, findings, ledger, lifecycle, loop, testing
+from tailplane.facts import changes, context, findings, ledger, lifecycle, loop, proof, testing
 
 RunnerFact = (
     context.JobsLocated
@@ -30,6 +30,9 @@ RunnerFact = (
     | ledger.LedgerConcluded
     | changes.Manifest
     | testing.TestsRan
+    | proof.ExperimentRan
+    | proof.Established
+    | proof.ProofEnded
     | changes.FlightProposed
     | changes.WorkItemProposed
     | changes.DocumentProposed

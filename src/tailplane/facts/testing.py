@@ -5,12 +5,27 @@ from typing import Literal
 from tailplane.facts.base import Frozen
 
 
+class OwnJob(Frozen):
+    """Where the user ran the command that failed. Experiments repeat it in this process's environment."""
+
+    checkout: str
+    """The root of the user's checkout, which holds the installed dependencies."""
+    folder: str = ""
+    """The command's working folder, from that root."""
+    uncommitted: bool = False
+    """Whether the pinned commit is a snapshot of uncommitted work, with the checkout's HEAD as its parent."""
+
+
 class Running(Frozen):
     """Chosen by whoever opens the flight, and never by the agent."""
 
     tests: str | None = None
     """The test command."""
     unsandboxed: bool = False
+    runs: int | None = None
+    """The most experiments to run."""
+    own_job: OwnJob | None = None
+    """Set only for a flight that the command which opened it also works."""
 
 
 class Counts(Frozen):

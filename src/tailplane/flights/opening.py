@@ -9,7 +9,7 @@ from pathlib import Path
 from tailplane.agent.model.options import ModelOptions, qualify
 from tailplane.agent.model.providers import check_price
 from tailplane.code.checkout import check_folders
-from tailplane.facts.envelope import Envelope
+from tailplane.facts.envelope import DEFAULT_RUNS, Envelope
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemSubject, PinnedRepository, RunSubject
 from tailplane.facts.lifecycle import Checkpoint, Held, Opened
@@ -154,8 +154,7 @@ def envelope_of(rules: Rules, kind: str | None) -> Envelope:
         if kind in shipped_rules().work_kinds:
             raise BadInput(
                 f"There is no work kind {kind!r}, because the applied rules replace the built-in ones and leave it "
-                "out: run `tailplane rules init NEW_DIR`, copy its work-kinds/ and its root's obligations into your "
-                "rules, and apply them."
+                f"out: `tailplane rules adopt {kind}` proposes adding it."
             )
         nearest = get_close_matches(kind, rules.work_kinds, n=1)
         advice = f"did you mean {nearest[0]}?" if nearest else "`tailplane rules show` lists them."
@@ -282,11 +281,24 @@ def _plan_running(envelope: Envelope, asked: Running, repository: PinnedReposito
         raise _refusal(
             f"obligations.{demanding[0]}", "the tests need a repository with commits: run this in one, or add --repo."
         )
-    if tests and envelope.may_run_code and here and not asked.unsandboxed:
+    if tests and envelope.runs_tests and here and not asked.unsandboxed:
         from tailplane.sandbox.bubblewrap import check_sandbox
 
         check_sandbox()
-    return Running(tests=tests, unsandboxed=asked.unsandboxed)
+    if envelope.runs_experiments and asked.unsandboxed and not tests:
+        raise BadInput("A command taken from a log runs only in the sandbox: add --tests, or leave --unsandboxed out.")
+    return asked.model_copy(update={"tests": tests, "runs": _runs(envelope, asked.runs)})
+
+
+def _runs(envelope: Envelope, asked: int | None) -> int | None:
+    loop, most = envelope.loop, envelope.loop.budget.runs or DEFAULT_RUNS
+    if not envelope.runs_experiments:
+        if asked:
+            raise _refusal(f"loops.{loop.name}.moves", "this work may not `experiment`, so leave --runs out.")
+        return None
+    if asked and asked > most:
+        raise _refusal(f"loops.{loop.name}.budget.runs", f"the rules allow at most {most} runs, so ask for no more.")
+    return asked or min(DEFAULT_RUNS, most)
 
 
 def _running_caveats(envelope: Envelope, running: Running) -> list[str]:

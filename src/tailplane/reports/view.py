@@ -45,7 +45,7 @@ from tailplane.facts.loop import (
     Phase,
     PhaseChanged,
 )
-from tailplane.facts.reading import ledger_of
+from tailplane.facts.reading import ledger_of, proofs_of
 from tailplane.facts.record import (
     Entry,
     Fact,
@@ -240,7 +240,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         set_aside_citations=diagnosed.set_aside if diagnosed else (),
         unchecked_citations=diagnosed.unchecked if diagnosed else 0,
         rejected_citations=diagnosed.rejected if diagnosed else (),
-        failures=first_pass.failures if first_pass else (),
+        failures=_with_proofs_so_far(first_pass.failures, attempt) if first_pass else (),
         failed_tests=first_pass.test_count if first_pass else 0,
         left_out=first_pass.left_out if first_pass else None,
         run=opened.intent.subject.run if isinstance(opened.intent.subject, RunSubject) else None,
@@ -252,6 +252,15 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         ledger=ledger,
         usage=Usage.of(facts),
         rounds=usage_by_round(facts),
+    )
+
+
+def _with_proofs_so_far(failures: Sequence[Failure], attempt: Sequence[Fact]) -> tuple[Failure, ...]:
+    """A proof that has ended is in the first pass already, which is recorded again with it."""
+    proofs = proofs_of(attempt)
+    return tuple(
+        each.model_copy(update={"proof": proofs[each.fingerprint]}) if each.fingerprint in proofs else each
+        for each in failures
     )
 
 

@@ -82,7 +82,7 @@ def _loop(envelope: Envelope, work: Flattened) -> Iterator[Setting]:
             yield Setting(("loops", loop.name, hyphenated(field)), value, _set_by(written, field, origin))
     for field, value in loop.budget:
         if value is not None:
-            shown = written_duration(value) if field == "wall_clock" else value
+            shown = written_duration(value) if field in ("wall_clock", "proof_time") else value
             path = ("loops", loop.name, "budget", hyphenated(field))
             yield Setting(path, shown, _set_by(written.budget, field, origin))
 

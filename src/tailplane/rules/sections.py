@@ -57,12 +57,14 @@ class BudgetSection(Section):
     evidence: int | None = Field(default=None, ge=1, le=MOST_EVIDENCE, description="Entries of evidence in the ledger.")
     tokens: PositiveInt | None = Field(default=None, description="Tokens for the whole flight.")
     cost: float | None = Field(default=None, gt=0, allow_inf_nan=False, description="US dollars for the whole flight.")
+    runs: PositiveInt | None = Field(default=None, description="The most experiments that --runs may ask for.")
+    proof_time: Duration | None = Field(default=None, description="The part of the wall clock for experiments.")
 
 
 class LoopSection(Section):
     executor: Executor = Field(description="Who does the work.")
     model: Word | None = Field(default=None, description="The only model that this work runs on.")
-    moves: Several[Move] = Field(default=(), description="What the agent may do.")
+    moves: Several[Move] = Field(default=(), description="What the agent may do. `experiment` is the runner's.")
     budget: BudgetSection
     on_exhaustion: Handoff = Field(default="handoff-to-human", description="Who takes over when the time runs out.")
     discharges: Several[Name] = Field(default=(), description="The obligations that this loop must satisfy.")
@@ -70,7 +72,7 @@ class LoopSection(Section):
     tests: Text | None = Field(default=None, description="The shell command that runs the tests.")
 
     def faults(self) -> Iterator[Fault]:
-        if "anything" in self.moves and len(self.moves) > 1:
+        if "anything" in self.moves and set(self.moves) - {"anything", "experiment"}:
             yield ("moves", "anything"), "The move `anything` must stand alone: remove it, or the other moves."
 
 

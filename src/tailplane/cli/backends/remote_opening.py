@@ -33,7 +33,7 @@ _NAME_CHARS = 300
 
 class Opener:
     def __init__(self, client: Client, redactor: Redactor, options: Options) -> None:
-        if options.running != Running():
+        if options.running != Running(runs=options.running.runs):
             raise BadInput("A server takes no --tests or --unsandboxed: leave it out, and name the tests in the rules.")
         self._client, self._redactor, self._options = client, redactor, options
         self._upload = _Uploader(client, redactor)
@@ -90,6 +90,8 @@ class Opener:
 
     def _post(self, request: dict[str, object], repository: dict[str, str | None] | None) -> int:
         chosen = {"kind": self._options.kind, "model": self._options.model, "environment": self._options.environment}
+        if runs := self._options.running.runs:
+            request = {**request, "runs": runs}
         return self._client.post(FlightView, "/flights", **request, **chosen, repository=repository).flight
 
     def _redacted(self, typed: str) -> str:

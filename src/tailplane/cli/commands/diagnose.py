@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tailplane.cli.backends import current_backend
-from tailplane.cli.options import Base, Baseline, Environment, Json, Markdown, Model, Redact, Repo
+from tailplane.cli.options import Base, Baseline, Environment, Json, Markdown, Model, Redact, Repo, Tests, Unsandboxed
 from tailplane.cli.output import complain, print_json
 from tailplane.reports.escaping import printable
 
@@ -35,6 +35,14 @@ def diagnose(
     deep: Annotated[
         bool, typer.Option("--deep", help="Go on, round after round, until each hypothesis is decided.")
     ] = False,
+    prove: Annotated[
+        bool, typer.Option("--prove", help="Prove each cause by running the failing command on copies, in a sandbox.")
+    ] = False,
+    tests: Tests = None,
+    runs: Annotated[
+        int | None, typer.Option(min=1, max=2**31, metavar="N", help="The most runs for --prove. Default: 40.")
+    ] = None,
+    unsandboxed: Unsandboxed = False,
     kind: Annotated[
         str | None, typer.Option("--kind", metavar="KIND", help="The work kind to fly. Default: diagnose.")
     ] = None,
@@ -50,13 +58,19 @@ def diagnose(
     """Say what failed in a build, why, and what to do."""
     from tailplane.cli.flying import opening, see_through
     from tailplane.facts.errors import BadInput
+    from tailplane.facts.testing import Running
     from tailplane.flights.intents.builds import BuildRequest
     from tailplane.flights.opening import Options
 
     if deep and kind:
         raise BadInput("--deep flies the work kind diagnose-deep, and --kind names one too: give one of them.")
-    kind = kind or ("diagnose-deep" if deep else "diagnose")
-    backend, options = current_backend(redact), Options(kind, model, environment)
+    if prove and kind:
+        raise BadInput("--prove flies the work kind diagnose-prove, and --kind names one too: give one of them.")
+    if (tests or runs or unsandboxed) and not (prove or kind):
+        raise BadInput("--tests, --runs and --unsandboxed are for experiments: add --prove.")
+    kind = kind or "diagnose" + "-deep" * deep + "-prove" * prove
+    running = Running(tests=tests, unsandboxed=unsandboxed, runs=runs)
+    backend, options = current_backend(redact), Options(kind, model, environment, running)
     source, more = (sources[0], tuple(sources[1:])) if sources else (None, ())
     build = BuildRequest(source, repo, base, baseline, tuple(base_log or ()), tuple(junit or ()), wait, more)
     with opening():

@@ -121,12 +121,33 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Put rules in force. A change waits at a gate if it loosens them, or if you are no admin or approver."""
+    from tailplane.flights.rulebook.folders import read_folder
+
+    _apply(read_folder(folder), as_json)
+
+
+@rules.command()
+def adopt(
+    kinds: Annotated[list[str], typer.Argument(metavar="KIND...", help="Built-in work kinds, such as diagnose-prove.")],
+    as_json: Json = False,
+) -> None:
+    """Propose adding built-in work kinds, and those that they need, to the applied rules."""
+    from tailplane.facts.errors import BadInput
+    from tailplane.rules.loading.shipped import with_shipped
+
+    oldest_first = sorted(current_backend().rule_history(None, None), key=lambda one: one.version)
+    newest = {one.document: one.text for one in oldest_first if not one.repository}
+    if not newest:
+        raise BadInput("No rules were applied, so every built-in work kind is in force already.")
+    _apply(with_shipped({name: text for name, text in newest.items() if text is not None}, kinds), as_json)
+
+
+def _apply(texts: dict[str, str], as_json: bool) -> None:
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.rules import print_application
-    from tailplane.flights.rulebook.folders import read_folder
     from tailplane.rules.documents import NARROWINGS
 
-    texts, backend = read_folder(folder), current_backend()
+    backend = current_backend()
     application = backend.apply_rules(texts)
     if any(name.startswith(NARROWINGS) for name in texts):
         complain("Narrowings were checked and not applied: commit them to .tailplane/narrowings/ in their repository.")

@@ -14,6 +14,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, LogSubject, PinnedRepository, StoredLog, log_key
 from tailplane.facts.loop import DESCRIPTION_CHARS
 from tailplane.facts.people import Person
+from tailplane.facts.testing import Running
 from tailplane.flights.intents.builds import base_commit, pin_head, resolve_run
 from tailplane.flights.intents.files import MOST_REPORTS
 from tailplane.flights.intents.resolving import at_head, resolve_words, run_linked
@@ -60,9 +61,10 @@ class FlightRequest(Body):
     paths: tuple[Folder, ...] = Field((), max_length=100, description="Folders, from the repository's root.")
     environment: Line | None = None
     model: Line | None = Field(None, description="One that the rules or the server's settings list, or `none`.")
+    runs: int | None = Field(None, ge=1, le=2**31, description="The most experiments, for a kind that runs them.")
 
     def options(self) -> Options:
-        return Options(self.kind, self.model, self.environment)
+        return Options(self.kind, self.model, self.environment, Running(runs=self.runs))
 
 
 def resolve_request(

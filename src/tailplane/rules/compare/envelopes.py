@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from tailplane.facts.changes import RuleChange
-from tailplane.facts.envelope import Envelope, McpServer
+from tailplane.facts.envelope import DEFAULT_PROOF_SECONDS, DEFAULT_RUNS, Envelope, McpServer
 from tailplane.facts.ledger import MOST_EVIDENCE, MOST_HYPOTHESES
 from tailplane.rules.compare.differences import (
     Difference,
@@ -67,6 +67,11 @@ def readable(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
 
 
 def moves(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
+    if "experiment" in new and "experiment" not in old:
+        yield "loosens", "now allows `experiment`: running the repository's code, at many commits, in the sandbox"
+    elif "experiment" in old and "experiment" not in new:
+        yield "tightens", "no longer allows `experiment`"
+    old, new = ([move for move in side if move != "experiment"] for side in (old, new))
     if "anything" in new and "anything" not in old:
         yield "loosens", "now allows `anything`: every move, and running any command"
     elif "anything" in old and "anything" not in new:
@@ -162,6 +167,10 @@ _FIELDS: dict[str, Callable[[Any, Any], Iterable[Difference]]] = {
     "loop.budget.evidence": partial(capped, "evidence entries", unset=MOST_EVIDENCE),
     "loop.budget.tokens": partial(capped, "tokens"),
     "loop.budget.cost": partial(capped, "cost", show="${:,.10g}".format),
+    "loop.budget.runs": partial(capped, "experiments", unset=DEFAULT_RUNS),
+    "loop.budget.proof_time": partial(
+        capped, "the time for experiments", show=written_duration, unset=DEFAULT_PROOF_SECONDS
+    ),
     "destination.name": partial(neutral, "renames the destination"),
     "destination.kind": partial(unordered, "where work lands"),
     "destination.branch": partial(unordered, "the branch that work is pushed to"),

@@ -1,15 +1,20 @@
 """The rules that ship in the package."""
 
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 
+from tailplane.facts.errors import BadInput
 from tailplane.rules.documents import ROOT, WORK_KINDS, Rules
 from tailplane.rules.loading.parsing import file_of, parse_rules
+from tailplane.rules.loading.problems import advice, quoted
 
 _FLOWN_BY = {
     "diagnose": "diagnose",
     "diagnose-check": "ci",
     "diagnose-deep": "diagnose --deep",
+    "diagnose-deep-prove": "diagnose --deep --prove",
+    "diagnose-prove": "diagnose --prove",
     "investigate": "investigate",
     "investigate-host": "mcp",
 }
@@ -24,6 +29,19 @@ def shipped_texts() -> dict[str, str]:
 @cache
 def shipped_rules() -> Rules:
     return parse_rules(shipped_texts())
+
+
+def with_shipped(texts: Mapping[str, str], kinds: Iterable[str]) -> dict[str, str]:
+    """The documents, plus those of these built-in kinds, and of the kinds they name, that are lacking."""
+    shipped, completed, due = shipped_rules().work_kinds, dict(texts), list(kinds)
+    while due:
+        if (name := due.pop()) not in shipped:
+            raise BadInput(f"There is no built-in work kind {quoted(name)}: {advice(name, shipped)}")
+        if WORK_KINDS + name not in completed:
+            completed[WORK_KINDS + name], kind = shipped_texts()[WORK_KINDS + name], shipped[name]
+            opened = (one for destination in (kind.destinations or {}).values() for one in destination.opens or ())
+            due += filter(None, [kind.extends, kind.without_model, *(kind.consults or ()), *opened])
+    return completed
 
 
 def commands_lost(before: Rules, after: Rules) -> dict[str, str]:

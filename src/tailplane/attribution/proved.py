@@ -1,0 +1,106 @@
+"""Puts what experiments showed in place of what the first pass guessed from logs and the diff."""
+
+from collections.abc import Mapping, Sequence
+
+from tailplane.attribution.ordering import led_by, urgency
+from tailplane.facts.context import FirstPass
+from tailplane.facts.diagnosis import Failure
+from tailplane.facts.proof import Hunk, Proof
+from tailplane.logs.advice import suggest_fix
+
+_WHOSE = {
+    "base-broken": "The base has that cause too, and fails in the same way.",
+    "environment": "The change did not choose that, and the base fails in the same way.",
+    "flaky": "The base has the flake too.",
+    "unknown": "The runs do not show whose change brought that.",
+}
+
+
+def with_proofs(first_pass: FirstPass, proofs: Mapping[str, Proof], base: str | None) -> FirstPass:
+    """`first_pass` is as the logs gave it, and `proofs` are by fingerprint."""
+    failures = sorted(
+        (_with_proof(each, proofs.get(each.fingerprint), base) for each in first_pass.failures),
+        key=lambda each: urgency(each.attribution),
+    )
+    revised, top = led_by(first_pass, failures, ()), failures[0]
+    guessed = next(each for each in first_pass.failures if each.fingerprint == top.fingerprint)
+    changes: dict[str, object] = {}
+    if top.proof and top.proof.confirmed:
+        changes["fix"] = _fix(top, top.proof)
+        if top.proof.whole_step_passed:
+            changes["candidates"] = ()
+    elif top.attribution != guessed.attribution:
+        changes["fix"] = suggest_fix(top)
+    return revised.model_copy(update={"diagnosis": revised.diagnosis.model_copy(update=changes)})
+
+
+def _with_proof(failure: Failure, proof: Proof | None, base: str | None) -> Failure:
+    if proof is None:
+        return failure
+    update: dict[str, object] = {"proof": proof, "changed_lines": (), "more_changed_lines": 0}
+    if proof.confirmed:
+        because = tuple(filter(None, [_shown(proof), _WHOSE.get(proof.attribution)]))
+        return failure.model_copy(update={**update, "attribution": proof.attribution, "because": because})
+    if refutation := _refutation(failure, proof, base):
+        return failure.model_copy(update={**update, "attribution": "unknown", "because": (refutation,)})
+    return failure.model_copy(update={"proof": proof})
+
+
+def _refutation(failure: Failure, proof: Proof, base: str | None) -> str | None:
+    """The base is run only once the head has failed here, so its result stands against a guess."""
+    at_base = {run.result for run in proof.runs if run.step == "control" and run.commit == base}
+    if at_base == {"passed"} and failure.attribution in ("base-broken", "environment"):
+        return "The logs point away from the change, but here the base passes with the same dependencies."
+    if at_base == {"failed"} and failure.attribution == "this-change":
+        return "The diff points at the change, but here the base fails in the same way."
+    return None
+
+
+def _shown(proof: Proof) -> str:
+    failed = f"{proof.with_cause.failed} of {proof.with_cause.total}"
+    passed = f"{proof.without_cause.passed} of {proof.without_cause.total}"
+    match proof.verdict:
+        case "commit" if proof.new_test:
+            return f"The test has never passed since {_author(proof)} added it: it failed {failed} runs."
+        case "flaky":
+            return f"The same tree both passes and fails: it failed {failed} runs."
+        case "order":
+            return f"It failed {failed} runs after {proof.polluter}, and passed {passed} alone."
+        case "dependency":
+            cure = "with " + " and ".join(f"{each.name} {each.good}" for each in proof.packages)
+        case "clock":
+            cure = "with the clock set to the passing build's date"
+        case _:
+            origin = f", from {_author(proof)}," if proof.commit or proof.uncommitted else ""
+            cure = f"with {_places(proof.hunks)}{origin} undone"
+    return f"It failed {failed} runs, and passed {passed} {cure}."
+
+
+def _fix(failure: Failure, proof: Proof) -> str:
+    match proof.verdict:
+        case "commit" if proof.new_test:
+            return "Check both the new test and the code that it tests: the runs cannot say which is wrong."
+        case "commit" if proof.attribution == "base-broken":
+            return f"Tell whoever owns {_places(proof.hunks)} on the base branch, and rebase once it is mended."
+        case "commit":
+            # A linter's own remedy does not depend on whose lines they are.
+            told = suggest_fix(failure) if failure.category == "lint" else ""
+            return told or f"Mend or undo the edit at {_places(proof.hunks)}."
+        case "dependency":
+            pins = " and ".join(f"{each.name} {each.good}" for each in proof.packages)
+            return f"Require {pins}, or change the code so that it does not need that."
+        case "order":
+            return f"Make {proof.polluter} restore what it changes, or make the failing test set that up itself."
+        case "clock":
+            return "Give the test a fixed date, or renew whatever has expired."
+        case _ if proof.attribution == "flaky":
+            return "Rerun the job, and report the flake to whoever owns it."
+    return "Find what makes the result depend on chance or timing. A rerun may pass, and would mend nothing."
+
+
+def _author(proof: Proof) -> str:
+    return f"commit {proof.commit[:7]}" if proof.commit else "the uncommitted work"
+
+
+def _places(hunks: Sequence[Hunk]) -> str:
+    return f"{hunks[0].path}:{hunks[0].first}" + (f" and {len(hunks) - 1} more" if len(hunks) > 1 else "")
