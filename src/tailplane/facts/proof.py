@@ -11,6 +11,8 @@ Step = Literal[
 RunResult = Literal["passed", "failed", "other"]
 """`passed` needs the test to have run, and `failed` needs the same test with the same error."""
 Blame = Literal["this-change", "base-broken", "environment", "flaky", "unknown"]
+EXPERIMENT = "experiment"
+"""What a run is called as a source of evidence, where a tool's result has the tool's name."""
 
 
 class Hunk(Frozen):
@@ -75,6 +77,8 @@ class Proof(Frozen):
     """Whether the test has never passed. The runs cannot say whether it or the code is wrong."""
     polluter: str | None = None
     packages: tuple[Package, ...] = ()
+    unlike_the_log: tuple[Package, ...] = ()
+    """For `not-reproduced`, those that this machine has at another version (`good`) than the log shows (`bad`)."""
     with_cause: Tally = Tally()
     without_cause: Tally = Tally()
     """For a flake, the runs at the base."""

@@ -82,6 +82,7 @@ class _Ladder:
             book.repeat(passing[0], min(_MOST_TRIES, self.case.most_runs // 2))
             book.repeat(passing[-1], _WHOLE_TRIES)
         book.conclude("It passes here.", verdict="not-reproduced", with_cause=book.tally(passing[0]))
+        book.conclude(unlike_the_log=self.case.unlike_the_log)
         return False
 
     def _find_cause(self) -> None:

@@ -1,6 +1,6 @@
 """A diagnosis in words. The terminal, Markdown and HTML only lay these out and escape them.
 
-To say something new of a cause, add a `Row` in `_background`, or change its verdict in `_cause`.
+To say something new of a cause, add a `Row` in `_background`. A proof's words and every verdict are in `proofs.py`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from tailplane.facts.diagnosis import SURE_ENOUGH, Citation, Diagnosis, Failure, LeftOut, Seen
 from tailplane.facts.loop import Diagnosed
+from tailplane.facts.proof import Proof
+from tailplane.reports.proofs import is_proved, outdates_the_guess, proof_rows, verdict_of
 from tailplane.reports.wording import (
     LOGGED,
     NO_EVIDENCE,
@@ -30,6 +32,9 @@ class Room(NamedTuple):
     causes: int | None = None
     reasons: int | None = None
     """Sentences on whose change it is. Twice as many changed lines are shown."""
+    proof_items: int | None = None
+    """A proof's hunks or packages. Twice as many lines of each hunk are shown."""
+    quotes_under_a_proof: bool = True
     summary_chars: int | None = None
     names: int = 20
     name_chars: int | None = None
@@ -38,8 +43,8 @@ class Room(NamedTuple):
 
 
 FULL = Room()
-COMMENT = Room(causes=5, names=3, name_chars=200, details=False)
-SCREEN = Room(causes=3, reasons=3, summary_chars=240, names=3, details=False)
+COMMENT = Room(causes=5, proof_items=5, names=3, name_chars=200, details=False)
+SCREEN = Room(causes=3, reasons=3, proof_items=3, quotes_under_a_proof=False, summary_chars=240, names=3, details=False)
 
 
 class Cause(NamedTuple):
@@ -63,6 +68,8 @@ class Cause(NamedTuple):
     rows: Sequence[Row] = ()
     details: Sequence[Row] = ()
     """Names to look up, which a short form may leave out."""
+    proof: Proof | None = None
+    """For its runs, which the rows only sum up."""
 
 
 class Explanation(NamedTuple):
@@ -70,8 +77,8 @@ class Explanation(NamedTuple):
 
     first: Cause
     in_all: Row | None
-    doubted: Cause | None
-    """A model's cause that the log speaks against. `first` is then the log's own failure."""
+    models: Cause | None
+    """A model's cause, where it is in doubt or follows a proof. `first` is then the log's own failure."""
     unused_quotes: Sequence[Row]
     others: Sequence[Cause]
     unlisted: Row | None
@@ -86,6 +93,7 @@ def explain(
     left_out: LeftOut | None,
     room: Room,
 ) -> Explanation:
+    """`overruling` is the first pass, where a model's diagnosis must come second."""
     first_pass = diagnosed.first_pass or overruling is not None
     others = failures[1 : room.causes]
     several = len(failures) > 1 or failed_tests > 1
@@ -93,7 +101,7 @@ def explain(
     return Explanation(
         first=_first_cause(overruling or diagnosed.diagnosis, first_pass, failures, room),
         in_all=Row("In all:", f"{totals(failed_tests, failures, left_out)}.") if failures and several else None,
-        doubted=_doubted_cause(diagnosed.diagnosis, doubts) if overruling else None,
+        models=_models_cause(diagnosed.diagnosis, doubts) if overruling else None,
         unused_quotes=list(_unused_quotes(diagnosed, room)),
         others=[_later_cause(failure, number, failures[0], room) for number, failure in enumerate(others, 2)],
         unlisted=Row(text=f"And {more}.", tone="muted") if more else None,
@@ -101,15 +109,19 @@ def explain(
 
 
 def _cause(failure: Failure, number: int | None, room: Room) -> Cause:
-    tests = failure.tests if number else ()
+    tests, proof = failure.tests if number else (), failure.proof
+    proved, found = is_proved(failure), proof_rows(proof, room.proof_items) if proof else []
+    attribution = proof.attribution if proof and outdates_the_guess(failure) else failure.attribution
     return Cause(
         heading=failure.summary,
         number=number,
-        verdict=VERDICTS.get(failure.attribution, ""),
-        tone="bad" if failure.attribution == "this-change" else "warn",
+        verdict=verdict_of(failure),
+        tone="bad" if attribution == "this-change" else "warn",
         scope=(counted(failure.count, "test") if failure.count > 1 else shortened(tests[0], 60)) if tests else "",
-        evidence=failure.evidence,
-        rows=list(_background(failure, room)),
+        preface=found if proved else [],
+        evidence=failure.evidence if room.quotes_under_a_proof or not proved else (),
+        rows=[*_guesses(failure, room), *([] if proved else found), *_background(failure, room)],
+        proof=proof if proof and proof.runs else None,
         details=[row for row in _details(failure, room) if row.names],
     )
 
@@ -117,6 +129,12 @@ def _cause(failure: Failure, number: int | None, room: Room) -> Cause:
 def _first_cause(diagnosis: Diagnosis, first_pass: bool, failures: Sequence[Failure], room: Room) -> Cause:
     top = failures[0] if failures else None
     cause = _cause(top, 1 if failures[1:] else None, room) if top else Cause("")
+    if top and top.proof and top.proof.confirmed:
+        # "Mend that edit" would only repeat the proof. A linter says how.
+        is_plain = (top.proof.verdict, top.attribution) == ("commit", "this-change") and top.category != "lint"
+        remedy = [Row("Fix:", diagnosis.fix, tone="good")] if diagnosis.fix and not is_plain else []
+        heading = _fitted(top.summary, room.summary_chars)
+        return cause._replace(heading=heading, rows=[*cause.rows, *remedy, *_reproduce(top)])
     rivals = [
         Row(names=[_fitted(one.summary, room.summary_chars)], note=f"log {one.line}") for one in diagnosis.candidates
     ]
@@ -144,11 +162,12 @@ def _later_cause(failure: Failure, number: int, top: Failure, room: Room) -> Cau
     return cause._replace(evidence=cause.evidence[:1])
 
 
-def _doubted_cause(diagnosis: Diagnosis, doubts: Sequence[str]) -> Cause:
+def _models_cause(diagnosis: Diagnosis, doubts: Sequence[str]) -> Cause:
     return Cause(
         heading=diagnosis.root_cause,
-        label="The model gives a cause that is in doubt:",
-        preface=[Row(text=" ".join(doubts), tone="warn")],
+        label="The model gives a cause that is in doubt:" if doubts else "The model explains:",
+        tone="warn" if doubts else "",
+        preface=[Row(text=" ".join(doubts), tone="warn")] if doubts else [],
         evidence=diagnosis.evidence,
         rows=[Row("Its fix:", diagnosis.fix)] if diagnosis.fix else [],
     )
@@ -161,13 +180,18 @@ def _sureness(diagnosis: Diagnosis, first_pass: bool) -> str:
     return "supported by the model's reading" if diagnosis.evidence else "not supported"
 
 
-def _background(failure: Failure, room: Room) -> Iterator[Row]:
+def _guesses(failure: Failure, room: Room) -> Iterator[Row]:
+    if outdates_the_guess(failure):
+        return
     if changed := failure.changed_lines[: room.reasons and 2 * room.reasons]:
         more = len(failure.changed_lines) - len(changed) + failure.more_changed_lines
         yield Row(diff=changed, more=f"… and {counted(more, 'more changed line')}" if more else "", tone="muted")
     if reasons := failure.because[: room.reasons]:
         label = "Your change? Not known." if failure.attribution == "unknown" else ""
         yield Row(label, " ".join([*reasons, *["…"] * (reasons != failure.because)]))
+
+
+def _background(failure: Failure, room: Room) -> Iterator[Row]:
     if failure.owners:
         yield _listing("Owner:", failure.owners, room)
     if failure.seen:

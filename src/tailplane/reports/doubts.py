@@ -1,4 +1,4 @@
-"""Checks an agent's cause against the log's own failure, which was found with no model."""
+"""Checks an agent's cause against the log's own failure, which was found with no model, and against its proof."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Category, Citation, Failure
 from tailplane.facts.loop import Diagnosed
+from tailplane.facts.proof import EXPERIMENT, Proof
 from tailplane.reports.escaping import one_line
-from tailplane.reports.wording import LOGGED, QUOTE_CHARS, VERDICTS, place, shortened
+from tailplane.reports.proofs import is_proved, verdict_of
+from tailplane.reports.wording import LOGGED, QUOTE_CHARS, place, shortened
 
 _OUTSIDE: tuple[Category, ...] = ("network", "permission", "resource")
 _CHANGE = r"(?:your|this|the) (?:code )?(?:changes?|code|commits?|diff|patch|PR|MR|pull request|merge request|branch)"
@@ -29,6 +31,13 @@ _BLAMES_SURROUNDINGS = re.compile(
     r"|(?:runner|machine|host|worker) (?:ran|was|is) out of (?:memory|disk|space))\b",
     re.IGNORECASE,
 )
+_YOURS = r"(?:your|this|the) (?:changes?|diff|patch|PR|MR|pull request|merge request|branch)\b"
+_BLAMES_THE_CHANGE = re.compile(
+    rf"(?:caused|introduced|broken) (?:by|in) {_YOURS}|{_YOURS} (?:broke|breaks|introduce[ds]|cause[ds])\b",
+    re.IGNORECASE,
+)
+_FLAKY = re.compile(r"\b(?:flak(?:y|e|iness)|transient)\b", re.IGNORECASE)
+_COMMIT = re.compile(r"\bcommit `?([0-9a-f]{7,40})\b", re.IGNORECASE)
 _PROOF = re.compile(r"\bprove[dn]\b", re.IGNORECASE)
 _DENIAL = re.compile(rf"(?:{_NOT}|\bno|\bnor|rather than|rule[ds] out)\b[^.,;]{{0,30}}$", re.IGNORECASE)
 
@@ -40,7 +49,8 @@ def doubts_about(diagnosed: Diagnosed, first_pass: FirstPass | None) -> tuple[st
     diagnosis, said = diagnosed.diagnosis, [misquote(words) for words in diagnosed.misquoted]
     if not diagnosis.evidence:
         said.append("No quote supports it.")
-    if _asserts(_PROOF, diagnosis.root_cause):
+    proved = first_pass is not None and any(map(is_proved, first_pass.failures[:1]))
+    if not proved and _asserts(_PROOF, diagnosis.root_cause):
         said.append("It claims proof, which a model's reading cannot give.")
     if first_pass and first_pass.failures:
         top = first_pass.failures[0]
@@ -55,13 +65,18 @@ def quotes_failure(cited: Sequence[Citation], first_pass: FirstPass) -> bool:
     top = first_pass.failures[0]
     own = (*top.evidence, *first_pass.diagnosis.evidence[:1])
     return any(
-        (one.source == "log" and top.summary in one.quote) or any(_overlap(one, other) for other in own)
+        (one.source == "log" and top.summary in one.quote)
+        or one.source == f"{one.result_id} ({EXPERIMENT})"
+        or any(_overlap(one, other) for other in own)
         for one in cited
     )
 
 
 def excuses(text: str, failure: Failure, blames_surroundings: bool = False) -> Iterator[str]:
     """Doubts about a text that clears the change without evidence, since a wrong "not your change" is worst."""
+    if failure.proof and failure.proof.confirmed:
+        yield from _against(failure.proof, text, blames_surroundings)
+        return
     if failure.attribution not in ("this-change", "unknown"):
         return
     blamed = blames_surroundings or (failure.category not in _OUTSIDE and _asserts(_BLAMES_SURROUNDINGS, text))
@@ -73,12 +88,29 @@ def excuses(text: str, failure: Failure, blames_surroundings: bool = False) -> I
         yield "It blames the build's surroundings, and the log's own failure does not show that."
 
 
+def _against(proof: Proof, text: str, blames_surroundings: bool) -> Iterator[str]:
+    # A test that fails after another is often called flaky, and rightly.
+    comes_and_goes = proof.verdict in ("flaky", "order")
+    blamed = blames_surroundings or (not comes_and_goes and _asserts(_BLAMES_SURROUNDINGS, text))
+    if proof.attribution == "this-change" and (blamed or _asserts(_CLEARS, text)):
+        yield "It puts the fault outside your change, but the experiments show that it is in your change."
+    elif proof.attribution == "unknown" and _asserts(_CLEARS, text):
+        yield "It clears your change, and the experiments do not show that."
+    elif proof.attribution not in ("this-change", "unknown") and _asserts(_BLAMES_THE_CHANGE, text):
+        yield "It blames your change, but the experiments show the same failure at the base."
+    elif not comes_and_goes and _asserts(_FLAKY, text):
+        yield "It calls the failure flaky, but in the experiments it came only with its cause."
+    named = [found.lower() for found in _COMMIT.findall(text)]
+    if proof.commit and named and not any(map(proof.commit.startswith, named)):
+        yield f"It names commit {named[0][:7]}, but the experiments found commit {proof.commit[:7]}."
+
+
 def misquote(words: str) -> str:
     return f"It quotes “{shortened(one_line(words), QUOTE_CHARS)}”, which is not in the log."
 
 
 def logged_failure(failure: Failure) -> str:
-    notes = [*map(place, failure.evidence[:1]), *filter(None, [VERDICTS.get(failure.attribution)])]
+    notes = [*map(place, failure.evidence[:1]), *filter(None, [verdict_of(failure)])]
     return f"{LOGGED} {one_line(failure.summary)}" + (f" ({', '.join(notes)})" if notes else "")
 
 

@@ -16,6 +16,7 @@ _BLANK = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
 CUT = "\n\n_Cut short to fit._"
+_FOLD, _FOLD_END = "<details>", "</details>"
 _FENCE = re.compile(r"( *`{3,})[^`]*")
 
 
@@ -52,6 +53,11 @@ def code_block(text: str, language: str = "text") -> str:
     return " " + block.replace("\n", "\n ") if "\n/" in block else block
 
 
+def fold(title: str, markdown: str) -> str:
+    """`title` is tailplane's own text."""
+    return f"{_FOLD}\n<summary>{title}</summary>\n\n{markdown}\n\n{_FOLD_END}"
+
+
 def markdown_text(text: str) -> str:
     """One paragraph that cannot format, link, mention anyone, close an issue or run a slash command."""
     pieces = FORGE_ACTS_ON.split(one_line(text))
@@ -68,11 +74,14 @@ def _longer_than_any_in(text: str, at_least: int) -> str:
 
 
 def fit_markdown(markdown: str, most_bytes: int) -> str:
-    """Cut Markdown between lines, since half a code span is no longer code, and close any block left open."""
+    """Cut Markdown between lines, since half a code span is no longer code, and close any block left open.
+
+    A fold that does not fit goes whole: left open, it would hide all that follows.
+    """
     if len(markdown.encode()) <= most_bytes:
         return markdown
     kept: list[str] = []
-    room, fence = most_bytes - len(CUT), ""
+    room, fence, open_fold = most_bytes - len(CUT), "", None
     for line in markdown.split("\n"):
         if fence:
             after = "" if line.strip() == fence.strip() else fence
@@ -81,6 +90,8 @@ def fit_markdown(markdown: str, most_bytes: int) -> str:
         room -= len(line.encode()) + 1
         if room < len(after):
             break
+        if not fence and line in (_FOLD, _FOLD_END):
+            open_fold = len(kept) if line == _FOLD else None
         kept.append(line)
         fence = after
-    return "\n".join([*kept, fence]).rstrip() + CUT
+    return "\n".join([*kept, fence] if open_fold is None else kept[:open_fold]).rstrip() + CUT

@@ -7,9 +7,10 @@ from tailplane.facts.diagnosis import Citation
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Diagnosed, LandingProposed
 from tailplane.reports.causes import COMMENT, FIRST_PASS, Cause, Explanation, explain
 from tailplane.reports.doubts import both_causes, doubts_about
-from tailplane.reports.escaping import CUT, code_block, code_span, markdown_text, one_line
+from tailplane.reports.escaping import CUT, code_block, code_span, fold, markdown_text, one_line
 from tailplane.reports.findings import caution_blocks
 from tailplane.reports.ledger import caveat_blocks, ledger_blocks
+from tailplane.reports.proofs import is_proved, run_lines
 from tailplane.reports.standing import status_of
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import ADD_A_MODEL, QUESTION_CHARS, Row, place, shortened, some_of, subject
@@ -18,8 +19,10 @@ from tailplane.reports.wording import ADD_A_MODEL, QUESTION_CHARS, Row, place, s
 def diagnosis_as_finding(diagnosed: Diagnosed, first_pass: FirstPass | None) -> LandingProposed:
     found = (first_pass.failures, first_pass.test_count, first_pass.left_out) if first_pass else ((), 0, None)
     doubts, cause = doubts_about(diagnosed, first_pass), diagnosed.diagnosis.root_cause
-    overruling = first_pass.diagnosis if doubts and first_pass and first_pass.failures else None
-    title = both_causes(overruling.root_cause, cause, TITLE_CHARS) if overruling else _title(cause)
+    overruling = None
+    if first_pass and first_pass.failures and not diagnosed.first_pass:
+        overruling = first_pass.diagnosis if doubts or is_proved(first_pass.failures[0]) else None
+    title = both_causes(overruling.root_cause, cause, TITLE_CHARS) if overruling and doubts else _title(cause)
     description, is_cut = "", False
     for block in _explanation(explain(diagnosed, overruling, doubts, *found, COMMENT)):
         if len(description) + len(block) + 2 <= DESCRIPTION_CHARS - len(CUT):
@@ -51,11 +54,20 @@ def flight_as_markdown(view: FlightView) -> str:
     if notes := [f"{code_span(job)} {markdown_text(note)}" for job, note in view.job_notes.items()]:
         blocks.append(f"**Jobs:** {some_of(notes, 10, ' · ')}")
     blocks += [f"> {markdown_text(notice)}" for notice in view.notices]
+    if explanation:
+        blocks += _folded_runs(explanation)
     if view.model:
         blocks.append(f"<sub>{code_span(view.model)} · {view.usage}</sub>")
     elif not view.ledger:
         blocks.append(f"<sub>Add a model: `{ADD_A_MODEL}`, or the Action's `model` input</sub>")
     return "\n\n".join(blocks)
+
+
+def _folded_runs(explanation: Explanation) -> Iterator[str]:
+    for cause in (explanation.first, *explanation.others):
+        if cause.proof:
+            title = f"The runs for cause {cause.number}" if cause.number else "The runs"
+            yield fold(title, code_block("\n".join(line for line, _ in run_lines(cause.proof.runs))))
 
 
 def _title(text: str) -> str:
@@ -73,8 +85,8 @@ def _heading(view: FlightView) -> list[str]:
 
 def _explanation(explanation: Explanation) -> Iterator[str]:
     yield from _cause(explanation.first, markdown_text(explanation.first.heading), explanation.in_all)
-    if doubted := explanation.doubted:
-        yield from _cause(doubted, markdown_text(doubted.heading))
+    if models := explanation.models:
+        yield from _cause(models, markdown_text(models.heading))
     yield from map(_row, explanation.unused_quotes)
     for cause in explanation.others:
         yield from _cause(cause, code_span(cause.heading))
@@ -89,7 +101,7 @@ def _cause(cause: Cause, heading: str, in_all: Row | None = None) -> Iterator[st
     if cause.confidence:
         yield f"_{FIRST_PASS} · {cause.confidence}_" if cause.first_pass else f"_{cause.confidence}_"
     yield from map(_row, cause.preface)
-    yield from map(_citation, _best_of(cause.evidence) if cause.first_pass else cause.evidence)
+    yield from map(_citation, _best_of(cause.evidence) if cause.first_pass or cause.proof else cause.evidence)
     yield from map(_row, [*cause.rows, *cause.details, *([in_all] if in_all else [])])
 
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Set
 from tailplane.facts.ledger import Evidence, Hypothesis, LedgerChanged
 from tailplane.facts.lifecycle import Edits, Rerun
 from tailplane.facts.loop import ModelCalled, ToolCalled
+from tailplane.facts.proof import Established, ExperimentRan
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import Item, blocking
+from tailplane.reports.proofs import RESULTS, run_text
 from tailplane.reports.wording import dollars, some_of
 
 RERUNS = {
@@ -41,6 +43,14 @@ def call_text(call: ToolCalled) -> str:
 
 def request_text(call: ModelCalled) -> str:
     return f"{call.model} · {call.input_tokens:,} tokens in, {call.output_tokens:,} out · {dollars(call.cost)}"
+
+
+def experiment_text(ran: ExperimentRan) -> str:
+    return f"{RESULTS[ran.run.result].words} · {run_text(ran.run)}" + (f" · {one_line(ran.why)}" if ran.why else "")
+
+
+def finding_text(found: Established) -> str:
+    return one_line(found.text) + (" The findings above no longer stand." if found.afresh else "")
 
 
 def new_evidence(change: LedgerChanged) -> list[Evidence]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 
+from pydantic import Field
+
 from tailplane.facts.base import Frozen
 from tailplane.facts.changes import (
     DocumentProposed,
@@ -66,6 +68,7 @@ from tailplane.reports.causes import FULL, Explanation, Room, explain
 from tailplane.reports.doubts import doubts_about
 from tailplane.reports.findings import cautioned, finding_of
 from tailplane.reports.ledger import qualified
+from tailplane.reports.proofs import is_proved
 from tailplane.reports.usage import Usage, usage_by_round
 from tailplane.reports.wording import Answer, answers_in
 from tailplane.reports.work_items import fields_as_finding, planned_writes
@@ -78,6 +81,8 @@ class FlightView(Frozen):
     opened_at: datetime
     repository: str | None
     commit: str | None
+    has_checkout: bool = Field(default=False, exclude=True)
+    """Whether its repository is on the machine that read the record."""
     environment: str | None
     opened_by: str
     model: str | None
@@ -174,7 +179,9 @@ class FlightView(Frozen):
             set_aside=self.set_aside_citations,
             unchecked=self.unchecked_citations,
         )
-        return explain(diagnosed, self.overruling, self.doubts, self.failures, self.failed_tests, self.left_out, room)
+        # "Proved" must never stand before a model's words.
+        leading = self.first_pass_diagnosis if any(map(is_proved, self.failures[:1])) else self.overruling
+        return explain(diagnosed, leading, self.doubts, self.failures, self.failed_tests, self.left_out, room)
 
 
 def view_flight(flight: int, entries: Sequence[Entry]) -> FlightView:
@@ -204,6 +211,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
     return FlightView(
         **{name: value for name, value in asdict(standing).items() if name in FlightView.model_fields},
         commit=opened.repository.commit if opened.repository else None,
+        has_checkout=bool(opened.repository and opened.repository.path),
         landing=landed,
         landing_failed=awaits_mending(facts),
         preserved=newest(attempt, Preserved),

@@ -17,7 +17,7 @@ QUESTION_CHARS = 300
 QUOTE_CHARS = 200
 NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
 LOGGED = "The log's own failure:"
-# Only a broken base branch is observed, in its own log. The other verdicts are inferred, and so say "likely".
+# Without a proof, only a broken base branch is observed, in its own log. The others are inferred: "likely".
 VERDICTS: dict[Attribution, str] = {
     "this-change": "likely your change",
     "base-broken": "already broken on the base branch",
@@ -107,6 +107,13 @@ def place(citation: Citation) -> str:
 
 def dollars(cost: float | None) -> str:
     return "price unknown" if cost is None else f"${cost:.2f}" if cost >= 0.1 or cost == 0 else f"${cost:.4f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{round(seconds, 1):g} s"
+    minutes = seconds / 60
+    return f"{round(minutes, 1):g} min" if minutes < 60 else f"{round(minutes / 60, 1):g} h"
 
 
 def numbered(lines: Sequence[Line]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from tailplane.reports.causes import FIRST_PASS
 from tailplane.reports.escaping import printable
 from tailplane.reports.gates import offers
 from tailplane.reports.ledger import caveats, citation_in, open_items
+from tailplane.reports.proofs import RESULTS, run_text, strip_of
 from tailplane.reports.standing import OBLIGATION_STATES, on_resume, started_from, status_of
 from tailplane.reports.wording import counted, dollars, goes_to, place, shortened
 from tailplane.web.diff_files import diff_files
@@ -32,10 +33,10 @@ def _diff(patch: str | bytes) -> Markup:
     return Markup(templates.get_template("diff.html").render(files=diff_files(patch)))
 
 
-templates.globals |= {"FIRST_PASS": FIRST_PASS, "OBLIGATION_STATES": OBLIGATION_STATES}
+templates.globals |= {"FIRST_PASS": FIRST_PASS, "OBLIGATION_STATES": OBLIGATION_STATES, "RESULTS": RESULTS}
 templates.filters |= {"diff": _diff, "graph": graph_of, "cited": citation_in}
 _TEXT_FILTERS = (counted, dollars, markdown, place, printable, sentence, shortened, whole_markdown)
-_RESULT_FILTERS = (caveats, goes_to, offers, on_resume, open_items, started_from, status_of)
+_RESULT_FILTERS = (caveats, goes_to, offers, on_resume, open_items, run_text, started_from, status_of, strip_of)
 templates.filters |= {one.__name__: one for one in (*_TEXT_FILTERS, *_RESULT_FILTERS)}
 templates.filters["moment"] = lambda at: f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 

@@ -8,30 +8,35 @@ from rich.console import Console
 from tailplane.cli.render.console import STYLES, Piece, say, say_clipped, say_row, say_whole
 from tailplane.facts.diagnosis import Citation, Failure
 from tailplane.reports.causes import FIRST_PASS, Cause, Explanation
+from tailplane.reports.proofs import run_lines
 from tailplane.reports.wording import shortened
 
 _EVIDENCE_ROWS = 5
 
 
 def print_diagnosis(console: Console, explanation: Explanation, top: Failure | None, in_full: bool) -> None:
-    """`top` is the log's own first failure, whose error line is always quoted."""
+    """`top` is the log's own first failure, whose error line is always quoted unless its cause is proved."""
     first, rows = explanation.first, None if in_full else _EVIDENCE_ROWS
 
     def print_cause(cause: Cause, rows: int | None, failure: Failure | None = None) -> None:
         console.print()
         # The footer names the first pass only where no model answered.
-        origin = f"{FIRST_PASS} · " if cause.first_pass and explanation.doubted else ""
-        (say_clipped if rows == 1 else say)(console, *_headline(cause, origin))
+        origin = f"{FIRST_PASS} · " if cause.first_pass and explanation.models else ""
+        (say_clipped if rows == 1 and not cause.preface else say)(console, *_headline(cause, origin))
         for row in cause.preface:
             say_row(console, row)
         error = failure.evidence[0] if failure and failure.evidence and cause.first_pass else None
         print_evidence(console, cause.evidence, failure.summary if failure else None, rows, error)
         for row in [*cause.rows, *(cause.details if in_full else ())]:
             say_row(console, row)
+        if in_full and cause.proof:
+            say(console, ("The runs:", "bold"), indent=2)
+            for line, tone in run_lines(cause.proof.runs):
+                say_whole(console, "    ", (line, STYLES[tone]))
 
     print_cause(first, rows, top)
-    if explanation.doubted:
-        print_cause(explanation.doubted, rows)
+    if explanation.models:
+        print_cause(explanation.models, rows)
     for row in explanation.unused_quotes:
         say_row(console, row)
     for cause in explanation.others:

@@ -1,5 +1,7 @@
 """A flight's result: what it was about, what it found, and how it stands."""
 
+import shutil
+
 from rich.console import Console
 
 from tailplane.cli.render.console import say
@@ -18,6 +20,7 @@ from tailplane.cli.render.proposals import (
 from tailplane.cli.render.standing import print_standing
 from tailplane.reports.causes import FIRST_PASS, FULL, SCREEN
 from tailplane.reports.escaping import one_line
+from tailplane.reports.proofs import could_be_proved, is_proved
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import QUESTION_CHARS, shortened, some_of, subject, totals
 
@@ -83,8 +86,9 @@ def _print_heading(console: Console, view: FlightView) -> None:
 
 def _footer(view: FlightView, in_full: bool) -> list[str]:
     parts = []
+    proved = any(map(is_proved, view.failures[:1]))
     if view.first_pass:
-        parts.append(FIRST_PASS)
+        parts.append("No model" if proved else FIRST_PASS)
     if view.attempts > 1:
         parts.append(f"Attempt {view.attempts}")
     if view.usage.model_calls:
@@ -92,6 +96,8 @@ def _footer(view: FlightView, in_full: bool) -> list[str]:
     parts.append(
         f"Flight {view.flight} ({view.kind or 'no work kind'})" if in_full else f"Details: tailplane show {view.flight}"
     )
-    if view.first_pass and view.failures and not view.model:
+    if view.has_checkout and any(map(could_be_proved, view.failures[:1])) and shutil.which("bwrap"):
+        parts.append("Find out whose it is: --prove")
+    elif view.first_pass and view.failures and not view.model and not proved:
         parts.append("Add a model: --model")
     return parts

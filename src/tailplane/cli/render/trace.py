@@ -6,17 +6,26 @@ from typing import TYPE_CHECKING, Self
 
 from rich.console import Console
 
-from tailplane.cli.render.console import say, say_clipped, say_item, say_whole, styled
+from tailplane.cli.render.console import STYLES, say, say_clipped, say_item, say_whole, styled
 from tailplane.cli.render.ledger import LedgerTrace
 from tailplane.facts.context import DiffRead, LogRead
 from tailplane.facts.errors import Damaged, Pruned
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, LedgerOpened, RoundEnded
 from tailplane.facts.lifecycle import Held, Rerun
 from tailplane.facts.loop import LoopEnded, ModelCalled, Notice, PhaseChanged, Prose, ToolCalled
+from tailplane.facts.proof import Established, ExperimentRan
 from tailplane.facts.record import Entry, Fact
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import one_line
-from tailplane.reports.trace import call_text, request_text, rerun_text, shown_by_its_effect
+from tailplane.reports.proofs import RESULTS
+from tailplane.reports.trace import (
+    call_text,
+    experiment_text,
+    finding_text,
+    request_text,
+    rerun_text,
+    shown_by_its_effect,
+)
 from tailplane.reports.wording import PRUNED_OUTPUT, counted, numbered
 
 if TYPE_CHECKING:
@@ -27,8 +36,12 @@ LONGEST_PAUSE = 5
 
 
 class Trace:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, every_run: bool = False) -> None:
+        """Without `every_run`, a terminal shows only the latest experiment, beside its spinner."""
         self._console = console
+        self._every_run = every_run or not console.is_terminal
+        self._runs = 0
+        self._progress = ""
         self._spinner: Status | None = None
         self._phase: str | None = None
         self._mid_line = False
@@ -56,7 +69,7 @@ class Trace:
         match fact:
             case PhaseChanged(state="started"):
                 self._show_end(None)
-                self._phase = fact.phase
+                self._phase, self._progress = fact.phase, ""
             case PhaseChanged(state="failed"):
                 # Only the outcome, which follows at once, tells a failure from a budget that ran out.
                 self._phase, self._cut_short = None, fact.phase
@@ -70,6 +83,8 @@ class Trace:
                 say(self._console, ("↻ ", "yellow"), rerun_text(fact))
             case Held(waiting="person") if self._exhausted:
                 say(self._console, ("↳ ", "yellow"), "Handed off to a person.")
+            case ExperimentRan() | Established():
+                self._show_proving(fact)
             case LedgerOpened():
                 self._cites_ids = True
             case LedgerChanged() | RoundEnded() | LedgerConcluded():
@@ -82,12 +97,22 @@ class Trace:
                 self._last_refusal = fact.refused
                 self._show_call(fact)
         if self._phase and self._console.is_terminal:
-            self._spinner = self._console.status(self._phase)
+            self._spinner = self._console.status(styled(self._phase, (self._progress, "dim")))
             self._spinner.start()
 
     def says_all_of(self, call: ToolCalled) -> bool:
         """Whether the call's result would only repeat what `show` printed."""
         return shown_by_its_effect(call) or bool(call.refused and self._cites_ids and not call.sent_back)
+
+    def _show_proving(self, fact: ExperimentRan | Established) -> None:
+        if isinstance(fact, Established):
+            say_item(self._console, ["  · "], finding_text(fact))
+            return
+        self._runs += 1
+        text, look = f"run {self._runs} {experiment_text(fact)}", RESULTS[fact.run.result]
+        self._progress = f" · {text}"
+        if self._every_run:
+            say_clipped(self._console, "    ", (look.mark, STYLES[look.tone]), " ", (text, "dim"))
 
     def _show_call(self, call: ToolCalled) -> None:
         if call.refused and self._cites_ids:
@@ -123,7 +148,7 @@ def play(
     console: Console, entries: Sequence[Entry], read_blob: Callable[[str], Iterator[bytes]], speed: float | None
 ) -> None:
     """The live trace, with what the live one leaves out: the context, each result and each request's cost."""
-    with Trace(console) as trace:
+    with Trace(console, every_run=True) as trace:
         for previous, entry in zip([entries[0], *entries], entries, strict=False):
             if speed:
                 time.sleep(min(max((entry.at - previous.at).total_seconds(), 0) / speed, LONGEST_PAUSE))
@@ -132,6 +157,8 @@ def play(
             match entry.fact:
                 case ToolCalled(blob=str(blob)) if not trace.says_all_of(entry.fact):
                     say_whole(console, (_output(read_blob, blob), "dim"))
+                case ExperimentRan(blob=blob, run=run):
+                    say_whole(console, (f"$ {one_line(run.command)}\n{_output(read_blob, blob)}", "dim"))
                 case TestsRan(blob=blob, comparison=comparison):
                     if comparison and comparison.before.blob != blob:
                         say(console, ("On the pinned commit:", "bold"))

@@ -11,6 +11,7 @@ from tailplane.facts.errors import NotFound
 from tailplane.facts.intent import ItemSubject
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import ToolCalled
+from tailplane.facts.proof import ExperimentRan
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.web.access import Signed
@@ -50,7 +51,7 @@ async def stream_events(
 def result(site: Here, flight: int, seq: int) -> Response:
     for entry in site.store.records.entries(flight):
         holder = entry.fact.intent.subject if isinstance(entry.fact, Opened) else entry.fact
-        if entry.seq == seq and isinstance(holder, ToolCalled | TestsRan | ItemSubject) and holder.blob:
+        if entry.seq == seq and isinstance(holder, ToolCalled | TestsRan | ExperimentRan | ItemSubject) and holder.blob:
             return PlainTextResponse(stored_text(site.store, holder.blob))
     raise NotFound(f"Fact {seq} of flight {flight} has no stored result: open one from the flight's trace.")
 

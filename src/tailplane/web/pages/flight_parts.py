@@ -17,7 +17,7 @@ from tailplane.flights.gates import diff_or_damage, gates_at, why_barred
 from tailplane.reports import findings, ledger, trace, wording
 from tailplane.reports.usage import rounds_table
 from tailplane.reports.view import FlightView, view_flight
-from tailplane.reports.wording import dollars
+from tailplane.reports.wording import dollars, duration
 from tailplane.store.home import Store
 from tailplane.web.rendering import templates
 
@@ -149,13 +149,6 @@ def meters(view: FlightView, entries: Sequence[Entry]) -> Iterator[Meter]:
         yield Meter("Cost", usage.cost or 0, budget.cost, dollars(usage.cost) + cap)
     if budget.attempts is not None:
         yield _count("Automatic reruns", sum(getattr(f, "cause", "") == "handed-off" for f in facts), budget.attempts)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{round(seconds, 1):g} s"
-    minutes = seconds / 60
-    return f"{round(minutes, 1):g} min" if minutes < 60 else f"{round(minutes / 60, 1):g} h"
 
 
 def _count(name: str, used: int, limit: int | None) -> Meter:
