@@ -28,9 +28,12 @@ bench: $(INSTALLED)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev,bench]'
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m benchmarks "$(DATA)" $(ONLY)
 
-# Pins what is installed now.
+# Pins what is installed now, except on the platforms that cannot take that version.
 constraints:
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+	$(BIN)/pip freeze --exclude-editable | sed -E \
+		-e '/^(bracex|wcmatch)==/s/$$/; python_full_version >= "3.11.5"/' \
+		-e '/^cryptography==/s/$$/; sys_platform != "darwin" or platform_machine != "x86_64"/' \
+		-e '/^google-re2==/s/$$/; sys_platform != "darwin"/' > constraints.txt
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
