@@ -15,26 +15,34 @@ inputs:
 runs:
   using: composite
   steps:
-    - id: python
-      uses: actions/setup-python@v6
-      continue-on-error: true
-      with:
-        python-version: "3.12"
-        update-environment: false
-
+    # No other action is used, as a policy that refuses one fails the job before `continue-on-error` applies.
     # Both scripts leave the workspace first, which may hold a fork's files.
     - name: Install tailplane
       shell: bash
       continue-on-error: true
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        UV_SYSTEM_CERTS: "true"
       run: |
-        mkdir -p "$RUNNER_TEMP/tailplane" && cd "$RUNNER_TEMP/tailplane" &&
-          "${PYTHON:-python3}" -I -m venv venv &&
-          "$(ls -d venv/bin 2>/dev/null || echo venv/Scripts)/python" -I -m pip install \
-            --quiet --disable-pip-version-check --no-compile \
-            --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH" ||
-          echo "tailplane could not be installed: it needs Python 3.11 or later and a package index."
+        pins="$GITHUB_ACTION_PATH/constraints.txt"
+        find_uv() {
+          command -v uv >/dev/null && return
+          for python in python3 python; do
+            if "$python" -I -m pip install --quiet --disable-pip-version-check --only-binary :all: \
+              --target uv --constraint "$pins" uv; then
+              PATH="$PWD/uv/bin:$PWD/uv/Scripts:$PATH"
+              return
+            fi
+          done
+          return 1
+        }
+        # uv does not read pip's settings, where a self-hosted runner may name a mirror.
+        mirror() { python3 -I -m pip config get global.index-url 2>/dev/null || true; }
+        mkdir -p "$RUNNER_TEMP/tailplane" && cd "$RUNNER_TEMP/tailplane" && find_uv &&
+          index="${UV_DEFAULT_INDEX:-${UV_INDEX_URL:-${PIP_INDEX_URL:-$(mirror)}}}" &&
+          { [ -z "$index" ] || export UV_DEFAULT_INDEX="$index"; } &&
+          rm -rf venv && uv venv --quiet --no-project --python ">=3.11,<3.15" venv &&
+          uv pip install --quiet --python venv --constraint - "$GITHUB_ACTION_PATH" <"$pins" ||
+          echo "tailplane could not be installed: it needs uv or a Python with pip, and a package index."
 
     - name: Diagnose
       shell: bash

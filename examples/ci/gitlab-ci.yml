@@ -8,8 +8,9 @@ tailplane:
   allow_failure: true
   interruptible: true
   timeout: 15 minutes
+  # The default tags choose a runner. The project's scripts, services and caches are left out.
   inherit:
-    default: false
+    default: [tags]
   dependencies: []
   variables:
     GIT_STRATEGY: none

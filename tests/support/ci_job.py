@@ -77,7 +77,7 @@ class GitHubRunner:
         """Run a step of action.yml with GitHub's shell options. `contexts` holds its expressions' values."""
         [step] = [step for step in ACTION["runs"]["steps"] if step.get("name") == name]
         env = {name: value for name, value in os.environ.items() if name not in ("GITHUB_TOKEN", "TAILPLANE_HOME")}
-        env |= {name: contexts[value.strip("${} ")] for name, value in step["env"].items()}
+        env |= {name: contexts[text.strip("${} ")] if "${{" in text else text for name, text in step["env"].items()}
         env |= {"RUNNER_TEMP": str(self.folder), "GITHUB_ACTION_PATH": str(ROOT)}
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         return subprocess.run(command, cwd=workspace, env=env, capture_output=True, text=True, check=True).stdout

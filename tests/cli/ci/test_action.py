@@ -47,10 +47,55 @@ def test_red_red_green_leaves_one_comment_and_runs_nothing_of_the_fork(runner, g
     assert not (workspace / "ran").exists()
 
 
-def test_a_failed_install_fails_no_step_and_is_explained(runner, github, workspace):
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """A runner with only the shell's tools. Gives a way to add a program to it."""
+    folder = tmp_path / "programs"
+    folder.mkdir()
+    for name in ("bash", "mkdir", "rm", "ls", "tee", "cp"):
+        (folder / name).symlink_to(shutil.which(name))
+    monkeypatch.setenv("PATH", str(folder))
+    for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
+        monkeypatch.delenv(name, raising=False)
+
+    def add(name, script):
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+        return folder / name
+
+    return add
+
+
+def test_a_runner_without_uv_gets_it_from_pip_and_keeps_pips_mirror(runner, workspace, programs):
+    uv = programs("uv-to-install", 'echo "uv $1 in $PWD from $UV_DEFAULT_INDEX"')
+    programs("python3", f"case $4 in install) mkdir -p uv/bin; cp {uv} uv/bin/uv;; *) echo http://127.0.0.1:9;; esac")
+
+    said = runner.step("Install tailplane", workspace, {})
+
+    where = f"in {runner.folder / 'tailplane'} from http://127.0.0.1:9"
+    assert said.splitlines() == [f"uv venv {where}", f"uv pip {where}"]
+
+
+def test_a_runner_with_uv_needs_no_python(runner, workspace, programs):
+    programs("uv", 'echo "uv $1 ${UV_DEFAULT_INDEX-with its own index}"')
+
+    said = runner.step("Install tailplane", workspace, {})
+
+    assert said.splitlines() == ["uv venv with its own index", "uv pip with its own index"]
+
+
+def test_the_action_nests_no_other():
+    assert not any("uses" in step for step in ACTION["runs"]["steps"])
+
+
+def test_the_gitlab_job_inherits_tags_and_nothing_else():
+    assert YAML(typ="safe").load(EXAMPLES / "gitlab-ci.yml")["tailplane"]["inherit"] == {"default": ["tags"]}
+
+
+def test_a_failed_install_fails_no_step_and_is_explained(runner, github, workspace, programs):
     runner.start(runner.push())
 
-    said = runner.step("Install tailplane", workspace, {"steps.python.outputs.python-path": shutil.which("false")})
+    said = runner.step("Install tailplane", workspace, {})
     runner.step("Diagnose", workspace, {"inputs.token": github.token, "inputs.model": ""})
 
     assert "could not be installed" in said
