@@ -148,6 +148,18 @@ def test_another_tools_new_error_in_the_same_step_is_not_crowded_out(compare):
     assert {failure["attribution"] for failure in compare(head, head, "--json").json["failures"]} == {"base-broken"}
 
 
+def test_a_new_error_is_found_beside_old_failures_that_are_too_unsure_to_excuse(compare, monkeypatch):
+    monkeypatch.setattr("tailplane.attribution.judge.SURE_ENOUGH", 1)
+    base = pytest_log(old(60))
+    error = 'shop/a.py:3: error: Name "tax" is not defined  [name-defined]\n' + "collecting\n" * 40
+    head = base.replace("=========== FAILURES", f"{error}=========== FAILURES")
+
+    failures = compare(head, base, "--json").json["failures"]
+
+    assert failures[0]["locations"] == ["shop/a.py:3"]
+    assert {failure["attribution"] for failure in failures} == {"unknown"}
+
+
 def test_a_failure_that_only_a_test_report_names_leads(compare, tmp_path):
     (tmp_path / "report.xml").write_text(junit([*old(60), BROKEN]))
     head = pytest_log(old(60), counted=61)

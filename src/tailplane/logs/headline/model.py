@@ -57,7 +57,12 @@ def shipped_headline_model() -> HeadlineModel:
 
 
 def signs_of_certainty(chosen: Scored, ranked: Sequence[Scored]) -> Signs:
-    ranked = [each for each in ranked if not _fail_apart(chosen.candidate.region, each.candidate.region)]
+    ranked = [
+        each
+        for each in ranked
+        if not _fail_apart(chosen.candidate.region, each.candidate.region)
+        and not _is_a_cause_beside(chosen.candidate, each.candidate)
+    ]
     odds = [math.exp(each.score - ranked[0].score) for each in ranked]
     own = sum(odd for odd, each in zip(odds, ranked, strict=True) if agree(chosen.candidate, each.candidate))
     # The cause may be none of them, which counts as a rival with a score of zero.
@@ -74,6 +79,12 @@ def agree(chosen: Candidate, other: Candidate) -> bool:
 def _fail_apart(one: Region, other: Region) -> bool:
     """Whether these are two steps that each exited with an error, so that their causes are not rivals."""
     return one is not other and bool(one.exits and other.exits)
+
+
+def _is_a_cause_beside(chosen: Candidate, other: Candidate) -> bool:
+    """Whether the chosen one is a failed test and the other another tool's verdict, which leaves the test failed."""
+    own, theirs = chosen.first, other.first
+    return bool(own.firm and own.test and not own.outline and theirs.firm and theirs.tool != own.tool)
 
 
 def _weighed(signs: Signs, weights: Signs) -> float:

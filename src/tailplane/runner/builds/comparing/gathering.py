@@ -96,9 +96,9 @@ class Gatherer:
             return evidence
         return evidence._replace(reached=self._sources.reached(failure, edits))
 
-    def new_beside(self, excused: Sequence[Failure], runs: OtherRuns | None) -> list[Failure]:
+    def new_beside(self, on_base: Sequence[Failure], runs: OtherRuns | None) -> list[Failure]:
         """Find errors that the base lacks, and that the failures it shares pushed out of the ranker's best lines."""
-        jobs = {job for failure in excused for job in (failure.job, *failure.other_jobs)}
+        jobs = {job for failure in on_base for job in (failure.job, *failure.other_jobs)}
         new: dict[str, Failure] = {}
         for log, first_pass in (each for each in self._readings if each.log.job in jobs and each.first_pass.aside):
             ended = runs.on_base(log.job) if runs and log.job else None

@@ -124,9 +124,9 @@ class History:
                     causes[at] = each
                 if len(open_ones) > len(chosen):
                     self._lookups.say(f"What the failing files import was compared for only {len(chosen)} causes.")
-        excused = [each.failure for each in causes if each.verdict.attribution == "base-broken"]
+        on_base = [each.failure for each in causes if each.is_on_base]
         known = {failure.fingerprint for failure in first_pass.failures}
-        new = [failure for failure in gatherer.new_beside(excused, self._runs) if failure.fingerprint not in known]
+        new = [failure for failure in gatherer.new_beside(on_base, self._runs) if failure.fingerprint not in known]
         causes += (judged(failure, with_source=False) for failure in new)
         if self._runs:
             self._runs.name_jobs_with_no_green_log()
