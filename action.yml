@@ -9,7 +9,7 @@ inputs:
     description: Reads the run's logs and source, and posts the diagnosis.
     default: ${{ github.token }}
   model:
-    description: A model such as openai:gpt-5, with its key in the step's env. With none, the first pass is posted.
+    description: A model such as claude-sonnet-5-5, with its key in the step's env. With none, the first pass is posted.
     default: ""
 
 runs:

@@ -15,7 +15,9 @@ Markdown = Annotated[
 Detach = Annotated[bool, typer.Option("--detach", help="Only open the flight.")]
 FlightNumber = Annotated[int, typer.Argument(metavar="N", help="The flight's number.")]
 Repo = Annotated[Path | None, typer.Option(metavar="DIR", help="The checkout to read. Default: the current one.")]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="The model to use, such as openai:gpt-5, or `none`.")]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The model to use, such as claude-sonnet-5-5, or `none`.")
+]
 Environment = Annotated[str | None, typer.Option(metavar="NAME", help="Where the work must run.")]
 Paths = Annotated[
     list[str] | None,
