@@ -12,6 +12,7 @@ from tailplane.facts.context import Context
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.errors import BadInput
 from tailplane.facts.findings import Consulted
+from tailplane.facts.proof import ExperimentRan
 from tailplane.facts.record import Fact, current_attempt
 from tailplane.logs.redaction import Redactor
 from tailplane.rules.secret_files import is_secret_file
@@ -40,6 +41,8 @@ class Assignment:
     """Likewise, whether it is a secret file, which tests see and tools do not."""
     commands: Commands | None = None
     """None unless the flight may run code and has a working copy to run it in."""
+    experiments: Sequence[ExperimentRan] = ()
+    """This attempt's runs. Their proofs are in the first pass."""
 
     def require_commands(self) -> Commands:
         if self.commands is None:

@@ -1,6 +1,6 @@
 """From the pure ledger's states to the facts that record them, and back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -23,11 +23,15 @@ from tailplane.facts.ledger import (
     StopReason,
 )
 from tailplane.facts.loop import LoopEnded, ToolCalled
+from tailplane.facts.proof import EXPERIMENT, ExperimentRan
 from tailplane.facts.reading import ledger_of
-from tailplane.facts.record import Fact, current_attempt, newest
-from tailplane.ledger import Investigation, add_evidence, confrontation, create_investigation, record_round
+from tailplane.facts.record import Fact, current_attempt, every, newest
+from tailplane.ledger import Investigation, add_evidence, add_proved, confrontation, create_investigation, record_round
 from tailplane.ledger.checks import STATEMENT_CHARS
 from tailplane.ledger.operations import GOAL_CHARS
+from tailplane.reports.escaping import one_line
+from tailplane.reports.proofs import proved_claim
+from tailplane.reports.trace import experiment_text
 
 Item = TypeVar("Item", Hypothesis, Evidence, Gap)
 
@@ -40,9 +44,11 @@ def opening(assignment: Assignment) -> LedgerOpened:
         goal = f"Why did this build fail? {goal}"
     if isinstance(item := claim.intent.subject, ItemSubject):
         goal = f"Where does the change for this ticket go, how is it made, and what could go wrong? {item.title}"
-    depth = DepthBudget(
-        rounds=budget.rounds, hypotheses=budget.hypotheses or MOST_HYPOTHESES, evidence=budget.evidence or MOST_EVIDENCE
-    )
+    # Runs have a budget of their own, and take none of the agent's room.
+    earlier = (entry for change in every(claim.earlier, LedgerChanged) for entry in change.evidence)
+    runs = len(assignment.experiments) + sum(entry.is_a_run for entry in earlier)
+    evidence = min((budget.evidence or MOST_EVIDENCE) + runs, MOST_EVIDENCE)
+    depth = DepthBudget(rounds=budget.rounds, hypotheses=budget.hypotheses or MOST_HYPOTHESES, evidence=evidence)
     return LedgerOpened(goal=create_investigation(clip(goal, GOAL_CHARS), depth).goal, budget=depth)
 
 
@@ -75,6 +81,29 @@ def observed(state: Investigation, call: ToolCalled) -> LedgerChanged:
     source = clip(source, STATEMENT_CHARS // 2)
     summary = clip(f"{source}: {call.summary}", STATEMENT_CHARS)
     return changes(state, add_evidence(state, summary, "observation", source=source, body=call.blob))
+
+
+def experimented(state: Investigation, assignment: Assignment) -> LedgerChanged:
+    """Each run as an observation, with its output behind the id, and each confirmed proof as a proved hypothesis."""
+    after, first_pass = state, assignment.context.first_pass
+    runs: dict[str, ExperimentRan] = {}
+    for ran in assignment.experiments[: state.budget.evidence - len(state.evidence)]:
+        summary = clip(f"{EXPERIMENT}: {experiment_text(ran)} · {one_line(ran.run.command)}", STATEMENT_CHARS)
+        after = add_evidence(after, summary, "observation", source=EXPERIMENT, body=ran.blob)
+        runs[after.evidence[-1].id] = ran
+    for failure in first_pass.failures if first_pass else ():
+        cites = _decisive({name: ran for name, ran in runs.items() if ran.fingerprint == failure.fingerprint})
+        if failure.proof and failure.proof.confirmed and cites and len(after.hypotheses) < state.budget.hypotheses:
+            claim = f"{proved_claim(failure.proof)} The failure: {failure.summary}"
+            after = add_proved(after, clip(one_line(claim), STATEMENT_CHARS), cites)
+    return changes(state, after)
+
+
+def _decisive(runs: Mapping[str, ExperimentRan]) -> list[str]:
+    """The last run of each step and result. Where a cause was confirmed by pairs, the search for it is left out."""
+    last = {(ran.run.step, ran.run.result): name for name, ran in runs.items()}
+    has_pairs = any(step == "confirm" for step, _ in last)
+    return [name for (step, _), name in last.items() if not has_pairs or step in ("confirm", "whole-step")]
 
 
 def concluded(state: Investigation, reason: StopReason) -> LedgerConcluded:

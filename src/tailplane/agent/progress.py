@@ -31,6 +31,7 @@ class Progress:
         self.flights: list[FlightProposed] = []
         self._start_round()
         self.evidence = sum(bool(call.evidence) for call in every(before, ToolCalled))
+        self.evidence += sum(entry.is_a_run for change in every(before, LedgerChanged) for entry in change.evidence)
         """Ids run on across a flight's attempts."""
         self.ledger: Investigation | None = None
         """None until this attempt opens it."""
@@ -58,9 +59,10 @@ class Progress:
                 case Asked():
                     self.question = fact
                 case LedgerOpened():
-                    self.ledger = self._opened(fact)
+                    self.ledger = self.opened(fact)
                 case LedgerChanged() if self.ledger:
                     self.ledger = changed(self.ledger, fact)
+                    self.evidence += sum(entry.is_a_run for entry in fact.evidence)
                     self.proposal_outdated |= bool(self.proposal and fact.hypotheses)
                 case RoundEnded() if self.ledger:
                     self.ledger = replace(self.ledger, lifecycle="investigating", rounds=fact.round)
@@ -84,7 +86,8 @@ class Progress:
         self.recording_calls_left = self.most_recording_calls
         self.ledger_calls_left = MOST_LEDGER_CALLS
 
-    def _opened(self, fact: LedgerOpened) -> Investigation:
+    def opened(self, fact: LedgerOpened) -> Investigation:
+        """The ledger as that fact would leave it."""
         fresh, old = Investigation(fact.goal, fact.budget), self._inherited
         if old is None or not (old.hypotheses or old.evidence):
             return fresh

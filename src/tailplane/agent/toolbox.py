@@ -11,7 +11,7 @@ from pydantic import JsonValue, ValidationError
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.edit_checks import run_in_working_copy
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.ledger_facts import concluded, observed, opening, round_over
+from tailplane.agent.ledger_facts import concluded, experimented, observed, opening, round_over
 from tailplane.agent.progress import MOST_LEDGER_CALLS, Progress
 from tailplane.agent.prompting.text import clip, encodable, problems
 from tailplane.agent.tools.base import FAILED, Output, Refusal, Result, Tool, ToolSpec
@@ -74,7 +74,11 @@ class Toolbox:
     def open_ledger(self) -> None:
         """Open the ledger, once for each attempt, if the work kind produces one."""
         if self.ledger_tools and self.progress.ledger is None:
-            self._report(opening(self._assignment))
+            opened = opening(self._assignment)
+            runs = (
+                [experimented(self.progress.opened(opened), self._assignment)] if self._assignment.experiments else []
+            )
+            self._report(opened, *runs)
 
     def end_round(self) -> str | None:
         """The agent has stopped. Return what to confront it with, or None if the investigation is over."""

@@ -3,8 +3,10 @@
 from typing import Literal
 
 from tailplane.facts.base import Frozen
+from tailplane.facts.proof import EXPERIMENT
 
-Status = Literal["open", "supported", "refuted"]
+Status = Literal["open", "supported", "refuted", "proved"]
+"""Only the runner's experiments make a hypothesis `proved`."""
 EvidenceKind = Literal["observation", "derivation", "inference"]
 StopReason = Literal["goal_answered", "abandoned", "budget_exhausted"]
 Lifecycle = Literal["open", "investigating", "concluded"]
@@ -46,6 +48,11 @@ class Evidence(Frozen):
     """False for an observation that was reported and could not be checked, and for all that rests on one."""
     body: str | None = None
     """Names the full evidence, which is kept elsewhere. In a flight, it is a blob."""
+
+    @property
+    def is_a_run(self) -> bool:
+        """Whether it is one of the runner's experiments. What an agent states has no body."""
+        return self.body is not None and self.source == EXPERIMENT
 
 
 class Gap(Frozen):

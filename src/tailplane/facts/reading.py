@@ -1,6 +1,6 @@
 """What is read back from a flight's facts: its ledger, its proofs, and the time that an attempt has used."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from tailplane.facts.context import FirstPass
@@ -16,7 +16,8 @@ from tailplane.facts.ledger import (
     RoundEnded,
 )
 from tailplane.facts.lifecycle import Leased, Released, Rerun
-from tailplane.facts.proof import Established, ExperimentRan, Proof, ProofEnded
+from tailplane.facts.loop import ToolCalled
+from tailplane.facts.proof import EXPERIMENT, Established, ExperimentRan, Proof, ProofEnded
 from tailplane.facts.record import Entry, Fact, opening_of
 
 
@@ -50,6 +51,17 @@ def ledger_of(facts: Iterable[Fact]) -> Ledger | None:
         evidence=tuple(evidence.values()),
         gaps=tuple(gaps.values()),
     )
+
+
+def results_with_id(facts: Iterable[Fact], evidence: str) -> Iterator[tuple[str, str]]:
+    """The tool and the blob of each result that has this id. A run's tool is `experiment`."""
+    for fact in facts:
+        if isinstance(fact, ToolCalled) and fact.blob and fact.evidence == evidence:
+            yield fact.tool, fact.blob
+        elif isinstance(fact, LedgerChanged):
+            yield from (
+                (EXPERIMENT, one.body) for one in fact.evidence if one.body and one.is_a_run and one.id == evidence
+            )
 
 
 def proofs_of(attempt: Iterable[Fact]) -> dict[str, Proof]:

@@ -122,11 +122,22 @@ def decide_hypothesis(
     at = position(hypothesis, "H", len(state.hypotheses))
     undecided = _current(state, at)
     if undecided.status != "open":
+        _not_proved(undecided)
         raise Refused(f"{undecided.id} is already {undecided.status}: if newer evidence disagrees, supersede it.")
     if verdict not in ("supported", "refuted"):
         raise Refused("The verdict must be supported or refuted: choose one.")
     unblocked(state, undecided.id)
     return _with(state, hypotheses=state.hypotheses.set(at, _decided(state, undecided, verdict, cited(state, cites))))
+
+
+def add_proved(state: Investigation, statement: str, cites: Sequence[str]) -> Investigation:
+    """Add what experiments proved, citing their runs. No agent's tool leads here."""
+    still_going(state)
+    grounds = cited(state, cites)
+    if not all(entry.is_a_run for entry in grounds):
+        raise Refused("Only experiments prove a hypothesis: cite their runs, and nothing else.")
+    proved = _decided(state, _new_hypothesis(state, statement), "proved", grounds)
+    return _with(state, hypotheses=state.hypotheses.append(proved))
 
 
 def resolve_gap(state: Investigation, gap: str, cites: Sequence[str]) -> Investigation:
@@ -145,6 +156,7 @@ def supersede_hypothesis(state: Investigation, hypothesis: str, statement: str, 
     old = _current(state, at)
     if old.status == "open":
         raise Refused(f"{old.id} is not decided, so there is nothing to supersede: decide it.")
+    _not_proved(old)
     unblocked(state, old.id)
     grounds = cited(state, cites)
     if all(int(entry.id[1:]) <= old.decided_after for entry in grounds):
@@ -194,6 +206,11 @@ def _current(state: Investigation, at: int) -> Hypothesis:
     if hypothesis.superseded_by:
         raise Refused(f"{hypothesis.id} was superseded: use {hypothesis.superseded_by}.")
     return hypothesis
+
+
+def _not_proved(hypothesis: Hypothesis) -> None:
+    if hypothesis.status == "proved":
+        raise Refused(f"{hypothesis.id} was proved by experiment, and stands: add a hypothesis of your own.")
 
 
 def _decided(state: Investigation, hypothesis: Hypothesis, status: str, grounds: Sequence[Evidence]) -> Hypothesis:

@@ -127,9 +127,9 @@ class Dispatcher(ABC):
         more = tuple(request.more_logs or ())
         build = BuildRequest(request.source, repo, request.base, request.baseline, more_logs=more)
         if (flight := request.flight) is None:
-            flight = self.flights.open_build(build, Options("diagnose"))
+            flight = self.flights.open_build(build, Options("diagnose-prove" if request.prove else "diagnose"))
             self.wait_for(flight)
-        elif build != BuildRequest(None):
+        elif build != BuildRequest(None) or request.prove:
             raise BadInput("`flight` reads a diagnosis that was already made: give it alone, or with `whole`.")
         view = self.flights.view(flight)
         if view.ending == "failed":

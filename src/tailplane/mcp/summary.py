@@ -7,6 +7,7 @@ from typing import Any
 
 from tailplane.agent.prompting.text import clip, estimate_tokens
 from tailplane.facts.diagnosis import Citation, Diagnosis, Failure
+from tailplane.facts.proof import Hunk, Package, Proof
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import counted
 
@@ -90,6 +91,7 @@ class _Summary:
             attribution=failure.attribution,
             count=failure.count,
             job=self._text(failure.job),
+            proof=failure.proof and self._proof(failure.proof, in_detail=in_detail),
         )
         if not in_detail:
             return brief | _present(locations=[self._text(place) for place in failure.locations[:1]])
@@ -107,6 +109,40 @@ class _Summary:
             reproduce=failure.reproduce if fits else None,
             advice=failure.advice and {"text": self._text(failure.advice.text)},
         )
+
+    def _proof(self, proof: Proof, *, in_detail: bool) -> dict[str, Any]:
+        self._omitted["run"] += len(proof.runs)
+        brief: dict[str, Any] = {"verdict": proof.verdict, "confirmed": proof.confirmed}
+        brief |= _present(partly=proof.partly, commit=proof.commit, uncommitted=proof.uncommitted)
+        if not in_detail:
+            return brief
+        packages = {"packages": proof.packages, "unlike_the_log": proof.unlike_the_log}
+        self._omitted["package"] += sum(len(some[self._items :]) for some in packages.values())
+        tallies = {"with_cause": proof.with_cause, "without_cause": proof.without_cause}
+        return brief | _present(
+            subject=self._text(proof.subject),
+            hunks=self._hunks(proof.hunks),
+            other_hunks=self._hunks(proof.other_hunks),
+            new_test=proof.new_test,
+            polluter=self._text(proof.polluter),
+            **{name: [self._package(each) for each in some[: self._items]] for name, some in packages.items()},
+            **{name: tally.model_dump() for name, tally in tallies.items() if tally.total},
+            established=None if proof.confirmed else self._texts(proof.established, "finding", times=2),
+            obstacle=self._text(proof.obstacle),
+        )
+
+    def _package(self, package: Package) -> dict[str, Any]:
+        return {"name": self._text(package.name), "good": self._text(package.good), "bad": self._text(package.bad)}
+
+    def _hunks(self, hunks: Sequence[Hunk]) -> list[dict[str, Any]]:
+        shown = hunks[: self._items]
+        self._omitted["hunk"] += len(hunks) - len(shown)
+        self._omitted["changed line"] += sum(hunk.more_lines for hunk in shown)
+        return [
+            {"path": self._text(hunk.path), "first": hunk.first, "last": hunk.last}
+            | _present(lines=self._texts(hunk.lines, "changed line", times=2))
+            for hunk in shown
+        ]
 
     def _texts(self, texts: Sequence[str], noun: str, times: int = 1) -> list[str]:
         self._omitted[noun] += len(texts[self._items * times :])

@@ -50,6 +50,7 @@ def sections(ledger: Ledger) -> list[Section]:
     standing = [one for one in ledger.hypotheses if not one.superseded_by]
     supported = [decided(one) for one in standing if one.status == "supported"]
     found = [
+        Section("Proved by experiment", "✓", [decided(one) for one in standing if one.status == "proved"]),
         Section("Supported", "✓", [item for item in supported if item.verified]),
         Section("Supported by a report", "~", [item for item in supported if not item.verified]),
         Section("Ruled out", "✗", [decided(one) for one in standing if one.status == "refuted"]),

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.deadline import OutOfTime, out_of_time
@@ -19,7 +20,17 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, needing_room
 from tailplane.facts.ledger import LedgerOpened
 from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded
-from tailplane.facts.record import Fact, RunnerFact, current_attempt, current_patch, newest, opening_of, touched_paths
+from tailplane.facts.proof import ExperimentRan
+from tailplane.facts.record import (
+    Fact,
+    RunnerFact,
+    current_attempt,
+    current_patch,
+    every,
+    newest,
+    opening_of,
+    touched_paths,
+)
 from tailplane.facts.standing import is_to_be_preserved
 from tailplane.own_secrets import require_patterns
 from tailplane.reports.markdown import diagnosis_as_finding
@@ -52,6 +63,7 @@ def run_attempt(
         _require_able(claim, equipment, outside_agent)
         with prepared(claim, journal, equipment) as assignment:
             assignment = with_first_pass(assignment, journal)
+            assignment = replace(assignment, experiments=every(journal.facts, ExperimentRan))
             ended = outside_agent(assignment) if outside_agent else _run_agent(assignment, journal)
             if ended is None:
                 return None

@@ -13,7 +13,7 @@ _DEEPEST = 3
 _WIDEST_MAP = 800
 _MOST_NODES_OF_A_PART = 10
 _MOST_UNFOLDED = 6
-_STANDINGS = ("Supported", "Supported by a report", "Open", "Ruled out", "Superseded")
+_STANDINGS = ("Proved", "Supported", "Supported by a report", "Open", "Ruled out", "Superseded")
 
 
 class Style(NamedTuple):
@@ -109,6 +109,8 @@ def _node(item: Hypothesis | Evidence | Gap) -> Node:
 def _style(one: Hypothesis) -> Style:
     if one.superseded_by:
         return Style("→", "Superseded", "superseded")
+    if one.status == "proved":
+        return Style("✓", "Proved", "good")
     if one.status == "supported":
         return Style("✓", "Supported", "good") if one.verified else Style("~", "Supported by a report", "warn")
     return Style("✗", "Ruled out", "bad") if one.status == "refuted" else Style("?", "Open", "warn")
@@ -117,7 +119,7 @@ def _style(one: Hypothesis) -> Style:
 def _verb(item: Hypothesis | Evidence | Gap) -> str:
     if isinstance(item, Evidence):
         return "drawn from"
-    return {"supported": "supported by", "refuted": "refuted by", "resolved": "resolved by"}.get(item.status, "cites")
+    return "cites" if item.status == "open" else f"{item.status} by"
 
 
 def _map(roots: Sequence[str], nodes: dict[str, Node], links: dict[str, list[Link]], most: int) -> Map:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tailplane.agent.prompting.text import split_lines
 from tailplane.facts.diagnosis import Line
+from tailplane.facts.proof import EXPERIMENT
 from tailplane.ledger import Investigation
 
 _HEADING = re.compile(r"(E\d+) (\S+): ")
@@ -23,8 +24,10 @@ class ToolResult(NamedTuple):
         return f"{self.id} ({self.tool})"
 
     def lines(self) -> list[Line]:
-        """What stands between the fences, numbered as in the recorded text."""
+        """What stands between the fences, numbered as in the recorded text. A run's output has none."""
         lines = split_lines(self.read())
+        if self.tool == EXPERIMENT:
+            return lines
         if len(lines) < 2:
             return []
         closing = lines[1].text.replace("<", "</", 1)
@@ -39,7 +42,7 @@ def results_shown(texts: Iterable[str]) -> Iterator[ToolResult]:
 
 
 def results_in(ledger: Investigation, read_blob: Callable[[str], str]) -> Iterator[ToolResult]:
-    """Those of every round. Only a tool's result has a body: what an agent states has a quote."""
+    """Those of every round. Only a tool's result or a run has a body: what an agent states has a quote."""
     for entry in ledger.evidence:
         if entry.body:
             yield ToolResult(entry.id, entry.source.partition(" ")[0], partial(read_blob, entry.body))

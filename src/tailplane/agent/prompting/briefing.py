@@ -8,10 +8,11 @@ from tailplane.agent.assignment import Assignment
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.evidence.ticket import excerpt
 from tailplane.agent.prompting.log_excerpt import nearest, with_gaps_marked, without_noise
-from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, numbered
+from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, numbered, template
 from tailplane.facts.context import DiffRead, FirstPass, LogRead
 from tailplane.facts.diagnosis import Failure, Line
 from tailplane.reports.places import places_as_markdown
+from tailplane.reports.proofs import is_proved, proof_text, verdict_of
 from tailplane.reports.wording import counted, more_causes, some_of, totals
 
 _MOST_LOGS = 3
@@ -19,6 +20,7 @@ _SHORTEST_MENTION = 12
 _NAMING_CHARS = 60
 _SUBJECT_CHARS = 80
 _MOST_REASONS = 5
+_PROOF_LINE_CHARS = 300
 
 
 class Shares(NamedTuple):
@@ -48,6 +50,8 @@ def briefing(assignment: Assignment, shares: Shares, notes: str = "") -> str:
     change = list(filter(None, change))
     # The logs get the room that the change leaves.
     room = max(shares.log + shares.diff - sum(map(estimate_tokens, change)), shares.log * 3 // 4)
+    experiments = _experiments(failures, shares.log // 3, redact)
+    room -= min(estimate_tokens(experiments), room // 2) if experiments else 0
     for index, log in enumerate(logs):
         # The log of the failure to fix first gets twice the share of each other one.
         sections.append(_log(log, failures, notes, room * (1 if index else 2) // (len(logs) + 1), redact))
@@ -64,7 +68,8 @@ def briefing(assignment: Assignment, shares: Shares, notes: str = "") -> str:
         sections.append(f"Failures found by pattern matching, which may be wrong and cannot be cited:\n{fence(text)}")
 
     # No tool can fetch other builds, so every request gets this, the last one too.
-    if text := _attributions(failures, shares.log // 5, redact):
+    sections += filter(None, [experiments])
+    if text := _attributions([each for each in failures if not is_proved(each)], shares.log // 5, redact):
         sections.append(f"Attribution from comparing other builds and the diff, which cannot be cited:\n{fence(text)}")
     return "\n\n".join(sections)
 
@@ -118,6 +123,20 @@ def _versions(logs: Sequence[LogRead], tokens: int, redact: Callable[[str], str]
     more = len(passing.versions) + passing.more_versions - len(shown)
     text = "\n".join([*shown, f"… and {more} more"] if more else shown)
     return f"{heading} Versions that differ since, which cannot be cited:\n{fence(text)}"
+
+
+def _experiments(failures: Sequence[Failure], tokens: int, redact: Callable[[str], str]) -> str:
+    rows = []
+    for failure in failures:
+        if proof := failure.proof:
+            lines = [f"- {verdict_of(failure)}, for {clip(failure.summary, _NAMING_CHARS)}", *proof_text(proof, 2)]
+            rows.append("\n  ".join(clip(redact(line), _PROOF_LINE_CHARS) for line in lines))
+    if not rows:
+        return ""
+    shown = _fitting(rows, tokens) or [clip_tokens(rows[0], tokens)]
+    more = len(rows) - len(shown)
+    text = "\n".join([*shown, f"… and {counted(more, 'more result')}"] if more else shown)
+    return f"{template('experiments').strip()}\n{fence(text)}"
 
 
 def _attributions(failures: Sequence[Failure], tokens: int, redact: Callable[[str], str]) -> str:

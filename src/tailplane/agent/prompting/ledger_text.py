@@ -13,6 +13,7 @@ _RECAP_TOKENS = 500
 _DECISION_TOKENS = 2000
 _GROUNDS_TOKENS = 6000
 _MOST_GROUNDS = 30
+_RUN_CHARS = 2400
 
 
 def recap(state: Investigation, scale: float) -> str:
@@ -42,14 +43,25 @@ def findings(state: Investigation, sources: Sources, scale: float) -> str:
 
 def in_full(entry: Evidence, sources: Sources) -> str:
     parts = [entry.summary, f"Cites: {', '.join(entry.cites)}" if entry.cites else ""]
-    parts += [body_of(sources.blob_text(entry.body))] if entry.body else [entry.source, entry.quote]
+    if entry.body:
+        text = sources.blob_text(entry.body)
+        parts.append(_ending(text) if entry.is_a_run else body_of(text))
+    else:
+        parts += [entry.source, entry.quote]
     return "\n".join(filter(None, parts))
 
 
+def _ending(output: str) -> str:
+    """A command says last how it ended."""
+    if len(output) <= _RUN_CHARS:
+        return output
+    return "… the last lines of its output:\n" + output[-_RUN_CHARS:].split("\n", 1)[-1]
+
+
 def _standing(state: Investigation) -> list[Hypothesis]:
-    """The decisions that were not superseded: supported ones first, then the newest."""
+    """The decisions that were not superseded: proved and supported ones first, then the newest."""
     decided = (one for one in reversed(state.hypotheses) if one.status != "open" and not one.superseded_by)
-    return sorted(decided, key=lambda one: one.status != "supported")
+    return sorted(decided, key=lambda one: (one.status != "proved", one.status != "supported"))
 
 
 def _decisions(state: Investigation) -> Iterable[str]:

@@ -13,7 +13,7 @@ from tailplane.facts.errors import BadInput, Pruned
 from tailplane.facts.findings import CitationNow, CitationStatus, Disputed
 from tailplane.facts.intent import PinnedRepository
 from tailplane.facts.lifecycle import Opened
-from tailplane.facts.loop import ToolCalled
+from tailplane.facts.reading import results_with_id
 from tailplane.facts.record import every, newest
 from tailplane.flights.intents.builds import checkout_at
 from tailplane.logs.lookup import read_lines
@@ -146,7 +146,7 @@ def _in_the_record(store: Store, record: Audit, cited: Citation) -> CitationStat
 
 def _blobs_cited(record: Audit, cited: Citation) -> set[str]:
     if cited.result_id:
-        return {call.blob for call in every(record.facts, ToolCalled) if call.blob and call.evidence == cited.result_id}
+        return {blob for _, blob in results_with_id(record.facts, cited.result_id)}
     logs = every(record.facts, LogRead)
     logs = [log for log in logs if log.job == cited.job] or logs
     if cited.source == PASSING_LOG:

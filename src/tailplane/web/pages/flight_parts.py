@@ -142,7 +142,7 @@ def meters(view: FlightView, entries: Sequence[Entry]) -> Iterator[Meter]:
     if ledger := view.ledger:
         yield _count("Rounds ended", ledger.rounds, budget.rounds)
         yield _count("Hypotheses", len(ledger.hypotheses), budget.hypotheses)
-        yield _count("Evidence", len(ledger.evidence), budget.evidence)
+        yield _count("Evidence", sum(not entry.is_a_run for entry in ledger.evidence), budget.evidence)
     if view.model:
         yield _count("Tokens", usage.input_tokens + usage.output_tokens, budget.tokens)
         cap = "" if budget.cost is None else f" of {dollars(budget.cost)}"

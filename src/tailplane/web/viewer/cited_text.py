@@ -18,6 +18,7 @@ from tailplane.facts.errors import BadInput, Damaged, NotFound, Pruned
 from tailplane.facts.intent import ItemSubject, PinnedRepository, RunSubject
 from tailplane.facts.ledger import LedgerChanged
 from tailplane.facts.loop import Diagnosed, LandingProposed, ToolCalled
+from tailplane.facts.reading import results_with_id
 from tailplane.facts.record import Fact, every, newest, opening_of
 from tailplane.forges.registry import connect
 from tailplane.logs.lookup import count_lines
@@ -84,9 +85,9 @@ def _readers(blobs: Blobs, redactor: Redactor, facts: Sequence[Fact], cited: Cit
         return [partial(_passing_log, blobs, log.passing.blob) for log in logs if log.passing]
     if cited.result_id:
         # Like a file, a result opens only if the flight cites it.
-        calls = every(facts, ToolCalled) if any(one.source == cited.source for one in _citations(facts)) else []
-        cited_calls = (call for call in calls if call.evidence == cited.result_id)
-        return [partial(_result, blobs, call.tool, call.blob) for call in cited_calls if call.blob]
+        if not any(one.source == cited.source for one in _citations(facts)):
+            return []
+        return [partial(_result, blobs, tool, blob) for tool, blob in results_with_id(facts, cited.result_id)]
     if cited.source == "diff":
         return [partial(_diff, redactor, diff)] if (diff := newest(facts, DiffRead)) else []
     if cited.source == "ticket":
