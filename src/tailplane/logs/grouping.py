@@ -18,7 +18,7 @@ _ANY_ASSERTIONS_WORDS = (
     r"|falsy|values?|strictly|deep(?:ly)?|tests?|time[d ]*out|exceeded|of|for|an?|in|the|where|explicit|panic)\b"
 )
 _RUST_STD = "Rust's standard library"
-_BROKEN_CODE = r"\b(?:F821|E999|E0602|no-undef)\b|(?i:syntax ?error|invalid.syntax|parsing error|undefined name)"
+BROKEN_CODE = r"\b(?:F821|E999|E0602|no-undef)\b|(?i:syntax ?error|invalid.syntax|parsing error|undefined name)"
 _MISSING_PACKAGE = (
     r"(?:[Cc]annot find module|[Cc]ould not find a declaration file for module|Can't resolve|Could not resolve"
     r"|stub for module named|stubs not installed for|no such module|unresolved import|can't find crate for"
@@ -79,7 +79,7 @@ def _families(causes: list[Group]) -> Iterator[tuple[str, ...]]:
         elif first.test:
             yield _shared_assertion(group)
         elif first.category == "lint":
-            yield () if compiled(_BROKEN_CODE).search(f"{first.rule} {first.message}") else ("lint",)
+            yield () if compiled(BROKEN_CODE).search(f"{first.rule} {first.message}") else ("lint",)
         elif first.tool in without_std:
             yield "package", _RUST_STD
         elif files and all(file in missing_in for file in files) and compiled(_AFTERMATH).search(first.message):

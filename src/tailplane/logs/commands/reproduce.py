@@ -10,7 +10,7 @@ from tailplane.logs.sightings.sighting import RerunRecipe, Sighting
 
 _LONGEST_SCRIPT = 20_000
 # Loops and conditions turn on the runner's state, and hide which of their commands failed.
-_COMPOUND = r"(?m)(?:^|[;&|]) *(?:for|while|until|if|case) |\$\{\{|<<"
+COMPOUND = r"(?m)(?:^|[;&|]) *(?:for|while|until|if|case) |\$\{\{|<<"
 _RUNNER_HELPERS = r"\btravis_(?:retry|wait(?: \d+)?) +| *\|\| *travis_terminate \d+"
 _VARIABLE = r"\$\{?([A-Za-z_]\w*)"
 _IN_EVERY_SHELL = ("HOME", "PATH", "PWD", "USER")
@@ -45,12 +45,12 @@ def reproduce(
     """A command that runs only the failure, or else the step's whole command if it can be pasted and run."""
     script = compiled(_RUNNER_HELPERS).sub("", command or "").replace("\\\n", " ").strip()
     script = script if len(script) <= _LONGEST_SCRIPT else ""
-    known = {name: value for name, value in environment if _can_be_shown(name, value)}
+    known = {name: value for name, value in environment if can_be_shown(name, value)}
     rerun = sighting.rerun
     offered: str | None
     # Quoting does not stop a name such as `--delete` from being read as an option.
     is_option = (sighting.test or "".join(sighting.locations)).startswith("-")
-    if rerun and not is_option and all(map(_is_whole, rerun.arguments)):
+    if rerun and not is_option and all(map(is_whole, rerun.arguments)):
         offered = _narrowed(rerun, script, known)
     elif step and not step.startswith("Run ") and step not in script and names_a_deploy(step):
         return None
@@ -68,7 +68,7 @@ def as_pattern(name: str) -> str:
 
 def _what_ran(tool: str, script: str) -> str | None:
     """A one-line script as it stands, or the one command of a longer script that can have failed."""
-    if compiled(_COMPOUND).search(script):
+    if compiled(COMPOUND).search(script):
         return None
     working = [command for command in commands_in(script) if not command.only_shows]
     offered = script
@@ -82,24 +82,24 @@ def _what_ran(tool: str, script: str) -> str | None:
         shlex.split(offered, comments=True)
     except ValueError:
         return None
-    return offered if working and _is_whole(offered) else None
+    return offered if working and is_whole(offered) else None
 
 
 def _narrowed(rerun: RerunRecipe, script: str, known: dict[str, str]) -> str:
     """The step's own way to start the tool, such as `TZ=UTC uv run pytest --timeout 5`, with the failed test."""
 
     def usable(text: str) -> bool:
-        return _is_whole(text) and not _unset(text, known) and not compiled(r"\$\(|`").search(text)
+        return is_whole(text) and not _unset(text, known) and not compiled(r"\$\(|`").search(text)
 
     working = [command for command in commands_in(script) if not command.only_shows and not command.installs]
-    runs = [(command, end) for command in working if (end := _end_of_runner(rerun, command.words))]
+    runs = [(command, end) for command in working if (end := end_of_runner(rerun.runner, command.words))]
     start, options = [rerun.default], []
     if runs:
         # A script may run the tool twice, on different tests.
         target = rerun.arguments[:1]
         command, end = next((run for run in runs if any(_covers(word, target) for word in run[0].arguments)), runs[0])
         if usable(launch := " ".join(command.words[:end])) and not is_deploy(launch):
-            start, options = [launch], list(filter(usable, _options(rerun, command.name, command.words[end:])))
+            start, options = [launch], list(filter(usable, kept_options(rerun, command.name, command.words[end:])))
     else:
         # `npm test` or `make test` hands its folder and variables on to the tool.
         command = working[0] if len(working) == 1 else Command(None, (), (), "", ())
@@ -110,15 +110,15 @@ def _narrowed(rerun: RerunRecipe, script: str, known: dict[str, str]) -> str:
     return " ".join([*folder, *variables, *start, *options[:split], *map(shlex.quote, rerun.arguments), *passed_on])
 
 
-def _end_of_runner(rerun: RerunRecipe, words: Sequence[str]) -> int:
+def end_of_runner(runner: str, words: Sequence[str]) -> int:
     """How many of the words it takes to start the tool, or 0."""
-    found = compiled(rf"(?:^|(?<!--with) )(?:[\w./\\-]*[/\\])?(?:{rerun.runner})(?= |$)").search(
+    found = compiled(rf"(?:^|(?<!--with) )(?:[\w./\\-]*[/\\])?(?:{runner})(?= |$)").search(
         " ".join(word.replace(" ", "_") for word in words)
     )
     return found.string.count(" ", 0, found.end()) + 1 if found else 0
 
 
-def _options(rerun: RerunRecipe, program: str, words: Sequence[str]) -> Iterator[str]:
+def kept_options(rerun: RerunRecipe, program: str, words: Sequence[str]) -> Iterator[str]:
     """Each kept option with its value. A word that may be a value stays, since at worst it runs more tests."""
     is_build_tool = compiled(_BUILD_TOOL).fullmatch(program)
     own = {each.partition("=")[0] for each in rerun.arguments if each.startswith("-")}
@@ -166,9 +166,9 @@ def _with_environment(script: str, known: dict[str, str]) -> str:
     return f"(export {settings}; {script})" if "#" not in script else f"export {settings}; {script}"
 
 
-def _can_be_shown(name: str, value: str) -> bool:
+def can_be_shown(name: str, value: str) -> bool:
     """Whether a variable is safe to show: not a secret, an address, or a path on the runner."""
-    if not value or not _is_whole(value) or compiled(_SECRET_NAME).search(name):
+    if not value or not is_whole(value) or compiled(_SECRET_NAME).search(name):
         return False
     return not compiled(r"://|(?:^|[ =:])(?:/|[A-Z]:\\)").search(value)
 
@@ -183,5 +183,5 @@ def _unset(script: str, known: dict[str, str]) -> set[str]:
     return _used(script).difference(_IN_EVERY_SHELL, known, own)
 
 
-def _is_whole(text: str) -> bool:
+def is_whole(text: str) -> bool:
     return text.isprintable() and not compiled(_HIDDEN).search(text)

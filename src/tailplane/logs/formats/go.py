@@ -168,9 +168,13 @@ def _timeouts(page: Page) -> Iterator[Sighting]:
         yield sighting
 
 
+def run_pattern(test: str) -> str:
+    """The value of `-run` that selects one test or subtest."""
+    return "/".join(f"^{as_pattern(part)}$" for part in test.split("/"))
+
+
 def _rerun(package: str, test: str) -> RerunRecipe:
-    selector = "/".join(f"^{as_pattern(part)}$" for part in test.split("/"))
-    return RerunRecipe("go test", "go test", (package, "-run", selector), r"-race|-(?:tags|timeout)[ =]\S+")
+    return RerunRecipe("go test", "go test", (package, "-run", run_pattern(test)), r"-race|-(?:tags|timeout)[ =]\S+")
 
 
 def _error(page: Page, span: range) -> tuple[int | None, str]:

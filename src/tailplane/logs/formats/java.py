@@ -1,6 +1,6 @@
 """The JVM: its compilers, and tests as Maven, Gradle, Ant and sbt report them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import PATH, places
@@ -104,19 +104,27 @@ def _surefire(page: Page) -> Iterator[Sighting]:
     for head, found in page.find("<<< ", _SUREFIRE_TEST):
         old = compiled(r"([^(]+)\(([a-z]\w*\.[\w.$]+|\w+Test)\)$").match(found[1])
         name = f"{old[2]}.{old[1]}" if old else found[1]
-        owner, _, method = compiled(r"[(\[{]").split(name)[0].rpartition(".")
-        selector = (
-            f"{owner}#{method}" if owner and method[:1].islower() else f"{owner}.{method}" if owner else f"*#{method}"
-        )
-        arguments = ("test", f"-Dtest={selector}", "-Dsurefire.failIfNoSpecifiedTests=false")
+        arguments = maven_arguments([name])
         span = page.block(head, r".*Time elapsed: |\[(?:INFO|ERROR|WARNING)\]|Running |Results")
         yield _test(page, "surefire", name, span, RerunRecipe("mvn", _MAVEN, arguments, r"-P ?\S+|-pl \S+|-am"))
+
+
+def maven_arguments(tests: Iterable[str]) -> tuple[str, ...]:
+    """The goal and properties with which Maven runs only these tests."""
+
+    def selector(name: str) -> str:
+        owner, _, method = compiled(r"[(\[{]").split(name)[0].rpartition(".")
+        return (
+            f"{owner}#{method}" if owner and method[:1].islower() else f"{owner}.{method}" if owner else f"*#{method}"
+        )
+
+    return "test", f"-Dtest={','.join(map(selector, tests))}", "-Dsurefire.failIfNoSpecifiedTests=false"
 
 
 def _gradle_tests(page: Page) -> Iterator[Sighting]:
     for head, found in page.find(" FAILED", r"(\w[^>]*? > .+|(?:[a-z]\w*\.)+[A-Z][\w$]*\.\w\S*) FAILED$"):
         task = page.capture(r"> Task (\S+[Tt]est)\b", range(head, head - 200, -1)) or "test"
-        selector = _gradle_filter(found[1])
+        selector = gradle_filter(found[1])
         rerun = RerunRecipe("./gradlew", r"gradlew?(?:\.bat)?", (task, "--tests", selector)) if selector else None
         span = page.block(head, r".* (?:FAILED|PASSED|SKIPPED|STARTED)$|\d+ tests completed|> Task")
         # Other runners join names with ">" too, so a display name needs Gradle's own marks beside it.
@@ -124,7 +132,7 @@ def _gradle_tests(page: Page) -> Iterator[Sighting]:
             yield _test(page, "gradle", found[1], span, rerun)
 
 
-def _gradle_filter(name: str) -> str | None:
+def gradle_filter(name: str) -> str | None:
     """Gradle's `--tests` filter for this test, or None for a display name, which cannot be selected."""
     path = name.removeprefix("Gradle suite > Gradle test > ")
     found = compiled(r"([\w.$]+(?: > [A-Z]\w*(?= > ))*)(?: > (\w+(?=[(\[]|$))?|$)").match(path)

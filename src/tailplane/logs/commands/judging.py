@@ -1,0 +1,352 @@
+"""Whether a run shows the log's failure, shows it gone, or shows neither."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from tailplane.facts.diagnosis import Failure, Line
+from tailplane.facts.proof import RunResult
+from tailplane.logs.commands.tools import SCRIPT_FILE, Tool, container_of
+from tailplane.logs.failures import summary_of
+from tailplane.logs.fingerprint import stable
+from tailplane.logs.formats.readers import read_all
+from tailplane.logs.grouping import BROKEN_CODE
+from tailplane.logs.outcomes import Names, Results, read_results
+from tailplane.logs.sightings.page import WIDTH, Page, compiled
+from tailplane.logs.sightings.running import running_test
+from tailplane.logs.sightings.sighting import Sighting
+from tailplane.logs.sightings.underlying import underlying
+
+HANG = r"(?:The job (?:timed out|hung|was cancelled|was told to stop|was interrupted)|panic: test timed out)"
+_CUT_SHORT = r".*? while (.+?) was running: |panic: test timed out .* in (\S+)$"
+_ADDED_TO_A_SUMMARY = r" \(and \d+ other rules?\)$| \(The log [^()]*\.\)$"
+_THROWN = r"(?:Uncaught )?((?:[\w$]+\.)*\w*(?:Error|Exception|Failure|Warning|Exit))(?: \[\w+\])?(?::(?: |$)|$)"
+# In these a quoted word is a name from the code, and never a value that chance picked.
+_NAMES_CODE = r"Import|ModuleNotFound|Attribute|Name|Reference|Syntax|Type|NoSuch|NoClassDef|ClassNotFound"
+_VALUES = (
+    r"(?<!\w)[bu]?'[^']*(?:'|$)",
+    r"(?<![A-Za-z_])-?\d[\w.+-]*|\b(?:True|False|None|true|false|null|undefined|nil)\b",
+)
+_BRACKETED = r"\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|\([^()]*\)"
+_MASKS = (
+    rf"{BROKEN_CODE}|(?i:syntax|pars(?:e|ing)|fatal|cannot find (?:module|impl)|import|include|unexpected|unterminated"
+    r"|no such file|expected (?:one of|expression|declaration|identifier|['`\u2018]))|\bTS1\d{3}\b|\bE902\b"
+)
+_GAVE_UP = r"too many errors|errors prevented further checking|ferror-limit|fmax-errors"
+_BAILS = r"(?<!\S)(?:--bail|-b|-f|--?fail-?fast|--stop-on-failure)\b"
+_MOST_NAME_CHARS = 60_000
+
+
+class Ended(NamedTuple):
+    status: int
+    output: str
+    reports: Mapping[str, bytes] = {}
+    """The files that match `outcomes.REPORT_FILES` and that this run wrote."""
+    timed_out: bool = False
+
+
+class Judged(NamedTuple):
+    """`proof.experiments.Outcome` explains the fields."""
+
+    result: RunResult
+    missing: bool = False
+    others_failed: bool = False
+    ran_before: tuple[str, ...] = ()
+    why: str = ""
+
+
+class Sought(NamedTuple):
+    """The failure to look for, and what is known of the commands that may show it."""
+
+    failure: Failure
+    test: str | None
+    runner: Tool | None
+    """None where no known runner names the test."""
+    commands: tuple[str, ...]
+    """Those that do the step's work, with the repository's scripts opened."""
+    ends_in_tests: bool
+
+
+def stopped_test(summary: str) -> str | None:
+    """The test that a summary says was running when the step hung or crashed."""
+    if not (found := compiled(_CUT_SHORT).match(summary)):
+        return None
+    return _dotted(found[1] or found[2])
+
+
+def judge(sought: Sought, ended: Ended, *, whole: bool) -> Judged:
+    run = _Run(ended)
+    if sought.test and not sought.failure.tests and _stops_alike(sought, sought.test, run):
+        return Judged("failed", why="It stopped in the same test.")
+    if ended.timed_out:
+        return Judged("other", why="It ran out of time.")
+    if sought.test:
+        return _judge_test(sought, sought.test, run, whole=whole)
+    return _judge_error(sought, run)
+
+
+def same_error(logged: str, seen: str, *, same_statement: bool = True) -> bool:
+    """Whether two messages of one test are one error. Values may differ, since a flake's are random."""
+    (kind, text), (other_kind, other) = _parts(logged), _parts(seen)
+    if kind and other_kind and kind != other_kind:
+        return False
+    if _agree(text, other):
+        return True
+    keeps_names = compiled(_NAMES_CODE).match(kind or other_kind) is not None
+    return same_statement and _agree(_outline(text, keeps_names), _outline(other, keeps_names))
+
+
+class _Run:
+    """A run's output, read only as far as the verdict needs."""
+
+    def __init__(self, ended: Ended) -> None:
+        self.ended = ended
+        self.text = compiled(r"\x1b\[[\d;]*[A-Za-z]|\r(?=\n)").sub("", ended.output)
+
+    @cached_property
+    def results(self) -> Results:
+        return read_results(self.text, self.ended.reports)
+
+    @cached_property
+    def page(self) -> Page:
+        return Page([Line(n, line) for n, line in enumerate(self.text.split("\n"), 1) if line.strip()])
+
+    @cached_property
+    def sightings(self) -> list[Sighting]:
+        return [underlying(self.page, each) for each in read_all(self.page)]
+
+    def says(self, pattern: str) -> bool:
+        return compiled(rf"(?m)^[ \t]*(?:{pattern})").search(self.text) is not None
+
+
+def _judge_test(sought: Sought, test: str, run: _Run, *, whole: bool) -> Judged:
+    results, is_red = run.results, run.ended.status != 0
+    own = _named(test, results)
+    if (is_red or results.counts["failed"]) and sought.failure.tests:
+        reports = [each for each in run.sightings if each.test and _plain(each.test) == _plain(test)]
+        failed = [name for name in own if results.tests[name] == "failed"]
+        # Without a message in the log, any failure of the test is the same one.
+        is_bare = sought.failure.summary == f"{test} failed" and not any(each.outline for each in reports)
+        if any(_is_the_failure(sought.failure, each, run.page) for each in reports) or (
+            is_bare and (reports or failed)
+        ):
+            before = _ran_before(sought.runner, results, failed[0]) if whole and failed else ()
+            return Judged("failed", ran_before=before, why="The same test failed with the same error.")
+        if reports:
+            return Judged("other", why=f"The test failed with another error: {summary_of(reports[0])}")
+    if not (sought.runner and sought.runner.tests) and not own:
+        return _judge_unnamed(run)
+    outcomes = {results.tests[name] for name in own}
+    inside = {results.tests[name] for name in _inside(test, results)} - {"skipped"}
+    if "failed" in outcomes or any(container_of(name) == container_of(test) != name for name in _failed(results)):
+        return Judged("other", why="The test failed, but not as it did in the log.")
+    # A file that hung may hang again in a test that a run stopped short of.
+    if "passed" in outcomes or (inside and (sought.failure.tests or not is_red)):
+        return Judged("passed", others_failed=whole and is_red, why="The test ran and passed.")
+    if outcomes:
+        return Judged("other", why="The test was skipped.")
+    if _is_absent(sought, test, run, whole=whole):
+        return Judged("other", missing=True, others_failed=whole and is_red, why="This tree has no such test.")
+    if results.finished and not results.names_all:
+        return Judged("other", why="The runner did not name its tests, so nothing shows that this one ran.")
+    return Judged("other", why=f"The test did not run: {_first_error(run)}")
+
+
+def _judge_unnamed(run: _Run) -> Judged:
+    """For a runner whose tests cannot be read, only its status can show a pass."""
+    if run.ended.status != 0:
+        return Judged("other", why=f"It failed in another way: {_first_error(run)}")
+    if run.results.runners and not run.results.counts["passed"]:
+        return Judged("other", why="It ran no tests.")
+    return Judged("passed", why="It exited with 0.")
+
+
+def _is_absent(sought: Sought, test: str, run: _Run, *, whole: bool) -> bool:
+    """Whether the runner looked everywhere that the test could be, and did not find it."""
+    results, selecting = run.results, sought.runner and sought.runner.tests
+    if not sought.runner or not selecting or not results.names_all:
+        return False
+    if run.ended.status == 0:
+        return not whole or sought.runner.name in results.runners
+    failed = _failed(results)
+    if run.says(selecting.stops) or results.counts["failed"] > len(failed):
+        return False
+    if not whole:
+        return not failed and run.says(selecting.absent)
+    ours = Names([test])
+    is_unloaded = any(
+        ours.inside(container_of(name))
+        or container_of(name) == ""
+        or (sought.runner.name == "node" and compiled(SCRIPT_FILE).fullmatch(name))
+        for name in failed
+    )
+    may_stop = sought.commands[1:] or compiled(_BAILS).search(" ".join(sought.commands))
+    return sought.runner.name in results.runners and results.finished and not is_unloaded and not may_stop
+
+
+def _judge_error(sought: Sought, run: _Run) -> Judged:
+    """For a compiler's, a linter's or any other error that is not a test's."""
+    failure = sought.failure
+    if run.ended.status == 0:
+        return _judge_unnamed(run)
+    files = {_file(place) for place in failure.locations}
+    logged = _steady(compiled(_ADDED_TO_A_SUMMARY).sub("", failure.summary))
+    alike = [each for each in run.sightings if _agree(logged, _steady(summary_of(each)), failure.remedy)]
+    if any(not files or not each.locations or _file(each.locations[0]) in files for each in alike) or (
+        not alike and _is_printed(logged, run)
+    ):
+        return Judged("failed", why="It gave the same error.")
+    remaining = [each for each in run.sightings if each.firm and not (each.outline and not each.test)]
+    if (
+        remaining
+        and not run.says(f".*(?:{_GAVE_UP})")
+        and not any(_may_mask(sought, each, files) for each in remaining)
+    ):
+        return Judged("passed", others_failed=True, why="The error is gone, but others remain.")
+    return _judge_unnamed(run)
+
+
+def _may_mask(sought: Sought, other: Sighting, files: set[str]) -> bool:
+    """Whether another error may have kept the tool from getting as far as the one that is sought."""
+    category = sought.failure.category
+    if other.test:
+        # Tests ran, so what comes before them got through.
+        return not (sought.ends_in_tests and other.category == "test" and category in ("compile", "typecheck", "lint"))
+    if sought.commands[1:] or other.category != category or compiled(_MASKS).search(f"{other.rule} {other.message}"):
+        return True
+    if category == "compile":
+        # A build stops at its first broken file, and rustc at its first failing pass.
+        code = compiled(r"\[E\d+\]")
+        is_same_pass = other.tool != "rustc" or code.findall(other.message) == code.findall(sought.failure.summary)
+        return not (other.locations and _file(other.locations[0]) in files and is_same_pass)
+    return category not in ("lint", "typecheck")
+
+
+def _stops_alike(sought: Sought, test: str, run: _Run) -> bool:
+    status, is_hang = run.ended.status, compiled(HANG).match(sought.failure.summary) is not None
+    if status == 0 and not run.ended.timed_out:
+        return False
+    # A runner with a time limit of its own names the test itself.
+    names = [stopped_test(each.shown) for each in run.sightings if bool(compiled(HANG).match(each.shown)) == is_hang]
+    was_stopped = run.ended.timed_out if is_hang else not run.ended.timed_out and not 0 <= status <= 128
+    if was_stopped and (running := running_test(run.page, len(run.page))):
+        names.append(_dotted(running.name))
+    seen = Names(filter(None, names))
+    return bool(seen.same_as(test) or seen.inside(test))
+
+
+def _is_the_failure(failure: Failure, sighting: Sighting, page: Page) -> bool:
+    # pytest marks the statement that failed, which tells one assertion of a test from the next.
+    quoted = [each.quote for each in failure.evidence if each.quote.startswith(">  ")][:1]
+    marked = [page.text(at) for at in sighting.also if page.text(at).startswith(">  ")]
+    is_same = not quoted or not marked or quoted[0].split() == marked[0].split()
+    logged = compiled(_ADDED_TO_A_SUMMARY).sub("", failure.summary)
+    seen = {summary_of(sighting), sighting.message, summary_of(sighting).removesuffix(failure.remedy or "")}
+    return any(same_error(logged, each, same_statement=is_same) for each in seen)
+
+
+def _ran_before(runner: Tool | None, results: Results, victim: str) -> tuple[str, ...]:
+    """The tests that ran earlier in the failing test's process, if the runner can be made to run them first."""
+    if not runner or not runner.tests or runner.tests.process is None:
+        return ()
+    process = compiled(runner.tests.process)
+
+    def process_of(name: str) -> str:
+        return found[0] if (found := process.match(name)) else ""
+
+    names = list(results.tests)
+    before = tuple(
+        dict.fromkeys(
+            _plain(name)
+            for name in names[: names.index(victim)]
+            if results.tests[name] != "skipped" and process_of(name) == process_of(victim)
+        )
+    )
+    if runner.name == "go test":
+        before = tuple(
+            name for name in before if "/" not in name.rpartition(" > ")[2] and not victim.startswith(f"{name}/")
+        )
+    # One command must hold half of the names. pytest's are shortened to their files.
+    return before if runner.name == "pytest" or sum(map(len, before)) <= 2 * _MOST_NAME_CHARS else ()
+
+
+def _named(test: str, results: Results) -> list[str]:
+    """The results that are this test's. They may have a package or suites in front, but never fewer."""
+    test = _plain(test)
+    if exact := [name for name in results.tests if _plain(name) in (test, test.replace(" > ", " "))]:
+        return exact
+    letters = compiled(r"\W").sub
+    return [name for name in Names(results.tests).same_as(test) if len(letters("", name)) >= len(letters("", test))]
+
+
+def _inside(test: str, results: Results) -> list[str]:
+    """The tests of a file, class or suite that failed as a whole."""
+    container = container_of(test)
+    if not container or (container == test and "node" in results.runners and compiled(SCRIPT_FILE).fullmatch(test)):
+        # Node names a file only when it fails to load, so any file that is not named has loaded.
+        return [] if any(map(compiled(SCRIPT_FILE).fullmatch, _failed(results))) else list(results.tests)
+    is_whole = container != test or compiled(rf"{SCRIPT_FILE}|[\w./-]+").fullmatch(test)
+    return Names(results.tests).inside(container) if is_whole else []
+
+
+def _failed(results: Results) -> list[str]:
+    return [name for name, outcome in results.tests.items() if outcome == "failed"]
+
+
+def _plain(test: str) -> str:
+    """A name without what differs between a failure's report and the list of results, or between trees."""
+    return compiled(r" \((?:line |#)\d+\)").sub("", test).replace(" \u203a ", " > ")
+
+
+def _dotted(test: str) -> str:
+    """unittest prints `name (module.Class)` as a test starts."""
+    found = compiled(r"(\w+) \(([\w.]+)\)").fullmatch(test)
+    return f"{found[2].removesuffix(f'.{found[1]}')}.{found[1]}" if found else test
+
+
+def _steady(message: str) -> str:
+    """A message without its places and temporary names. It ends in an ellipsis if it was cut."""
+    text = compiled(r"(?<=[A-Za-z]):\d+(?::\d+)?").sub("", " ".join(message[:WIDTH].split()))
+    return stable(compiled(r"(?<=\w)\.\.\.$").sub("…", text))
+
+
+def _parts(message: str) -> tuple[str, str]:
+    """An error's class, if it shows one, and the rest."""
+    found = compiled(_THROWN).match(message)
+    kind, text = (found[1].rpartition(".")[2], message[found.end() :]) if found else ("", message)
+    return kind, _steady(text)
+
+
+def _outline(text: str, keeps_names: bool) -> str:
+    is_cut = text.endswith("…")
+    for pattern in _VALUES[keeps_names:]:
+        text = compiled(pattern).sub("_", text)
+    # A call keeps its name, so that Jest's matchers stay apart.
+    while not keeps_names and (shorter := compiled(_BRACKETED).sub("_", text)) != text:
+        text = shorter
+    return compiled(r"[\[{<(…].*|$").sub("…", text, count=1) if is_cut else text
+
+
+def _agree(one: str, other: str, remedy: str | None = None) -> bool:
+    """Whether two texts are equal as far as both go."""
+    if remedy:
+        other = other.removesuffix(_steady(remedy)).rstrip()
+    return one == other or any(
+        len(cut) > 1 and cut.endswith("…") and full.startswith(cut[:-1]) for cut, full in ((one, other), (other, one))
+    )
+
+
+def _is_printed(logged: str, run: _Run) -> bool:
+    """For an error that no reader knows, whose summary is a line of the log."""
+    word = max(compiled(r"(?<![<\w])[A-Za-z]+").findall(logged), key=len, default="")
+    return bool(word) and any(_agree(logged, _steady(run.page.text(at))) for at, _ in run.page.find(word, ""))
+
+
+def _first_error(run: _Run) -> str:
+    if run.sightings:
+        return summary_of(min(run.sightings, key=lambda each: not each.firm))
+    return run.page.text(len(run.page) - 1)[:200] or f"it exited with {run.ended.status} and printed nothing."
+
+
+def _file(place: str) -> str:
+    return compiled(r"^.*[/\\]|:\d+$").sub("", place)
