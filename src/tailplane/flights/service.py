@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tailplane.facts.errors import BadInput
+from tailplane.facts.errors import BadInput, NotFound
 from tailplane.flights.access import acting_approver, acting_person
 from tailplane.settings import Settings, home, load_settings
 from tailplane.store.home import Store
@@ -21,6 +21,7 @@ from tailplane.store.home import Store
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping, Sequence
     from pathlib import Path
+    from typing import BinaryIO
 
     from tailplane.facts.fleet import Staffing
     from tailplane.facts.intent import Intent, PinnedRepository
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from tailplane.flights.queries.changes import Change
     from tailplane.flights.queries.verifying import RecordCheck
     from tailplane.flights.requests.opening import FlightRequest
+    from tailplane.flights.requests.uploads import Holds
     from tailplane.flights.requests.webhooks import Delivery, Receipt
     from tailplane.flights.rulebook.applying import Application
     from tailplane.flights.rulebook.folders import Forecast
@@ -45,11 +47,20 @@ if TYPE_CHECKING:
 
 
 class FlightService(ABC):
-    store: Store
-    settings: Settings
-    redactor: Redactor
     runs_anywhere = False
     """Whether another machine may run the flights that open here."""
+
+    @property
+    @abstractmethod
+    def store(self) -> Store: ...
+
+    @property
+    @abstractmethod
+    def settings(self) -> Settings: ...
+
+    @property
+    @abstractmethod
+    def redactor(self) -> Redactor: ...
 
     @abstractmethod
     def person(self) -> Person:
@@ -143,8 +154,12 @@ class FlightService(ABC):
 
         return view_flight(flight, self.entries(flight))
 
-    def entries(self, flight: int) -> list[Entry]:
-        return self.store.records.entries(flight)
+    def entries(self, flight: int, after: int = 0) -> list[Entry]:
+        return self.store.records.entries(flight, after)
+
+    def output(self, flight: int, blob: str) -> Iterator[bytes]:
+        """What one of the flight's tool calls or test runs printed."""
+        return self.store.blobs.read(blob)
 
     def find(
         self, keys: Sequence[str], text: str | None, limit: int | None, before: int | None = None
@@ -218,15 +233,15 @@ class LocalService(FlightService):
         self._load_settings, self._person = settings, person
 
     @cached_property
-    def store(self) -> Store:  # type: ignore[override]
+    def store(self) -> Store:
         return Store(home())
 
     @cached_property
-    def settings(self) -> Settings:  # type: ignore[override]
+    def settings(self) -> Settings:
         return self._load_settings()
 
     @cached_property
-    def redactor(self) -> Redactor:  # type: ignore[override]
+    def redactor(self) -> Redactor:
         from tailplane.own_secrets import redactor_for
 
         return redactor_for(self.settings)
@@ -258,9 +273,6 @@ class LocalService(FlightService):
 
         return self.find(list(intent_keys(intent)) if intent else [], intent, limit)
 
-    def output(self, flight: int, blob: str) -> Iterator[bytes]:
-        return self.store.blobs.read(blob)
-
     def _check_can_continue(self, flight: int) -> None:
         from tailplane.own_secrets import require_patterns
 
@@ -273,11 +285,47 @@ class ServerService(FlightService):
     """A server's store, acting for the sender of one request."""
 
     def __init__(self, store: Store, settings: Settings, redactor: Redactor, person: Person) -> None:
-        self.store, self.settings, self.redactor, self._person = store, settings, redactor, person
+        self._store, self._settings, self._redactor, self._person = store, settings, redactor, person
         self.runs_anywhere = settings.temporal is not None
+
+    @property
+    def store(self) -> Store:
+        return self._store
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @property
+    def redactor(self) -> Redactor:
+        return self._redactor
 
     def person(self) -> Person:
         return self._person
+
+    def output(self, flight: int, blob: str) -> Iterator[bytes]:
+        """A request may name any blob, so only this flight's outputs are given."""
+        from tailplane.facts.loop import ToolCalled
+        from tailplane.facts.testing import TestsRan
+        from tailplane.store.blob_uses import blobs_named
+
+        facts = (entry.fact for entry in self.entries(flight))
+        if not any(isinstance(fact, ToolCalled | TestsRan) and blob in blobs_named(fact) for fact in facts):
+            raise NotFound(f"Flight {flight} has no such output: give a `blob` from one of its facts.")
+        return super().output(flight, blob)
+
+    def log_or_ticket(self, name: str, kind: str | None) -> Holds:
+        """How a flight of this kind would read a file of this name."""
+        from tailplane.flights.intents.resolving import is_a_ticket
+        from tailplane.flights.opening import envelope_of
+
+        return "ticket" if is_a_ticket(name, envelope_of(self.rules(), kind).accepts) else "log"
+
+    def upload(self, stream: BinaryIO, name: str, holds: Holds) -> str:
+        """Keep a file, and return the id by which a request names it."""
+        from tailplane.flights.requests.uploads import keep_upload
+
+        return keep_upload(self.store, self._person, stream, name, holds, self.redactor)
 
     def open_requested(self, request: FlightRequest) -> int:
         from tailplane.flights.requests.opening import resolve_request

@@ -8,14 +8,11 @@ from fastapi.concurrency import run_in_threadpool
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.errors import ServiceError, needing_room
-from tailplane.flights.intents.resolving import is_a_ticket
-from tailplane.flights.opening import envelope_of
 from tailplane.flights.requests.opening import FlightRequest
 from tailplane.flights.requests.repositories import Line
-from tailplane.flights.requests.uploads import Holds, keep_upload
-from tailplane.flights.rulebook.in_force import rules_in_force
+from tailplane.flights.requests.uploads import Holds
 from tailplane.reports.view import FlightView
-from tailplane.web.access import Signed
+from tailplane.web.api.routing import Service
 from tailplane.web.guards import bounded
 from tailplane.web.site import Here
 
@@ -36,29 +33,26 @@ class Uploaded(Frozen):
 @router.post("/uploads", status_code=201, openapi_extra=_RAW_BODY)
 async def upload(
     request: Request,
-    site: Here,
-    person: Signed,
+    service: Service,
     name: Annotated[Line, Query(description="What to call the file.")] = "uploaded file",
     holds: Annotated[Literal[Holds, "either"], Query(description="`either` lets `kind` choose log or ticket.")] = "log",
     kind: Line | None = None,
 ) -> Uploaded:
     """The body is the file: a log (plain, gzip or zip), a ticket or a JUnit report. Its id is yours for a day."""
     if holds == "either":
-        envelope = await run_in_threadpool(lambda: envelope_of(rules_in_force(site.store), kind))
-        holds = "ticket" if is_a_ticket(name, envelope.accepts) else "log"
+        holds = await run_in_threadpool(service.log_or_ticket, name, kind)
     advice = "gzip the log, or raise the server's upload-megabytes setting"
     with needing_room("temporary files"), TemporaryFile() as copy:
-        async for chunk in bounded(request, site.settings.upload_megabytes, advice):
+        async for chunk in bounded(request, service.settings.upload_megabytes, advice):
             await run_in_threadpool(copy.write, chunk)
         copy.seek(0)
-        key = await run_in_threadpool(keep_upload, site.store, person, copy, name, holds, site.equipment.redactor)
+        key = await run_in_threadpool(service.upload, copy, name, holds)
     return Uploaded(upload=key, holds=holds)
 
 
 @router.post("/flights", status_code=201)
-def open_flight(asked: FlightRequest, site: Here, person: Signed, response: Response) -> FlightView:
+def open_flight(asked: FlightRequest, site: Here, service: Service, response: Response) -> FlightView:
     """Opens a flight and answers at once. A refusal opens none."""
-    service = site.service(person)
     try:
         flight = service.open_requested(asked)
     except ServiceError as error:

@@ -3,19 +3,17 @@
 from typing import Annotated, Any
 
 import anyio
-from fastapi import HTTPException, Query, Response
+from fastapi import Query, Response
 from fastapi.concurrency import run_in_threadpool
 
-from tailplane.facts.loop import ToolCalled
-from tailplane.facts.testing import TestsRan
 from tailplane.flights.queries.verifying import RecordCheck
+from tailplane.flights.service import ServerService
 from tailplane.reports.view import FlightView
-from tailplane.store.blob_uses import blobs_named
 from tailplane.store.records import LARGEST_FLIGHT
 from tailplane.web.api.routing import Known, Service, api_router
 from tailplane.web.api.shapes import LARGEST_PAGE, LONGEST_WAIT, MORE_HEADER, Facts, FlightChange, RecordedFact, Text
 from tailplane.web.pages.export import export
-from tailplane.web.site import Here, Site
+from tailplane.web.site import Here
 
 router = api_router("flights")
 
@@ -47,7 +45,7 @@ def show_flight(service: Service, known: Known) -> FlightView:
 
 @router.get("/flights/{flight}/facts")
 async def list_facts(
-    site: Here,
+    service: Service,
     known: Known,
     after: Annotated[int, Query(ge=0, le=LARGEST_FLIGHT, description="The last `seq` that you have.")] = 0,
     wait: Annotated[float, Query(ge=0, le=LONGEST_WAIT, description="Seconds to wait for a new fact.")] = 0,
@@ -55,27 +53,23 @@ async def list_facts(
     """The record, in order. A flight that has ended is never waited for."""
     deadline = anyio.current_time() + wait
     while True:
-        facts = await run_in_threadpool(_facts, site, known.flight, after)
+        facts = await run_in_threadpool(_facts, service, known.flight, after)
         if facts.entries or facts.ending or anyio.current_time() >= deadline:
             return facts
         await anyio.sleep(_POLL_SECONDS)
 
 
-def _facts(site: Site, flight: int, after: int) -> Facts:
+def _facts(service: ServerService, flight: int, after: int) -> Facts:
     # In this order, so that a client who is told of an ending has all that led to it.
-    standing, entries = site.store.records.standing(flight), site.store.records.entries(flight, after)
+    standing, entries = service.store.records.standing(flight), service.entries(flight, after)
     recorded = tuple(RecordedFact(**entry._asdict()) for entry in entries)
     return Facts(entries=recorded, ending=standing.ending, waiting=standing.waiting, environment=standing.environment)
 
 
 @router.get("/flights/{flight}/outputs/{blob}", response_class=Response, responses=_GIVES_BYTES)
-def read_output(site: Here, known: Known, blob: str) -> Response:
+def read_output(service: Service, known: Known, blob: str) -> Response:
     """What one of this flight's tool calls or test runs printed, by the `blob` in its fact. 410 if pruned."""
-    facts = (entry.fact for entry in site.store.records.entries(known.flight))
-    named = any(isinstance(fact, ToolCalled | TestsRan) and blob in blobs_named(fact) for fact in facts)
-    if not named:
-        raise HTTPException(404, f"Flight {known.flight} has no such output: give a `blob` from one of its facts.")
-    return Response(b"".join(site.store.blobs.read(blob)), media_type=_BYTES)
+    return Response(b"".join(service.output(known.flight, blob)), media_type=_BYTES)
 
 
 @router.get("/flights/{flight}/change")

@@ -8,8 +8,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import AfterValidator, BaseModel
 
 from tailplane.facts.errors import BadInput, Forbidden, ServiceError
-from tailplane.flights.gates import gates_at
-from tailplane.reports.view import view_flight
+from tailplane.flights.service import ServerService
 from tailplane.web.access import Signed
 from tailplane.web.rendering import page
 from tailplane.web.site import Here, Site
@@ -53,7 +52,7 @@ def decide(request: Request, site: Here, person: Signed, flight: int, form: Anno
     try:
         site.service(person).decide(flight, form.obligation, form.text, form.shown, approved=form.decision == "approve")
     except (BadInput, ServiceError) as error:
-        return _refused(request, site, flight, form, error)
+        return _refused(request, site.service(person), flight, form, error)
     return _done(site, flight, form)
 
 
@@ -62,7 +61,7 @@ def answer(request: Request, site: Here, person: Signed, flight: int, form: Anno
     try:
         site.service(person).answer(flight, form.text, form.paths(), attempt=form.attempt)
     except (BadInput, ServiceError) as error:
-        return _refused(request, site, flight, form, error)
+        return _refused(request, site.service(person), flight, form, error)
     return _done(site, flight, form)
 
 
@@ -77,7 +76,7 @@ def steer(request: Request, site: Here, person: Signed, flight: int, form: Annot
             if carrying != flight:
                 return _done(site, carrying, Typed(back=f"/flights/{carrying}"))
     except (BadInput, ServiceError) as error:
-        return _refused(request, site, flight, form, error)
+        return _refused(request, site.service(person), flight, form, error)
     return _done(site, flight, form)
 
 
@@ -86,15 +85,17 @@ def _done(site: Site, flight: int, form: Typed) -> Response:
     return RedirectResponse(form.back, 303)
 
 
-def _refused(request: Request, site: Site, flight: int, form: AtGate | Reply | Steer, error: Exception) -> Response:
+def _refused(
+    request: Request, service: ServerService, flight: int, form: AtGate | Reply | Steer, error: Exception
+) -> Response:
     """The form is offered again while what it answers is still open to this person."""
-    standing = site.store.records.standing(flight)
+    standing = service.store.records.standing(flight)
     gate = view = None
     if isinstance(form, AtGate):
-        gates = [] if isinstance(error, Forbidden) else gates_at(site.store, standing)
+        gates = [] if isinstance(error, Forbidden) else service.gates(flight)
         gate = next((one for one in gates if one.obligation == form.obligation), None)
     elif standing.waiting in ("question", "person", "halted"):
-        now = view_flight(flight, site.store.records.entries(flight))
+        now = service.view(flight)
         takes_a_reply = now.waiting == "question" or now.stage == "ready"
         view = now if now.attempts == form.attempt and takes_a_reply == isinstance(form, Reply) else None
     status = 403 if isinstance(error, Forbidden) else 400 if isinstance(error, BadInput) else 503
