@@ -3,9 +3,13 @@
 import hashlib
 from itertools import cycle
 
+from tailplane.attribution.proved import with_proofs
+from tailplane.facts.context import FirstPass
+from tailplane.facts.diagnosis import Citation, Diagnosis, Failure
 from tailplane.facts.proof import Hunk, Package, Run
 from tests.proof.worlds import BUG, TEST, World, fails_with_the_bug
 
+GUESS = "It fails at a line that the diff changes."
 WERKZEUG = Package(name="werkzeug", good="2.3.8", bad="3.0.0")
 POLLUTER, OTHER = "tests/test_a.py::test_sets_locale", ("src/c.py", 7)
 
@@ -74,6 +78,12 @@ def base_broken():
     return proved(world)
 
 
+def without_a_base():
+    world = with_a_bug(2, 2)
+    world.base = world.head
+    return proved(world, base=None)
+
+
 def dependency(chosen=False):
     world = World()
     edit = world.commit({("requirements.txt", 1): "werkzeug==3.0.0"})
@@ -113,3 +123,19 @@ def not_reproduced():
 
 def out_of_budget(runs=10):
     return commit(most_runs=runs).model_copy(update={"obstacle": f"All {runs} runs are used: allow more."})
+
+
+def first_pass_with(proof, attribution="this-change", summary="KeyError: 'currency'", line=102):
+    """A first pass that made a guess, as it stands after the proof."""
+    evidence = (Citation(source="log", first=line, last=line, quote=f"E       {summary}"),)
+    failure = Failure(
+        category="test",
+        summary=summary,
+        fingerprint="f",
+        evidence=evidence,
+        attribution=attribution,
+        because=(GUESS,),
+        reproduce="pytest -k guest",
+    )
+    diagnosis = Diagnosis(category="test", root_cause=summary, fix="", confidence=0.9, evidence=evidence)
+    return with_proofs(FirstPass(diagnosis=diagnosis, failures=(failure,)), {"f": proof} if proof else {}, None)
