@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tailplane.cli.commands import records
+from tailplane.flights.service import LocalService
 from tailplane.web.pages import flights_list
 from tests.support.cli import tailplane
 from tests.support.listed import failing, recorded
@@ -33,6 +34,36 @@ def test_a_json_listing_notes_a_cut_on_stderr(client, command):
     assert [len(json.loads(one.out)) for one in (cut, whole)] == [2, 3]
     assert "than these 2" in cut.err
     assert not whole.err
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_streamed_json_is_laid_out_as_a_whole_list_is(count):
+    site = make_site(Idle)
+    for _ in range(count):
+        recorded(site, 'Zoë\'s "tax"\n]', failing("No rate"))
+
+    printed = tailplane("flights", "--json").out
+
+    assert len(json.loads(printed)) == count
+    assert printed == json.dumps(json.loads(printed), indent=2) + "\n"
+
+
+def test_flights_are_printed_before_the_next_page_is_read(monkeypatch):
+    site, find, printed = make_site(Idle), LocalService.find, []
+    for _ in range(201):
+        recorded(site, "Tax")
+
+    def watched(*arguments):
+        printed.append(len(seen))
+        return find(*arguments)
+
+    seen = []
+    monkeypatch.setattr(LocalService, "find", watched)
+    monkeypatch.setattr(records, "print_json_list", lambda views: [seen.append(view["flight"]) for view in views])
+    tailplane("flights", "--json")
+
+    assert printed == [0, 200]
+    assert seen == list(range(201, 0, -1))
 
 
 def test_failures_says_when_its_highest_limit_is_reached(client, monkeypatch):

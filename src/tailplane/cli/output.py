@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from collections.abc import Iterable
 
 from tailplane.reports.escaping import one_line
 
@@ -18,6 +19,15 @@ def use_utf8() -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def print_json_list(values: Iterable[object]) -> None:
+    """Print what `print_json` would print for the list, without holding it in memory."""
+    before = "["
+    for value in values:
+        sys.stdout.write(before + json.dumps([value], indent=2).removeprefix("[").removesuffix("\n]"))
+        before = ","
+    print("[]" if before == "[" else "\n]")
 
 
 def complain(sentence: str) -> None:

@@ -267,11 +267,12 @@ class LocalService(FlightService):
 
         return resolve_build(build, self.store.blobs, self.redactor)
 
-    def flights(self, intent: str | None, limit: int | None) -> list[FlightView]:
+    def flights(self, intent: str | None, limit: int | None) -> Iterator[FlightView]:
         """`intent` may name a file, which is read to find its flights."""
-        from tailplane.flights.queries.listing import intent_keys
+        from tailplane.flights.queries.listing import in_pages, intent_keys
 
-        return self.find(list(intent_keys(intent)) if intent else [], intent, limit)
+        keys = list(intent_keys(intent)) if intent else []
+        return in_pages(lambda size, before: self.find(keys, intent, size, before), limit)
 
     def _check_can_continue(self, flight: int) -> None:
         from tailplane.own_secrets import require_patterns

@@ -18,7 +18,7 @@ from tailplane.facts.record import Entry, Fact
 from tailplane.flights.intents.builds import BuildRequest
 from tailplane.flights.opening import Options
 from tailplane.flights.queries.changes import Change
-from tailplane.flights.queries.listing import intent_keys
+from tailplane.flights.queries.listing import in_pages, intent_keys
 from tailplane.flights.queries.verifying import RecordCheck
 from tailplane.flights.rulebook.applying import Application
 from tailplane.flights.rulebook.folders import Forecast
@@ -130,15 +130,13 @@ class RemoteBackend:
     def _act(self, flight: int, action: str, **body: object) -> None:
         self.client.post(FlightView, f"/flights/{flight}/{action}", **body)
 
-    def flights(self, intent: str | None, limit: int | None) -> list[FlightView]:
+    def flights(self, intent: str | None, limit: int | None) -> Iterator[FlightView]:
         query = {"key": list(intent_keys(intent)), "intent": self.redacted(intent)} if intent else {}
-        found: list[FlightView] = []
-        while size := shapes.LARGEST_PAGE if limit is None else min(limit - len(found), shapes.LARGEST_PAGE):
-            before = found[-1].flight if found else None
-            found += (page := self.client.get(list[FlightView], "/flights", **query, before=before, limit=size))
-            if len(page) < size:
-                break
-        return found
+
+        def read_page(size: int, before: int | None) -> list[FlightView]:
+            return self.client.get(list[FlightView], "/flights", **query, before=before, limit=size)
+
+        return in_pages(read_page, limit, shapes.LARGEST_PAGE)
 
     def view(self, flight: int) -> FlightView:
         return self.client.get(FlightView, f"/flights/{flight}")

@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from tailplane.cli.backends import current_backend
 from tailplane.cli.options import FlightNumber, Json, Markdown, require_local
-from tailplane.cli.output import print_json
+from tailplane.cli.output import print_json, print_json_list
 from tailplane.facts.errors import BadInput, needing_room
 
 app = typer.Typer()
@@ -30,10 +31,10 @@ def flights(
     limit = limit or (None if as_json else 20)
     found = current_backend().flights(intent, limit + 1 if limit else None)
     if as_json:
-        print_json([view.model_dump(mode="json") for view in found[:limit]])
+        print_json_list(view.model_dump(mode="json") for view in islice(found, limit))
     else:
-        print_flights(terminal(), found[:limit])
-    if limit and len(found) > limit:
+        print_flights(terminal(), list(islice(found, limit)))
+    if limit and next(found, None):
         print_more(terminal(stderr=True), limit, "flights")
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +37,18 @@ def find_flights(
         return [] if keys and text is None else store.records.recent(limit, intent=text, before=before)
     found = [standing for key in known for standing in store.records.recent(limit, intent_key=key, before=before)]
     return sorted(found, key=lambda standing: -standing.flight)[:limit]
+
+
+def in_pages(
+    read_page: Callable[[int, int | None], list[FlightView]], limit: int | None, page_size: int = 200
+) -> Iterator[FlightView]:
+    """Newest first, holding one page at a time. `read_page` takes a size and the last page's last flight."""
+    given, before = 0, None
+    while size := page_size if limit is None else min(limit - given, page_size):
+        yield from (page := read_page(size, before))
+        if len(page) < size:
+            return
+        given, before = given + size, page[-1].flight
 
 
 def intent_keys(intent: str) -> Iterator[str]:
