@@ -20,6 +20,7 @@ from tailplane.web.server import Server
 from tests.support.cli import SHOP_LOG, as_json, refusal, shop_in, tailplane, use
 from tests.support.forges.git_folder import GitFolder
 from tests.support.models import ScriptedModel, call, hang, say
+from tests.support.red_shop import GUILTY, red_shop
 from tests.support.rules import PRODUCES, apply_rules, human, kind, loop, root, write_rules
 from tests.support.server import Idle, QuickPool, add_user, make_site
 
@@ -256,6 +257,22 @@ def test_an_outside_agent_works_on_the_servers_flights(connect, monkeypatch, tmp
 
     flight = as_json("show", 2)
     assert (flight["ending"], flight["title"]) == ("landed", "[redacted] has no currency.")
+
+
+def test_a_base_and_a_passing_log_reach_the_server_from_fly_and_from_mcp(connect, monkeypatch, tmp_path):
+    log, repo, base, baseline = map(str, red_shop(tmp_path))
+    monkeypatch.setenv("TAILPLANE_REPOS", repo)
+    connect()
+    flown = as_json("fly", log, "--kind", "diagnose", "--repo", repo, "--base", base, "--baseline", baseline)
+    assert "rates 2.0.1 → 2.1.0" in " ".join(flown["failures"][0]["because"])
+
+    desk = RemoteDispatcher(RemoteBackend(None))
+    assert desk.answer("diagnose", {"flight": 1, "whole": True}).structured_content == flown
+    compared = {"goal": "Why?", "log": log, "repo": repo, "base": base, "baseline": baseline}
+    assert GUILTY in desk.answer("open_investigation", compared).structured_content["briefing"]
+    found = desk.answer("search_log", {"flight": 2, "pattern": "rates", "passing": True})
+    assert "rates-2.0.1" in found.content[0].text
+    desk.host.hang_up()
 
 
 def test_a_fleets_server_refuses_an_outside_agent_and_leaves_no_flight_open(connect, server, monkeypatch):

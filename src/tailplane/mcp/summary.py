@@ -24,8 +24,9 @@ def summary_of(view: FlightView) -> dict[str, Any]:
     for size in _SIZES:
         summary = _Summary(*size).of(view)
         text = json.dumps(summary, ensure_ascii=False)
-        # Outside ASCII, each byte may be a token.
-        if estimate_tokens(text) + len(text.encode()) - len(text) <= _MOST_TOKENS:
+        # Some tokenizers spend a token on each digit, and on each byte outside ASCII.
+        extra = sum(map(str.isdecimal, text)) * 2 // 3 + len(text.encode()) - len(text)
+        if estimate_tokens(text) + extra <= _MOST_TOKENS:
             break
     return summary
 
