@@ -26,7 +26,7 @@ def arguments_of(data: Path) -> dict[str, list[Path]]:
         "rules_check": [],
         "ledger": [],
         "findings": [],
-        "workspace": [],
+        "working_copy": [],
         "scaling": [logs],
         "server.pages": [],
         "server.streams": [],

@@ -1,6 +1,6 @@
-"""Time the making of a workspace, checked out, for a generated repository of 5,000 files.
+"""Time the making of a working copy, checked out, for a generated repository of 5,000 files.
 
-python -m benchmarks.workspace
+python -m benchmarks.working_copy
 """
 
 import random
@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from tailplane.workspace import Workspace
+from tailplane.working_copy.tree import WorkingCopy
 
 FILES, FILE_BYTES, TARGET_SECONDS = 5000, 4000, 2
 
@@ -31,12 +31,12 @@ def main() -> None:
         make_repository(Path(source))
         for _ in range(5):
             start = perf_counter()
-            with Workspace(Path(source), "main") as workspace:
-                folder = workspace.checkout()
+            with WorkingCopy(Path(source), "main") as working_copy:
+                folder = working_copy.checkout()
                 made.append(perf_counter() - start)
                 assert sum(1 for _ in folder.rglob("*.py")) == FILES
                 start = perf_counter()
-                workspace.write("src/0/0.py", b"changed\n")
+                working_copy.write("src/0/0.py", b"changed\n")
                 edits.append(perf_counter() - start)
     print(f"checked out in {median(made):.2f} s (target {TARGET_SECONDS}), one write in {median(edits):.2f} s")
     sys.exit(median(made) > TARGET_SECONDS)
