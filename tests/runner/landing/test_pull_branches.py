@@ -7,6 +7,7 @@ from tailplane.facts.errors import BadInput, LeaseLost
 from tailplane.facts.loop import LoopEnded
 from tailplane.flights.access import local_person
 from tailplane.flights.gates import answer_gate
+from tailplane.flights.intents.builds import checkout_at, pin_head
 from tailplane.flights.leases import StorePort, claim
 from tailplane.flights.opening import envelope_of
 from tailplane.flights.rulebook.in_force import rules_in_force
@@ -44,6 +45,23 @@ def test_it_lands_after_the_checkout_is_gone_and_the_base_has_moved(shop):
 
     assert as_json("approve", flight, "ok")["ending"] == "landed"
     assert shop.remote("rev-parse", "tailplane/1^") == shop.start
+
+
+@pytest.mark.parametrize("leaving_out", ["blob:none", "tree:0"])
+def test_it_lands_from_a_partial_clone_that_has_seen_only_some_later_commits(shop, tmp_path, leaving_out):
+    shop.remote("config", "uploadpack.allowFilter", "true")
+    shop.git("clone", "-q", f"--filter={leaving_out}", shop.bare.as_uri(), str(clone := tmp_path / "partial"))
+    flight = shop.at_gate(pinned=pin_head(checkout_at(clone)))
+    # Long enough that git sends the second version as a difference from the first, which the clone lacks.
+    text = "".join(f"line {n}\n" for n in range(500))
+    shop.folder.commit("Later", {"notes/other.py": text})
+    shop.git("push", "-q", "origin", "main")
+    shop.git("-C", str(clone), "fetch", "-q")
+    shop.folder.commit("Later still", {"notes/other.py": text + "end\n"})
+    shop.git("push", "-q", "origin", "main")
+
+    assert as_json("approve", flight, "ok")["ending"] == "landed"
+    assert shop.remote("show", "tailplane/1:tax.py") == "RATE = 0.21"
 
 
 def test_someone_elses_branch_is_not_moved_even_forwards(shop):

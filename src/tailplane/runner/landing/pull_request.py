@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from tailplane.code.checkout import Checkout, origin_url
+from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import git_output, resolve_commit, run_git
 from tailplane.facts.changes import Landed, Manifest, Preserved
 from tailplane.facts.claim import Claim
@@ -34,6 +35,8 @@ class Change:
         written = git_output(self._folder, "hash-object", "-t", "commit", "-w", "--stdin", feed=text.encode())
         self.commit = written.text.strip()
         self.origin = Origin(_remote_of(claim.flight, pinned), self._folder)
+        # A remote sends files as differences from ones that a partial clone may lack, and only commits are needed.
+        self._fetch_options = ("--filter=blob:none",) if Fetcher(working_copy.source).is_partial else ()
         self._tips: dict[str, str] = {}
         self._default: str | None = None
 
@@ -54,7 +57,7 @@ class Change:
         public = subject.run.commit if isinstance(subject, RunSubject) else self._parent
         if public != self._parent and not resolve_commit(self._folder, f"{self._parent}^"):
             # A remote takes no push whose history stops at a commit that is on none of its branches.
-            self.origin.fetch(self._parent, "--depth=2")
+            self.origin.fetch(self._parent, "--depth=2", *self._fetch_options)
         candidates = list(dict.fromkeys(filter(None, (self._pinned.branch, self._default))))
         if base := next((branch for branch in candidates if self._holds(branch, public)), None):
             return base
@@ -81,7 +84,7 @@ class Change:
             return tip == commit
         assert tip
         if not resolve_commit(self._folder, tip):
-            self.origin.fetch(HEADS + branch, f"--negotiation-tip={self._parent}")
+            self.origin.fetch(HEADS + branch, f"--negotiation-tip={self._parent}", *self._fetch_options)
         return run_git(self._folder, "merge-base", "--is-ancestor", commit, tip).status == 0
 
 
