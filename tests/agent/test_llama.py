@@ -10,8 +10,8 @@ from tests.support.llama import llama_server
 
 @pytest.mark.service
 def test_llama_cpp_with_an_undeclared_small_context_gives_a_checked_diagnosis(monkeypatch, tmp_path):
-    # Too wide to fit, and a cut prompt is quick to read.
-    log = [f"{text:<20}{'0123456789' * 2 if 'passed' in text else ''}" for text in LOG]
+    # Too wide to fit. The padding is words, since a digit costs a token and two quotes of digits would fill a reply.
+    log = [f"{text:<20}{' without any warning at all' if 'passed' in text else ''}" for text in LOG]
     with llama_server(1024, tmp_path / "llama.log") as url:
         monkeypatch.setenv("OPENAI_BASE_URL", url)
         assignment = assign("openai-chat:smollm", logs={None: log}, window=60, wall_clock=300)
