@@ -1,9 +1,12 @@
 """The one place that runs a repository's code. Only a flight whose envelope `may_run_code` is given it."""
 
+import os
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from tailplane.agent.running import Ran
 from tailplane.facts.claim import Claim
@@ -11,11 +14,18 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.testing import Running
 from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
+from tailplane.rules.secret_files import is_secret_file
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.settings import home
 from tailplane.working_copy import WorkingCopy
 
+if TYPE_CHECKING:
+    from tailplane.sandbox.process import Finished
+    from tailplane.sandbox.pythons import Python
+    from tailplane.sandbox.run import Extras
+
 _LONE_RETURNS = re.compile(rb"\r(?!\n)")
+_EXPERIMENT_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,69 @@ class WorkingCopyCommands:
             return self.working_copy.checkout().resolve()
         finally:
             self.working_copy.tree = current
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where experiments run, and what they must not see or show."""
+
+    checkout: Path
+    """The root of the checkout whose installed dependencies they run with. Its path holds no symbolic link."""
+    where: Literal["sandbox", "unsandboxed", "own"]
+    """`own` is the user's environment, with no sandbox. It is only for a command that the user typed."""
+    redactor: Redactor
+    is_hidden: Callable[[str], bool] = lambda _: False
+    is_secret: Callable[[str], bool] = is_secret_file
+    folder: str = ""
+    """Where commands start, from the checkout's root."""
+
+
+class ExperimentCommands:
+    """Runs a lab's commands. `folder` is the lab's own, and takes what is shared between runs."""
+
+    def __init__(self, site: Site, python: "Python | None", folder: Path) -> None:
+        from tailplane.sandbox.relocated import Relocated
+        from tailplane.sandbox.run import Project, Sandbox
+
+        project = Project(folder, site.checkout, (home().resolve(),), site.is_hidden, site.is_secret)
+        self._site, self.withholds = site, project.withholds
+        inherits = site.where == "own"
+        self._place = Sandbox(project) if site.where == "sandbox" else Relocated(project, python, folder, inherits)
+        # Go keys its cache by content, so runs can share it. The user's own environment has one already.
+        self._go_cache = None if inherits else folder / "go-build"
+        if self._go_cache:
+            self._go_cache.mkdir()
+
+    def run(
+        self,
+        tree: Path,
+        script: str,
+        variables: Mapping[str, str],
+        extras: "Extras",
+        seconds: float,
+        check: Callable[[], object],
+    ) -> "Finished":
+        """`variables` are the command's own. The output is raw."""
+        from tailplane.logs.outcomes import NAMING_VARIABLES
+        from tailplane.sandbox.limits import Limits
+        from tailplane.sandbox.run import shell
+
+        merged = dict(variables)
+        if self._site.where == "own":
+            options = (name for name in NAMING_VARIABLES if name in merged and os.environ.get(name))
+            merged |= {name: f"{os.environ[name]} {merged[name]}" for name in options}
+        if paths := [each["PYTHONPATH"] for each in (extras.variables, merged) if "PYTHONPATH" in each]:
+            extras = replace(extras, variables={**extras.variables, "PYTHONPATH": os.pathsep.join(paths)})
+        if self._go_cache:
+            merged["GOCACHE"] = str(self._go_cache)
+            extras = replace(extras, writable=(*extras.writable, self._go_cache))
+        if self._site.folder:
+            script = f"cd ./{shlex.quote(self._site.folder)} || exit\n{script}"
+        extras = replace(extras, variables=merged | dict(extras.variables))
+        return self._place.run(tree, shell(script), Limits(seconds, kept=_EXPERIMENT_BYTES), check, extras)
+
+    def cleaned(self, output: bytes) -> bytes:
+        return _cleaned(output, self._site.redactor)
 
 
 def with_sandbox_required(claim: Claim) -> Claim:

@@ -4,12 +4,21 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from tailplane.code.program import git_output
 
 # An editable install builds these beside the source.
 _BUILT = ("*.egg-info", "*.so", "_version.py")
 _UNTRACKED = ("ls-files", "-z", "--others", "--directory")
+
+
+class StandIn(NamedTuple):
+    """A copy of a folder of dependencies that a run sees in the original's place."""
+
+    original: Path | None
+    """None for a virtual environment that is laid over a Python which has none."""
+    copy: Path
 
 
 def installed_in(checkout: Path, is_hidden: Callable[[str], bool]) -> list[Path]:
@@ -20,6 +29,12 @@ def installed_in(checkout: Path, is_hidden: Callable[[str], bool]) -> list[Path]
     visible = (path for path in found if not (is_hidden(str(path)) or is_hidden(str(path / "_"))))
     outermost = (path for path in visible if found.isdisjoint(path.parents))
     return sorted(outermost, key=lambda path: (len(path.parts), path.name != ".venv", path))
+
+
+def ignored_in(checkout: Path) -> list[Path]:
+    """The files and whole folders that git ignores, relative to the checkout."""
+    ignored = set(_listed(checkout, "--ignored", "--exclude-standard"))
+    return sorted(path for path in ignored if ignored.isdisjoint(path.parents))
 
 
 def is_venv(folder: Path) -> bool:

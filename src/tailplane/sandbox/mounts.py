@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tailplane.sandbox.dependencies import StandIn
 from tailplane.sandbox.toolchains import Toolchains
 
 HOME = Path("/run/home")
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store", "sys/devices/system/cpu")
 _ETC = (
-    "alternatives", "fonts", "group", "java*", "ld.so.*", "localtime", "mime.types", "nsswitch.conf", "os-release",
-    "passwd", "php", "protocols", "services", "ssl/certs", "ssl/openssl.cnf", "timezone",
+    "alternatives", "fonts", "group", "java*", "ld.so.*", "localtime", "maven/logging", "maven/m2.conf", "mime.types",
+    "nsswitch.conf", "os-release", "passwd", "php", "protocols", "services", "ssl/certs", "ssl/openssl.cnf", "timezone",
 )  # fmt: skip
 _SYSTEM_SECRETS = ("/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src")
 _HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
@@ -38,8 +39,8 @@ _EXPORTED = re.compile(
 class Mounts:
     """Builds bubblewrap's mount arguments. Order matters: a later mount covers an earlier one."""
 
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
+    def __init__(self, scratch: Path, stand_ins: Sequence[StandIn]) -> None:
+        self._scratch, self._stand_ins = scratch, stand_ins
         self._shared: list[Path] = []
         (scratch / "hosts").write_text(_HOSTS)
         self.arguments = ["--ro-bind", str(scratch / "hosts"), "/etc/hosts"]
@@ -53,7 +54,7 @@ class Mounts:
     def share_machine(self, toolchains: Toolchains, checkout: Path) -> None:
         """Share the system and the toolchains read-only, except what is in the checkout: see `share_installed`."""
         system = [*(Path("/", name) for name in _SYSTEM), *(path for name in _ETC for path in Path("/etc").glob(name))]
-        for path in sorted({*system, *toolchains.shared, *toolchains.links}):
+        for path in sorted({*system, *toolchains.shared, *toolchains.unsearched, *toolchains.links}):
             if path.is_relative_to(checkout) or self._shows(path) or not os.access(path, os.F_OK):
                 continue
             if path in toolchains.links:
@@ -62,9 +63,10 @@ class Mounts:
                 self._share(path)
 
     def share_installed(self, folder: Path) -> None:
+        source = source_of(folder, self._stand_ins)
         # Vite, and so Vitest, cannot load its configuration without making a folder in node_modules.
-        needs_room = folder.name == "node_modules" and any((folder / name).exists() for name in ("vite", "vitest"))
-        if not needs_room or len(packages := sorted(folder.iterdir())) > _MOST_PACKAGES:
+        needs_room = folder.name == "node_modules" and any((source / name).exists() for name in ("vite", "vitest"))
+        if not needs_room or len(packages := sorted(source.iterdir())) > _MOST_PACKAGES:
             self._share(folder)
             return
         room = self._scratch / f"packages-{len(self._shared)}"
@@ -74,11 +76,11 @@ class Mounts:
             if package.is_symlink():
                 (room / package.name).symlink_to(package.readlink())
             elif not package.name.startswith((".vite", ".cache")):
-                self._share(package)
+                self._share(folder / package.name)
 
     def replace(self, contents: Mapping[Path, bytes]) -> None:
         """Mount this content over each of these files, wherever a shared folder would show it."""
-        real = [(Path(os.path.realpath(path)), path) for path in self._shared]
+        real = self._sources()
         for file, content in contents.items():
             for place in (place / file.relative_to(source) for source, place in real if file.is_relative_to(source)):
                 stand_in = self._scratch / f"stand-in-{len(self.arguments)}"
@@ -87,7 +89,7 @@ class Mounts:
 
     def withhold(self, private: Iterable[Path]) -> None:
         """Hide these paths and this machine's sockets, wherever a shared folder would show them."""
-        real = [(Path(os.path.realpath(path)), path) for path in self._shared]
+        real = self._sources()
         covered: list[Path] = []
         secrets = [*map(str, private), *_SYSTEM_SECRETS, *_sockets()]
         for secret in sorted({Path(os.path.realpath(path)) for path in secrets}):
@@ -101,33 +103,22 @@ class Mounts:
         self._shared = []
 
     def _share(self, path: Path) -> None:
-        self.arguments += ["--ro-bind", str(path), str(path)]
+        self.arguments += ["--ro-bind", str(source_of(path, self._stand_ins)), str(path)]
         self._shared.append(path)
+
+    def _sources(self) -> list[tuple[Path, Path]]:
+        return [(Path(os.path.realpath(source_of(path, self._stand_ins))), path) for path in self._shared]
 
     def _shows(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self._shared))
 
 
-def mounts_for(
-    tree: Path,
-    checkout: Path,
-    installed: Sequence[Path],
-    toolchains: Toolchains,
-    private: Sequence[Path],
-    scratch: Path,
-) -> list[str]:
-    """The mounts for a run. The tree is mounted at the checkout's path, where editable installs look for it."""
-    mounts = Mounts(scratch)
-    cleaned = _without_credentials([*toolchains.shared, *(checkout / path for path in installed)])
-    mounts.share_machine(toolchains, checkout)
-    mounts.replace(cleaned)
-    mounts.withhold([*private, *toolchains.withheld, Path.home()])
-    mounts.bind(tree, checkout)
-    for path in installed:
-        mounts.share_installed(checkout / path)
-    mounts.replace(cleaned)
-    mounts.withhold(private)
-    return mounts.arguments
+def source_of(path: Path, stand_ins: Sequence[StandIn]) -> Path:
+    """Where the content that a run sees at this path really is."""
+    for original, copy in stand_ins:
+        if original and path.is_relative_to(original):
+            return copy / path.relative_to(original)
+    return path
 
 
 def _sockets() -> Iterator[str]:
@@ -137,7 +128,7 @@ def _sockets() -> Iterator[str]:
             yield name
 
 
-def _without_credentials(folders: Iterable[Path]) -> dict[Path, bytes]:
+def without_credentials(folders: Iterable[Path]) -> dict[Path, bytes]:
     """Each file in these folders that may hold a credential, by its real path, and what to show in its place."""
     cleaned = {}
     for file in {file for folder in folders for file in _suspects(folder)}:

@@ -29,6 +29,10 @@ class Finished(NamedTuple):
     def passed(self) -> bool:
         return self.status == 0 and self.exceeded is None
 
+    @property
+    def timed_out(self) -> bool:
+        return self.exceeded is not None and self.exceeded.endswith(" s")
+
 
 class _Ends:
     """The start and the end of a stream. Only whole lines, since half of a secret would escape redaction."""

@@ -10,7 +10,7 @@ from tailplane.sandbox.dependencies import is_venv
 
 _PROGRAMS = (
     "python", "python3", "pytest", "uv", "poetry", "tox", "node", "npm", "npx", "pnpm", "yarn", "bun", "deno", "go",
-    "java", "ruby", "make", "just",
+    "java", "mvn", "gradle", "ruby", "make", "cmake", "ctest", "ninja", "just",
 )  # fmt: skip
 _UNIX = ("bin", "lib", "lib64", "libexec", "include")
 # The file that marks a folder as an installation, and the parts of it that run.
@@ -20,6 +20,8 @@ _INSTALLATIONS = {
     "include/node/node.h": _UNIX,
     "lib/ruby": _UNIX,
     "lib/jvm.cfg": (*_UNIX, "conf", "release"),
+    "bin/m2.conf": ("bin", "boot", "lib", "conf/logging"),
+    "lib/gradle-launcher-*.jar": ("bin", "lib"),
     "pkg/tool": ("bin", "pkg", "src", "lib", "go.env", "VERSION"),
 }
 _SHIMS = ("bin", "libexec", "plugins", "shims", "version", "versions")
@@ -41,6 +43,8 @@ class Toolchains:
     shared: set[Path] = field(default_factory=set)
     links: dict[Path, Path] = field(default_factory=dict)
     """Symbolic links on the way to a program, with their targets."""
+    unsearched: set[Path] = field(default_factory=set)
+    """Shared too, but not searched for credentials: they hold none, and may be huge."""
     withheld: set[Path] = field(default_factory=set)
     variables: dict[str, str] = field(default_factory=dict)
 

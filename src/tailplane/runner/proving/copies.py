@@ -1,0 +1,156 @@
+"""The folders that experiments run in. Each run starts with exactly its tree, and at most a compiler's output."""
+
+import os
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from tailplane.code.program import run_git
+from tailplane.proof.experiments import Setup
+from tailplane.runner.proving.builds import reusable
+from tailplane.runner.proving.trees import Trees
+from tailplane.sandbox import folders
+from tailplane.working_copy.private_git import Entry
+
+# With and without the cause, twice over, since two runs go on at once.
+_MOST_BUILDS = 4
+
+
+@dataclass(eq=False)
+class Copy:
+    folder: Path
+    tree: str = ""
+    entries: dict[str, Entry] = field(default_factory=dict)
+    stamps: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """Of its files, as they were written."""
+    is_suspect: bool = False
+    """Whether its last run was killed or had another clock, so that what it built may be wrong."""
+
+    def is_as_written(self, path: str, about: os.stat_result) -> bool:
+        return self.stamps.get(path) == folders.stamp(about)
+
+
+class Copies:
+    """Not for several threads at once."""
+
+    def __init__(
+        self, trees: Trees, checkout: Path, folder: Path, withholds: Callable[[str], bool], keeps_builds: bool
+    ) -> None:
+        self._trees, self._git, self._checkout, self._folder = trees, trees.git, checkout, folder
+        self._withholds, self._keeps_builds = cache(withholds), keeps_builds
+        self._free: list[Copy] = []
+        self._made = 0
+        self.objects = folder / "objects"
+        """The copies' repositories borrow these, which are only the files that runs may see."""
+        (self.objects / "pack").mkdir(parents=True)
+        self._packed: list[str] = []
+        self.visible = cache(self._visible)
+        self._commit, self._tag = cache(self._committed), cache(self._nearest_tag)
+
+    def take(self, setup: Setup, check: Callable[[], object]) -> Copy:
+        tree, entries = self.visible(setup)
+        copy = self._choose(tree, entries, check)
+        self._prune(copy, entries)
+        missing = [path for path in entries if path not in copy.stamps]
+        self._git.run("read-tree", "--reset", tree, folder=copy.folder)
+        feed = os.fsencode("".join(f"{path}\0" for path in missing))
+        self._git.run("checkout-index", "--force", "--index", "-z", "--stdin", feed=feed, folder=copy.folder)
+        if copy.stamps:
+            self._git.run("update-index", "-q", "--refresh", folder=copy.folder)
+        copy.stamps |= {path: folders.stamp((copy.folder / path).lstat()) for path in missing}
+        copy.tree, copy.entries, copy.is_suspect = tree, entries, False
+        self._add_repository(copy, self._tag(setup.commit))
+        return copy
+
+    def give_back(self, copy: Copy) -> None:
+        if copy.folder.is_dir():
+            self._free.append(copy)
+
+    def _visible(self, setup: Setup) -> tuple[str, dict[str, Entry]]:
+        """The setup's tree without the hidden files."""
+        self._git.fetch([setup.commit])
+        entries = self._git.entries(tree := self._trees.tree_of(setup))
+        if hidden := [entries.pop(path) for path in list(entries) if self._withholds(path)]:
+            self._git.run("read-tree", tree)
+            rows = "".join(f"0 {entry.blob}\t{entry.path}\0" for entry in hidden)
+            self._git.run("update-index", "-z", "--index-info", feed=os.fsencode(rows))
+            tree = self._git.word("write-tree", "--missing-ok")
+        return tree, entries
+
+    def _choose(self, tree: str, entries: dict[str, Entry], check: Callable[[], object]) -> Copy:
+        """The nearest free copy. While there is room, another tree gets a clone of it, so that both builds are kept."""
+        nearest = min(self._free, key=lambda copy: len(copy.entries.items() ^ entries.items()), default=None)
+        if nearest and (nearest.tree == tree or not self._keeps_builds):
+            self._free.remove(nearest)
+            return nearest
+        if nearest and self._made >= _MOST_BUILDS:
+            return self._free.pop(0)
+        self._made += 1
+        # Git's index is kept beside the folder.
+        new = Copy(self._folder / f"copy-{self._made}" / "tree")
+        if not nearest:
+            new.folder.mkdir(parents=True)
+            return new
+        self._prune(nearest, nearest.entries)
+        folders.copy(nearest.folder, new.folder, check)
+        new.entries = nearest.entries
+        new.stamps = {path: folders.stamp((new.folder / path).lstat()) for path in nearest.stamps}
+        return new
+
+    def _prune(self, copy: Copy, entries: dict[str, Entry]) -> None:
+        """Remove all but the files that are already as `entries` has them, and the build output that may stay."""
+        found = dict(folders.walk(copy.folder))
+        same = {
+            path
+            for path, about in found.items()
+            if copy.is_as_written(path, about) and copy.entries[path] == entries.get(path) and not _is_folder(about)
+        }
+        left = {path: about for path, about in found.items() if path not in copy.entries and path not in entries}
+        may_stay = reusable(left, entries.keys() - same, entries.keys() == copy.entries.keys(), copy.is_suspect)
+        kept = same | {path for path in left if self._keeps_builds and not path.startswith(".git/") and may_stay(path)}
+        copy.stamps = {path: copy.stamps[path] for path in same}
+        # Contents come before their folder.
+        for path, about in reversed(found.items()):
+            if path in kept:
+                kept.add(path.rpartition("/")[0])
+            else:
+                (copy.folder / path).rmdir() if _is_folder(about) else (copy.folder / path).unlink()
+
+    def _add_repository(self, copy: Copy, tag: str | None) -> None:
+        """One commit that equals the tree, for tools that need a repository. It has no history, remote or hook."""
+        commit = self._commit(copy.tree)
+        is_sha256 = len(commit) > 40
+        config = f"[core]\nrepositoryformatversion = {int(is_sha256)}\nautocrlf = false\nhooksPath = .git/hooks\n"
+        config += "[extensions]\nobjectformat = sha256\n" if is_sha256 else ""
+        files = {
+            "HEAD": b"ref: refs/heads/main\n",
+            "config": config.encode(),
+            "index": copy.folder.with_name("index").read_bytes(),
+            "info/attributes": b"* -text -filter -ident !eol !working-tree-encoding\n",
+            "objects/info/alternates": os.fsencode(self.objects) + b"\n",
+            **{f"refs/{ref}": f"{commit}\n".encode() for ref in ("heads/main", *([f"tags/{tag}"] if tag else []))},
+        }
+        for name, content in files.items():
+            (file := copy.folder / ".git" / name).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+
+    def _committed(self, tree: str) -> str:
+        commit = self._git.word("commit-tree", "-m", "Experiment", tree)
+        wanted = "".join([f"{commit}\n", *(f"^{other}\n" for other in self._packed[-1:])])
+        packing = ("pack-objects", "--quiet", "--revs", "--window=0", "--compression=0", "--no-sparse")
+        self._git.run(*packing, str(self.objects / "pack/pack"), feed=wanted.encode())
+        self._packed.append(tree)
+        return commit
+
+    def _nearest_tag(self, commit: str) -> str | None:
+        """Tools such as setuptools-scm take the version from it."""
+        for name in (commit, "HEAD"):
+            if not (found := run_git(self._checkout, "describe", "--tags", "--abbrev=0", name)).status:
+                return found.text.strip() if ".." not in found.text else None
+        return None
+
+
+def _is_folder(about: os.stat_result) -> bool:
+    return stat.S_ISDIR(about.st_mode)
