@@ -32,6 +32,7 @@ def arguments_of(data: Path) -> dict[str, list[Path]]:
         "server.streams": [],
         "server.viewer": [logs],
         "server.metrics": [],
+        "server.flights_json": [],
         "fleet": [],
     }
 
