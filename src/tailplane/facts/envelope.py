@@ -46,7 +46,7 @@ class Budget(Frozen):
     """For the whole flight, as is `cost`."""
     cost: float | None = None
     runs: int | None = None
-    """The most experiments that an attempt may be asked for. None is `DEFAULT_RUNS`."""
+    """The most experiments that the flight may be asked for. None is `DEFAULT_RUNS`."""
     proof_time: int | None = None
     """Seconds of the wall clock that experiments may use. None is `DEFAULT_PROOF_SECONDS`."""
 

@@ -2,7 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Literal
+
+from pydantic import Field
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.ci import CiRun, Merge
@@ -11,6 +14,8 @@ from tailplane.facts.ci import CiRun, Merge
 class StoredLog(Frozen):
     blob: str
     job: str | None = None
+    at: datetime | None = Field(default=None, exclude_if=lambda at: at is None)
+    """The first time that it states, if it does near its start. Cleaning removes the times."""
 
 
 class StoredReport(Frozen):

@@ -1,8 +1,7 @@
-"""The lifecycle of an attempt, for every executor: prepare, first pass, agent, tests, report."""
+"""The lifecycle of an attempt, for every executor: prepare, first pass, experiments, agent, tests, report."""
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.deadline import OutOfTime, out_of_time
@@ -20,17 +19,7 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, needing_room
 from tailplane.facts.ledger import LedgerOpened
 from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded
-from tailplane.facts.proof import ExperimentRan
-from tailplane.facts.record import (
-    Fact,
-    RunnerFact,
-    current_attempt,
-    current_patch,
-    every,
-    newest,
-    opening_of,
-    touched_paths,
-)
+from tailplane.facts.record import Fact, RunnerFact, current_attempt, current_patch, newest, opening_of, touched_paths
 from tailplane.facts.standing import is_to_be_preserved
 from tailplane.own_secrets import require_patterns
 from tailplane.reports.markdown import diagnosis_as_finding
@@ -63,7 +52,7 @@ def run_attempt(
         _require_able(claim, equipment, outside_agent)
         with prepared(claim, journal, equipment) as assignment:
             assignment = with_first_pass(assignment, journal)
-            assignment = replace(assignment, experiments=every(journal.facts, ExperimentRan))
+            assignment = _with_experiments(assignment, journal, equipment)
             ended = outside_agent(assignment) if outside_agent else _run_agent(assignment, journal)
             if ended is None:
                 return None
@@ -81,6 +70,14 @@ def _require_able(claim: Claim, equipment: Equipment, outside_agent: OutsideAgen
     if executor not in ("frontier", "none") and not outside_agent:
         raise BadInput(f"A runner cannot do the work of `executor: {executor}`: fly a kind with another executor.")
     require_patterns(opening_of(claim.earlier), equipment.redactor)
+
+
+def _with_experiments(assignment: Assignment, journal: Journal, equipment: Equipment) -> Assignment:
+    if not assignment.claim.envelope.runs_experiments:
+        return assignment
+    from tailplane.runner.proving.proving import with_experiments
+
+    return with_experiments(assignment, journal, equipment.checkouts)
 
 
 def _run_agent(assignment: Assignment, journal: Journal) -> LoopEnded:

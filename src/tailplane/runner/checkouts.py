@@ -34,10 +34,18 @@ class Checkouts:
         bases = [base] if (base := claim.intent.base) and _COMMIT.fullmatch(base) else []
         if offered and offered.resolve(commit) and (not remote or all(map(offered.resolve, bases))):
             return _from(claim, pinned, offered.root, remote)
-        if _forge_serves_the_source(claim):
-            return _from(claim, pinned, None, remote)
+        if not _forge_serves_the_source(claim):
+            return _from(claim, pinned, self._mirrored(pinned, commit, bases, remote), remote)
+        # Experiments need the code here, and the diagnosis does not.
+        if claim.envelope.runs_experiments:
+            with suppress(BadInput):
+                return _from(claim, pinned, self._mirrored(pinned, commit, bases, remote), remote)
+        return _from(claim, pinned, None, remote)
+
+    def _mirrored(self, pinned: PinnedRepository, commit: str, bases: Sequence[str], remote: str | None) -> Path:
         if not remote:
-            raise BadInput(f"This runner cannot get {pinned.name} at {commit[:12]}: {_advice(pinned, offered)}.")
+            advice = _advice(pinned, self.offered_for(pinned))
+            raise BadInput(f"This runner cannot get {pinned.name} at {commit[:12]}: {advice}.")
         from tailplane.forges.git.mirrors import Mirror
 
         try:
@@ -48,7 +56,7 @@ class Checkouts:
             # Whatever needs the base says that it is missing, and a diagnosis can do without it.
             with suppress(BadInput):
                 mirror.obtain(base)
-        return _from(claim, pinned, mirror.root, remote)
+        return mirror.root
 
     def offered_for(self, pinned: PinnedRepository) -> Checkout | None:
         wanted = parse_remote(pinned.origin or "")

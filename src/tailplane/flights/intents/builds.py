@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain, islice
 from pathlib import Path
 
 from tailplane.code.checkout import Checkout, find_checkout, followed_branch, origin_url
@@ -102,9 +104,22 @@ def _store(source: str, blobs: Blobs, redactor: Redactor) -> tuple[StoredLog, ..
 
 
 def store_logs(logs: list[RawLog], blobs: Blobs, redactor: Redactor) -> tuple[StoredLog, ...]:
-    return tuple(
-        StoredLog(blob=blobs.put(clean(log.chunks, redactor)), job=log.job and redactor.redact(log.job)) for log in logs
-    )
+    return tuple(_store_log(log, blobs, redactor) for log in logs)
+
+
+def _store_log(log: RawLog, blobs: Blobs, redactor: Redactor) -> StoredLog:
+    chunks = iter(log.chunks)
+    start = list(islice(chunks, 1))
+    blob = blobs.put(clean(chain(start, chunks), redactor))
+    return StoredLog(blob=blob, job=log.job and redactor.redact(log.job), at=_first_time(b"".join(start)))
+
+
+def _first_time(start: bytes) -> datetime | None:
+    stamp = re.search(rb"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d", start[:4096])
+    try:
+        return datetime.fromisoformat(stamp[0].decode()).replace(tzinfo=UTC) if stamp else None
+    except ValueError:
+        return None
 
 
 def _log_intent(sources: tuple[str, ...], blobs: Blobs, redactor: Redactor) -> Intent:

@@ -1,0 +1,61 @@
+"""One sentence on what stopped a proof, and what would help."""
+
+import re
+from collections.abc import Sequence
+
+from tailplane.facts.claim import Claim
+from tailplane.facts.envelope import DEFAULT_RUNS
+from tailplane.facts.proof import Proof
+from tailplane.reports.wording import counted
+from tailplane.rules.values import written_duration
+from tailplane.sandbox.bubblewrap import NoSandbox
+
+_IN_THE_JOB = "run `tailplane run --prove -- COMMAND` in the failing job"
+_NO_NETWORK = re.compile(
+    r"(?i)network is unreachable|name resolution|name or service not known|could not resolve host|EAI_AGAIN"
+    r"|ENETUNREACH|ENOTFOUND|UnknownHostException|no such host|failed to lookup address"
+)
+_NOT_INSTALLED = re.compile(
+    r"(?:No module named|Cannot find (?:module|package)|no matching package named) ['`]?(@?\w[\w./-]{0,80})"
+    r"|(?<![\w.-])([\w.-]{1,80}): (?:command )?not found"
+)
+
+
+def out_of_runs(claim: Claim) -> str:
+    allowed, most = claim.running.runs or DEFAULT_RUNS, claim.envelope.loop.budget.runs or DEFAULT_RUNS
+    more = f"allow more with --runs {min(2 * allowed, most)}" if allowed < most else "raise `budget.runs` in the rules"
+    return f"The budget of {counted(allowed, 'run')} ended before the proof did: {more}."
+
+
+def out_of_time(seconds: int) -> str:
+    return (
+        f"The {written_duration(seconds)} for experiments ended before the proof did: give a quicker command with "
+        "--tests, or raise `budget.proof-time` in the rules."
+    )
+
+
+def no_sandbox(lack: NoSandbox) -> str:
+    return f"There is no sandbox, because {lack.why}: {lack.remedy}, or use `tailplane run --prove -- COMMAND`."
+
+
+def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str | None) -> str | None:
+    """For a proof that the planner ended. `at_the_head` is why, and what, the runs of the failing commit printed."""
+    if proof.confirmed:
+        return proof.obstacle or (lack if proof.attribution == "unknown" else None)
+    is_own, printed = claim.running.own_job is not None, "\n".join(at_the_head)
+    if proof.verdict == "not-reproduced":
+        if is_own:
+            return "The runs are on clean copies, so look at ignored files, caches and whatever ran before."
+        return f"Something differs where it failed, or the work is uncommitted: {_IN_THE_JOB} or checkout."
+    reproduced = proof.with_cause.failed > 0
+    has_no_network = not (is_own or claim.running.unsandboxed)
+    if has_no_network and proof.verdict == "undecided" and _NO_NETWORK.search(printed):
+        return f"The command needs a network, and the sandbox has none: {_IN_THE_JOB}."
+    if reproduced:
+        return (lack if proof.verdict == "undecided" else None) or proof.obstacle
+    if missing := _NOT_INSTALLED.search(printed):
+        where = "ignored files are not copied" if is_own else "install the dependencies in the checkout"
+        return f"The command cannot find `{missing[1] or missing[2]}` here: {where}."
+    why = f" ({at_the_head[0].rstrip('.')})" if at_the_head and at_the_head[0] else ""
+    advice = "see the runs' output" if is_own else f"check the installed dependencies, or {_IN_THE_JOB}"
+    return f"Here the step neither passes nor fails as it did in the log{why}: {advice}."

@@ -1,0 +1,285 @@
+"""The experiments of an attempt: for each cause in turn, plan, run and record, under one budget."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
+
+from tailplane.agent.assignment import Assignment
+from tailplane.attribution.proved import with_proofs
+from tailplane.facts.context import FirstPass
+from tailplane.facts.diagnosis import Failure
+from tailplane.facts.envelope import DEFAULT_PROOF_SECONDS, DEFAULT_RUNS
+from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.facts.proof import Established, ExperimentRan, Proof, ProofEnded
+from tailplane.facts.reading import proofs_of
+from tailplane.facts.record import every, newest
+from tailplane.facts.testing import Running
+from tailplane.logs.commands.targets import Target, target_for
+from tailplane.proof.experiments import Case, Experiment, Outcome, Setup
+from tailplane.proof.ladder import Plan, plan
+from tailplane.proof.sharing import Cure, plan_shared
+from tailplane.reports.wording import counted
+from tailplane.runner.checkouts import Checkouts
+from tailplane.runner.journal import Journal
+from tailplane.runner.proving import obstacles
+from tailplane.runner.proving.history import GitHistory
+from tailplane.runner.proving.lab import Lab, Site
+from tailplane.runner.proving.logged import Logged, logged_with
+from tailplane.runner.proving.packages import Environments
+from tailplane.runner.proving.recording import Recordable
+from tailplane.runner.proving.searched import Searched, searched
+from tailplane.sandbox.bubblewrap import NoSandbox
+
+
+class BudgetEnded(BadInput):
+    """Its message is the obstacle."""
+
+
+def with_experiments(assignment: Assignment, journal: Journal, checkouts: Checkouts | None) -> Assignment:
+    """Replace the first pass's guesses with proofs. Whatever stops a proof is its `obstacle`, and fails no flight."""
+    as_logged, earlier = every(journal.facts, FirstPass), assignment.claim.earlier
+    if as_logged and journal.state_of("prove") not in ("done", "skipped"):
+        _prove(as_logged[0], assignment, journal, checkouts)
+    before_the_attempt = earlier[: len(earlier) - len(assignment.attempt)]
+    return replace(
+        assignment,
+        context=assignment.context.model_copy(update={"first_pass": newest(journal.facts, FirstPass)}),
+        experiments=every([*before_the_attempt, *journal.facts], ExperimentRan),
+    )
+
+
+def _prove(as_logged: FirstPass, assignment: Assignment, journal: Journal, checkouts: Checkouts | None) -> None:
+    if not as_logged.failures:
+        journal.skip("prove", "no failure to prove")
+        return
+    journal.start("prove")
+    results = _Results(as_logged, journal)
+    with ExitStack() as stack:
+        try:
+            source = stack.enter_context(searched(assignment.claim, assignment.context.diff, checkouts))
+        except (BadInput, ServiceError) as error:
+            proof = Proof(obstacle=assignment.redactor.redact(str(error)))
+            results.add(ProofEnded(fingerprint=as_logged.failures[0].fingerprint, proof=proof))
+        else:
+            results.base = source.base
+            _Prover(assignment, journal, source).prove_all(as_logged.failures, results)
+    results.record()
+    proved = sum(each.proof.confirmed for each in results.ended)
+    runs = sum(len(each.proof.runs) for each in results.ended)
+    journal.finish("prove", f"{counted(proved, 'cause')} proved, in {counted(runs, 'run')}")
+
+
+@dataclass
+class _Results:
+    """The proofs that have ended. The first pass is recorded again with them, so whatever reads it has them."""
+
+    as_logged: FirstPass
+    journal: Journal
+    base: str | None = None
+    ended: list[ProofEnded] = field(default_factory=list)
+
+    @property
+    def first_pass(self) -> FirstPass:
+        return with_proofs(self.as_logged, {each.fingerprint: each.proof for each in self.ended}, self.base)
+
+    def add(self, ended: ProofEnded) -> None:
+        # An obstacle that every cause meets is said once.
+        if ended.proof.runs or all(ended.proof != each.proof for each in self.ended):
+            self.ended.append(ended)
+        if ended.proof.runs:
+            self.record()
+
+    def record(self) -> None:
+        if new := [each for each in self.ended if each not in every(self.journal.facts, ProofEnded)]:
+            self.journal.report(*new, self.first_pass)
+
+
+@dataclass
+class _Trial:
+    """One failure's runs, in the order in which the planner asked for them."""
+
+    failure: Failure
+    recorded: list[ExperimentRan]
+    """By earlier leases, and not yet asked for again."""
+    runs: list[ExperimentRan] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    setups: dict[str, Setup] = field(default_factory=dict)
+    proof: Proof = field(default_factory=Proof)
+
+
+class _Prover:
+    """A later lease plans from the start again, and is answered from the record for as far as that goes."""
+
+    def __init__(self, assignment: Assignment, journal: Journal, source: Searched) -> None:
+        self._assignment, self._claim, self._journal, self._source = assignment, assignment.claim, journal, source
+        self._recordable = Recordable(assignment.redactor, source.files)
+        budget = self._claim.envelope.loop.budget
+        self._seconds = min(budget.proof_time or DEFAULT_PROOF_SECONDS, budget.wall_clock)
+        self._runs_left = self._claim.running.runs or DEFAULT_RUNS
+        self._cures: dict[object, Cure] = {}
+        """By the step that each made pass."""
+        self._spent: str | None = None
+        """Why no more can be run."""
+
+    def prove_all(self, failures: Sequence[Failure], results: _Results) -> None:
+        untried = 0
+        for failure in failures:
+            if ended := self._prove(failure):
+                results.add(ended)
+            else:
+                untried += 1
+        if untried:
+            self._journal.notice(f"The budget ended with {counted(untried, 'more cause')} not tried by experiment.")
+
+    def _prove(self, failure: Failure) -> ProofEnded | None:
+        """None if the budget ended before its turn."""
+        trees, was_spent = self._source.trees, self._spent
+        earlier = [
+            each for each in every(self._claim.earlier, ExperimentRan) if each.fingerprint == failure.fingerprint
+        ]
+        trial = _Trial(failure, earlier)
+        try:
+            logged = logged_with(failure, self._assignment)
+            target = target_for(failure, self._claim.running.tests, partial(trees.read, trees.head), logged.variables)
+            step = (target.script(whole=True), tuple(sorted(target.variables.items())))
+            if was_spent and step not in self._cures:
+                return None
+            with self._laboratory(target, logged) as (lab, case):
+                self._search(trial, lab, case, self._cures.get(step))
+            doubt = None if trial.proof.confirmed else next(iter(lab.doubts), None)
+            obstacle = doubt or obstacles.dead_end(
+                trial.proof, self._claim, self._at_the_head(trial), self._source.lack
+            )
+            if cure := _cure_in(trial):
+                self._cures.setdefault(step, cure)
+        except BudgetEnded as ending:
+            self._spent = str(ending)
+            obstacle = trial.proof.obstacle or self._spent
+        except NoSandbox as lack:
+            obstacle = obstacles.no_sandbox(lack)
+        except (BadInput, ServiceError) as error:
+            obstacle = self._source.explaining(error)
+        runs = tuple(each.run for each in trial.runs)
+        proof = self._recordable.proof(trial.proof.model_copy(update={"obstacle": obstacle, "runs": runs}))
+        self._announce(trial)
+        undo = self._recordable.undo(trees, trial.proof.hunks) if proof.confirmed else None
+        patch = self._journal.put_blob([undo]) if undo else None
+        return ProofEnded(fingerprint=failure.fingerprint, proof=proof, patch=patch)
+
+    def _search(self, trial: _Trial, lab: Lab, case: Case, cure: Cure | None) -> None:
+        source = self._source
+        history = GitHistory(source.trees, source.base, trial.failure, source.uncommitted)
+        while True:
+            shared: Plan | None = plan_shared(case, cure, trial.outcomes) if cure else None
+            experiments, trial.proof = shared or plan(case, history, trial.outcomes)
+            if not experiments:
+                return
+            if len(experiments) > self._runs_left:
+                raise BudgetEnded(obstacles.out_of_runs(self._claim))
+            trial.setups |= {each.setup.key: each.setup for each in experiments}
+            if due := [each for each in experiments if not self._replay(trial, each)]:
+                self._announce(trial)
+                self._run(trial, lab, due)
+
+    def _replay(self, trial: _Trial, experiment: Experiment) -> bool:
+        if not (ran := next((each for each in trial.recorded if each.key == experiment.setup.key), None)):
+            return False
+        trial.recorded.remove(ran)
+        before = tuple(json.loads(b"".join(self._journal.read_blob(ran.body)))) if ran.body else ()
+        self._note(trial, ran, Outcome(ran.key, ran.run.result, ran.missing, ran.others_failed, before))
+        return True
+
+    def _run(self, trial: _Trial, lab: Lab, experiments: Sequence[Experiment]) -> None:
+        journal, wanted = self._journal, len(trial.runs) + len(experiments)
+        if (seconds := self._assignment.clock_started + self._seconds - time.monotonic()) > 0:
+            self._source.trees.git.fetch([each.setup.commit for each in experiments])
+            for ran in lab.run(experiments, seconds=seconds, check=journal.check_lease):
+                outcome = ran.outcome
+                fact = ExperimentRan(
+                    fingerprint=trial.failure.fingerprint,
+                    run=self._recordable.run(ran.run),
+                    blob=journal.put_blob([ran.output]),
+                    why=self._recordable.text(ran.why),
+                    key=outcome.key,
+                    missing=outcome.missing,
+                    others_failed=outcome.others_failed,
+                    body=journal.put_blob([json.dumps(outcome.ran_before).encode()]) if outcome.ran_before else None,
+                )
+                journal.report(fact)
+                self._note(trial, fact, outcome)
+        if len(trial.runs) < wanted:
+            raise BudgetEnded(obstacles.out_of_time(self._seconds))
+
+    def _note(self, trial: _Trial, ran: ExperimentRan, outcome: Outcome) -> None:
+        trial.runs.append(ran)
+        trial.outcomes.append(outcome)
+        self._runs_left -= 1
+
+    def _announce(self, trial: _Trial) -> None:
+        """Record the findings that the record lacks. One that the planner has taken back starts the list afresh."""
+        fingerprint = trial.failure.fingerprint
+        said = proofs_of(self._journal.facts).get(fingerprint, Proof()).established
+        known = tuple(map(self._recordable.text, trial.proof.established))
+        afresh = known[: len(said)] != said
+        if new := known if afresh else known[len(said) :]:
+            facts = (Established(fingerprint=fingerprint, text=text, afresh=afresh and text == new[0]) for text in new)
+            self._journal.report(*facts)
+
+    def _at_the_head(self, trial: _Trial) -> list[str]:
+        firsts = [each for each in trial.runs if each.run.step == "reproduce" and each.run.result != "passed"]
+        if trial.proof.confirmed:
+            return []
+        outputs = (b"".join(self._journal.read_blob(each.blob)).decode(errors="replace") for each in firsts)
+        return [*(each.why for each in firsts), *outputs]
+
+    @contextmanager
+    def _laboratory(self, target: Target, logged: Logged) -> Iterator[tuple[Lab, Case]]:
+        source, running = self._source, self._claim.running
+        trees, files, job = source.trees, source.files, running.own_job
+        where = _where(running)
+        site = Site(source.installed, where, self._assignment.redactor, files.is_ruled_out, files.is_secret)
+        site = replace(site, folder=job.folder) if job else site
+        with (
+            Environments(source.installed, active=where == "own", is_hidden=files.is_ruled_out) as environments,
+            Lab(trees, target, site, environments, logged.passed_at or source.base_date) as lab,
+        ):
+            versions = environments.differences(target.failure, logged.failing, logged.passing, trees, source.base)
+            case = Case(
+                head=trees.head,
+                base=source.base,
+                is_test=target.is_test,
+                can_select=target.can_select,
+                uncommitted=source.uncommitted,
+                packages=versions.packages,
+                unlike_the_log=versions.unlike_the_log,
+                can_set_clock=lab.can_set_clock,
+                edits_ci=source.edits_ci,
+                most_runs=self._runs_left,
+            )
+            yield lab, case
+
+
+def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
+    """A log is untrusted, so a command that is built from one never leaves the sandbox."""
+    if not running.tests:
+        return "sandbox"
+    return "own" if running.own_job else "unsandboxed" if running.unsandboxed else "sandbox"
+
+
+def _cure_in(trial: _Trial) -> Cure | None:
+    """What made the whole step pass. A new test's undo only takes the test away."""
+    proof = trial.proof
+    if not (proof.confirmed and proof.whole_step_passed) or proof.new_test:
+        return None
+    passed = (trial.setups[each.key] for each in reversed(trial.outcomes) if each.result == "passed")
+    cures = (
+        setup
+        for setup in passed
+        if setup.whole
+        and (setup.undone == proof.hunks if proof.verdict == "commit" else setup.pins or setup.earlier_clock)
+    )
+    return next((Cure(trial.failure.fingerprint, proof, setup) for setup in cures), None)
