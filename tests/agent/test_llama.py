@@ -5,7 +5,7 @@ import pytest
 from tailplane.agent.loop import run_loop
 from tailplane.facts.loop import ModelCalled, Notice
 from tests.agent.support import DIFF, LOG, assign
-from tests.support.llama import llama_server
+from tests.support.models.llama import llama_server
 
 
 @pytest.mark.service

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-CACHE = Path(__file__).parents[2] / ".cache" / "llama"
+CACHE = Path(__file__).parents[3] / ".cache" / "llama"
 SERVER = CACHE / "server" / "bin" / "llama-server"
 WEIGHTS = CACHE / "model.gguf"
 

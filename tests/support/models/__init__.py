@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
-from tests.support.models_responses import Responses
-from tests.support.models_wire import Anthropic, Ollama, OpenAI
+from tests.support.models.responses import Responses
+from tests.support.models.wire import Anthropic, Ollama, OpenAI
 
 _WIRES = {"openai": OpenAI, "anthropic": Anthropic, "responses": Responses, "ollama": Ollama}
 PROTOCOLS = ("openai", "anthropic")

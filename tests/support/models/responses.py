@@ -3,7 +3,7 @@
 import json
 from itertools import count
 
-from tests.support.models_wire import OpenAI, pieces
+from tests.support.models.wire import OpenAI, pieces
 
 
 class Responses(OpenAI):
