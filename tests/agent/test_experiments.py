@@ -108,10 +108,10 @@ def test_an_agent_can_neither_claim_a_proof_nor_undo_one():
         ledger.add_proved(toolbox.progress.ledger, "The rates are stale.", ["E18"])
 
 
-@pytest.mark.parametrize(("since", "entries"), [((), 17), ((Rerun(cause="resumed", by="someone", reason=""),), 34)])
-def test_a_later_lease_adds_no_run_twice_and_a_later_attempt_counts_on(since, entries):
+@pytest.mark.parametrize("since", [(), (Rerun(cause="resumed", by="someone", reason=""),)])
+def test_a_later_lease_or_attempt_adds_nothing_twice(since):
     opened(assignment := after_experiments(proofs.commit()))
     claim = assignment.claim.model_copy(update={"earlier": (*assignment.port.facts, *since)})
     toolbox = opened(replace(assignment, claim=claim))
-    assert toolbox.call("read_log", {"first": 1, "last": 3}).text().startswith(f"E{entries + 1} read_log")
-    assert len(toolbox.progress.ledger.evidence) == entries + 1
+    assert toolbox.call("read_log", {"first": 1, "last": 3}).text().startswith("E18 read_log")
+    assert (len(toolbox.progress.ledger.evidence), len(toolbox.progress.ledger.hypotheses)) == (18, 1)

@@ -27,7 +27,8 @@ def proved(world, judge=fails_with_the_bug, **case):
             command="pytest" if setup.whole else "pytest tests/test_a.py::test_a",
             result=outcome.result,
             seconds=0.5,
-            varied=", ".join(["1 hunk undone"] * bool(setup.undone) + ["the whole step"] * setup.whole),
+            varied="with 1 hunk undone" if setup.undone else "",
+            whole=setup.whole,
         )
         for (step, setup), outcome in zip(world.made, world.outcomes, strict=True)
     ]

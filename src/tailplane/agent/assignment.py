@@ -42,7 +42,7 @@ class Assignment:
     commands: Commands | None = None
     """None unless the flight may run code and has a working copy to run it in."""
     experiments: Sequence[ExperimentRan] = ()
-    """This attempt's runs. Their proofs are in the first pass."""
+    """The flight's runs, in every attempt so far. Their proofs are in the first pass."""
 
     def require_commands(self) -> Commands:
         if self.commands is None:

@@ -25,7 +25,7 @@ from tailplane.facts.ledger import (
 from tailplane.facts.loop import LoopEnded, ToolCalled
 from tailplane.facts.proof import EXPERIMENT, ExperimentRan
 from tailplane.facts.reading import ledger_of
-from tailplane.facts.record import Fact, current_attempt, every, newest
+from tailplane.facts.record import Fact, current_attempt, newest
 from tailplane.ledger import Investigation, add_evidence, add_proved, confrontation, create_investigation, record_round
 from tailplane.ledger.checks import STATEMENT_CHARS
 from tailplane.ledger.operations import GOAL_CHARS
@@ -45,9 +45,7 @@ def opening(assignment: Assignment) -> LedgerOpened:
     if isinstance(item := claim.intent.subject, ItemSubject):
         goal = f"Where does the change for this ticket go, how is it made, and what could go wrong? {item.title}"
     # Runs have a budget of their own, and take none of the agent's room.
-    earlier = (entry for change in every(claim.earlier, LedgerChanged) for entry in change.evidence)
-    runs = len(assignment.experiments) + sum(entry.is_a_run for entry in earlier)
-    evidence = min((budget.evidence or MOST_EVIDENCE) + runs, MOST_EVIDENCE)
+    evidence = min((budget.evidence or MOST_EVIDENCE) + len(assignment.experiments), MOST_EVIDENCE)
     depth = DepthBudget(rounds=budget.rounds, hypotheses=budget.hypotheses or MOST_HYPOTHESES, evidence=evidence)
     return LedgerOpened(goal=create_investigation(clip(goal, GOAL_CHARS), depth).goal, budget=depth)
 
@@ -86,16 +84,18 @@ def observed(state: Investigation, call: ToolCalled) -> LedgerChanged:
 def experimented(state: Investigation, assignment: Assignment) -> LedgerChanged:
     """Each run as an observation, with its output behind the id, and each confirmed proof as a proved hypothesis."""
     after, first_pass = state, assignment.context.first_pass
-    runs: dict[str, ExperimentRan] = {}
-    for ran in assignment.experiments[: state.budget.evidence - len(state.evidence)]:
+    # A ledger that an earlier attempt kept holds the first of them already.
+    runs = dict(zip((entry.id for entry in state.evidence if entry.is_a_run), assignment.experiments, strict=False))
+    for ran in assignment.experiments[len(runs) :][: state.budget.evidence - len(state.evidence)]:
         summary = clip(f"{EXPERIMENT}: {experiment_text(ran)} · {one_line(ran.run.command)}", STATEMENT_CHARS)
         after = add_evidence(after, summary, "observation", source=EXPERIMENT, body=ran.blob)
         runs[after.evidence[-1].id] = ran
     for failure in first_pass.failures if first_pass else ():
         cites = _decisive({name: ran for name, ran in runs.items() if ran.fingerprint == failure.fingerprint})
         if failure.proof and failure.proof.confirmed and cites and len(after.hypotheses) < state.budget.hypotheses:
-            claim = f"{proved_claim(failure.proof)} The failure: {failure.summary}"
-            after = add_proved(after, clip(one_line(claim), STATEMENT_CHARS), cites)
+            claim = clip(one_line(f"{proved_claim(failure.proof)} The failure: {failure.summary}"), STATEMENT_CHARS)
+            if not any(one.status == "proved" and one.statement == claim for one in after.hypotheses):
+                after = add_proved(after, claim, cites)
     return changes(state, after)
 
 

@@ -54,6 +54,8 @@ class Run(Frozen):
     seconds: float
     varied: str = ""
     """What differed from that commit as it stands, in words."""
+    whole: bool = False
+    """Whether it ran the whole step, and not the failing test alone."""
 
 
 class Proof(Frozen):

@@ -238,18 +238,25 @@ def _at_bad(package: Package) -> str:
 
 def runs_in_all(runs: Sequence[Run]) -> str:
     """The time is their sum, since two may run at once."""
-    return f"{counted(len(runs), 'run')}, {duration(sum(run.seconds for run in runs))} in all"
+    made = sum(bool(run.command) for run in runs)
+    unmade = f" · {len(runs) - made} more could not be started" if made < len(runs) else ""
+    return f"{counted(made, 'run')}, {duration(sum(run.seconds for run in runs))} in all{unmade}"
 
 
 def run_text(run: Run) -> str:
     """What was run, without its result."""
-    return one_line(" · ".join(filter(None, [STEPS[run.step], run.commit[:7], run.varied, duration(run.seconds)])))
+    varied = run.varied if run.step == "whole-step" else _varied(run)
+    return one_line(" · ".join(filter(None, [STEPS[run.step], run.commit[:7], varied, duration(run.seconds)])))
+
+
+def _varied(run: Run) -> str:
+    return f"the whole step {run.varied}".strip() if run.whole else run.varied
 
 
 def run_lines(runs: Sequence[Run]) -> Iterator[tuple[str, Tone]]:
     """A line for each run, under its command where that is not the one before's."""
     for number, run in enumerate(runs, 1):
-        if number == 1 or run.command != runs[number - 2].command:
+        if run.command and (number == 1 or run.command != runs[number - 2].command):
             yield f"$ {one_line(run.command)}", "muted"
         mark, words, tone = RESULTS[run.result]
         yield f"{number:>4} {mark} {words:<7} {run_text(run)}", tone
@@ -276,7 +283,7 @@ def strip_of(proof: Proof) -> list[Column]:
     """
     groups: dict[tuple[str, str], list[RunResult]] = {}
     for run in proof.runs:
-        groups.setdefault((run.commit, run.varied), []).append(run.result)
+        groups.setdefault((run.commit, _varied(run)), []).append(run.result)
     head = proof.runs[0].commit if proof.runs else None
     base = next((run.commit for run in proof.runs if run.step == "control"), None)
     guilty = (head if proof.uncommitted else proof.commit) if proof.confirmed and proof.verdict == "commit" else None

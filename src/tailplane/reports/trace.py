@@ -46,7 +46,8 @@ def request_text(call: ModelCalled) -> str:
 
 
 def experiment_text(ran: ExperimentRan) -> str:
-    return f"{RESULTS[ran.run.result].words} · {run_text(ran.run)}" + (f" · {one_line(ran.why)}" if ran.why else "")
+    why = f" · {one_line(ran.why)}" if ran.why and ran.run.result == "other" else ""
+    return f"{RESULTS[ran.run.result].words} · {run_text(ran.run)}{why}"
 
 
 def finding_text(found: Established) -> str:

@@ -99,7 +99,7 @@ class Lab:
         deadline, waiting, stop = time.monotonic() + seconds, deque(experiments), threading.Event()
         # Outside the sandbox, runs could share a port or a database.
         at_once = _AT_ONCE if self._site.where == "sandbox" else 1
-        running: dict[Future[tuple[Finished, float]], _Job] = {}
+        running: dict[Future[tuple[Finished, float] | None], _Job] = {}
         with ThreadPoolExecutor(at_once) as pool:
             try:
                 while running or (waiting and time.monotonic() < deadline):
@@ -111,10 +111,9 @@ class Lab:
                             running[pool.submit(self._perform, job, deadline, stop)] = job
                         continue
                     for future in wait(running, _TICK, FIRST_COMPLETED).done:
-                        finished, took = future.result()
-                        job = running.pop(future)
-                        ran = None if finished.timed_out and took < job.patience else self._read(job, finished, took)
-                        job.copy.is_suspect = bool(finished.exceeded or job.experiment.setup.earlier_clock)
+                        job, done = running.pop(future), future.result()
+                        ran = done and self._read(job, *done)
+                        job.copy.is_suspect = bool(not done or done[0].exceeded or job.experiment.setup.earlier_clock)
                         self._copies.give_back(job.copy)
                         yield from filter(None, [ran])
             finally:
@@ -144,6 +143,8 @@ class Lab:
             extras = replace(extras, variables={**extras.variables, **clock})
             extras = replace(extras, readable=(*extras.readable, self._libfaketime))
         copy = self._copies.take(setup, check)
+        files = (path for path, entry in copy.entries.items() if entry.mode.startswith("100"))
+        self._commands.warm_up(copy.folder, files, script, deadline - time.monotonic(), check)
         secrets = (
             values_in(copy.folder, self._site.is_secret) if any(map(self._site.is_secret, copy.entries)) else set()
         )
@@ -154,12 +155,14 @@ class Lab:
         slowest = self._slowest.get((setup.whole, bool(setup.after))) or self._slowest.get((True, False))
         if not self._target.is_hang:
             return max(60.0, 10 * slowest) if slowest else float("inf")
-        first = self._budget / _HANGS_IN_A_BUDGET
+        first = max(self._budget / _HANGS_IN_A_BUDGET, 3.0)
         if slowest:
             return max(3 * slowest + 2, first / 3 if self._target.is_incremental else 0)
         return 3 * first if setup.whole or self._target.is_incremental else min(first, _FIRST_WAIT_FOR_A_HANG)
 
-    def _perform(self, job: _Job, deadline: float, stop: threading.Event) -> tuple[Finished, float]:
+    def _perform(self, job: _Job, deadline: float, stop: threading.Event) -> tuple[Finished, float] | None:
+        """Also gives the seconds that it took. None if the deadline cut it short, which must not pass for a hang."""
+
         def check() -> None:
             if stop.is_set():
                 raise _Stopped
@@ -167,7 +170,7 @@ class Lab:
         started = time.monotonic()
         seconds = min(job.patience, deadline - started)
         finished = self._commands.run(job.copy.folder, job.script, self._target.variables, job.extras, seconds, check)
-        return finished, time.monotonic() - started
+        return None if finished.timed_out and seconds < job.patience else (finished, time.monotonic() - started)
 
     def _read(self, job: _Job, finished: Finished, took: float) -> Ran:
         step, setup = job.experiment
@@ -191,6 +194,7 @@ class Lab:
             result=judged.result,
             seconds=round(took, 2),
             varied=redact(job.varied),
+            whole=setup.whole,
         )
         outcome = Outcome(setup.key, judged.result, judged.missing, judged.others_failed, judged.ran_before)
         return Ran(outcome, run, output, redact(judged.why))
