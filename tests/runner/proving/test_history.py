@@ -65,6 +65,7 @@ def test_a_commit_is_undone_at_the_head_under_later_edits(project):
     assert project.undone(hunks, "a.py").decode() == edited(n1="x = 1\ny = 2\nz = 3\n")
     assert project.undone(hunks[1:], "a.py").decode() == edited(n1="x = 1\ny = 2\nz = 3\n", n10="bug = 1\n")
     assert [history.editors([hunk], base) for hunk in hunks] == [[guilty], [guilty]]
+    assert history.editors(hunks, guilty) == []
 
 
 @pytest.mark.parametrize(

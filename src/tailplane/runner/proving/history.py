@@ -77,11 +77,12 @@ class GitHistory:
         log = ("log", "--first-parent", "--format=%H", "--no-patch", f"{since}..{head}")
         for hunk in hunks:
             size = len((self._trees.read(head, hunk.path) or b"").rstrip(b"\n").split(b"\n"))
-            # Deleted lines lay between this line and the next.
-            last = min(hunk.last + (not any(line.startswith("+") for line in hunk.lines)), size)
-            has_lines = hunk.lines and self._trees.read(head, hunk.path)
-            of_lines = self._git(*log, f"-L{min(hunk.first, last)},{last}:{hunk.path}") if has_lines else ""
-            found.update((of_lines or self._git(*log, "--", hunk.path)).split())
+            only_deletes = not any(line.startswith("+") for line in hunk.lines)
+            # Deleted lines lay between this line and the next. At either end of a file no range of lines holds them.
+            if only_deletes and not 1 < hunk.last < size:
+                found.update(self._git(*log, "--", hunk.path).split())
+            else:
+                found.update(self._git(*log, f"-L{hunk.first},{hunk.last + only_deletes}:{hunk.path}").split())
         return [commit for commit in reversed(self.line(since, head)) if commit in found]
 
     def is_test(self, path: str) -> bool:
