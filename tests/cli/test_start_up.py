@@ -20,6 +20,8 @@ UNUSED = {
     "tailplane.cli.commands.rules",
     "tailplane.forges.git.mirrors",
     "tailplane.ledger",
+    "tailplane.proof",
+    "tailplane.runner.proving",
     "tenacity",
     "urllib.request",
     "wcmatch",

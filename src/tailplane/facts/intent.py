@@ -95,6 +95,8 @@ class PinnedRepository(Frozen):
     """Where it is fetched from and pushed to, without any credential."""
     branch: str | None = None
     """The branch that a change to this commit is proposed against."""
+    nearby: str | None = Field(default=None, exclude_if=lambda nearby: nearby is None)
+    """A checkout of the repository that lacks the commit. Experiments fetch that, and use its dependencies."""
 
 
 def log_key(digests: Sequence[str]) -> str:

@@ -17,11 +17,11 @@ Edits = Literal["kept", "fresh", "out-of-scope"]
 
 
 class Handover(Frozen):
-    """What a flight takes over from one that failed or was stopped with edits made."""
+    """What a flight takes over from one that failed or was stopped with edits or experiments made."""
 
     flight: int
     by: str
-    edits: Edits
+    edits: Edits | None
     patch: str | None = None
     paths: tuple[str, ...] = ()
     account: tuple[tuple[str, str], ...] = ()

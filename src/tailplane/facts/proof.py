@@ -90,7 +90,7 @@ class Proof(Frozen):
     obstacle: str | None = None
     """What stopped the proof, and what would help."""
     shared_with: str | None = None
-    """The fingerprint of the failure whose proof also cured this one, and whose runs these are."""
+    """The fingerprint of the failure whose cure was tried on this one, in place of a search."""
     runs: tuple[Run, ...] = ()
 
 

@@ -146,6 +146,13 @@ def edits_on_resume(facts: Sequence[Fact]) -> lifecycle.Edits | None:
     return "out-of-scope" if any(obligations[name].rule == "no-file-outside-scope" for name in broken) else "kept"
 
 
+def runs_on_resume(facts: Sequence[Fact]) -> list[proof.ExperimentRan]:
+    """The experiments that `resume` would hand to a new flight. Those in the user's own job cannot be carried on."""
+    ended = newest(facts, lifecycle.Ended)
+    was_cut_short = ended is not None and ended.ending in ("failed", "grounded")
+    return every(facts, proof.ExperimentRan) if was_cut_short and not opening_of(facts).running.own_job else []
+
+
 def flights_proposed(attempt: Sequence[Fact]) -> tuple[changes.FlightProposed, ...]:
     return tuple(dict.fromkeys(every(attempt, changes.FlightProposed)))
 

@@ -311,7 +311,9 @@ def _running_caveats(envelope: Envelope, running: Running) -> list[str]:
 
 def _handed_down(parents: Running, child: Envelope) -> Running:
     """A child flight runs its parent's test command, unless its own rules name one."""
-    return Running(tests=None if child.loop.tests else parents.tests, unsandboxed=parents.unsandboxed)
+    most = child.loop.budget.runs or DEFAULT_RUNS
+    runs = min(parents.runs, most) if parents.runs and child.runs_experiments else None
+    return Running(tests=None if child.loop.tests else parents.tests, unsandboxed=parents.unsandboxed, runs=runs)
 
 
 def _refusal(field: str, sentence: str) -> BadInput:

@@ -11,6 +11,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Admitted, Continued, Ended, Evaluated, Handover, Held, Leased, Opened, Rerun
 from tailplane.facts.loop import DESCRIPTION_CHARS, Digest, LoopEnded
 from tailplane.facts.people import Person
+from tailplane.facts.proof import ExperimentRan
 from tailplane.facts.record import (
     Fact,
     current_patch,
@@ -19,6 +20,7 @@ from tailplane.facts.record import (
     has_edits,
     newest,
     opening_of,
+    runs_on_resume,
     touched_paths,
 )
 from tailplane.facts.standing import awaits_mending
@@ -61,7 +63,8 @@ def resume(
 ) -> int:
     """Make the work ready to be carried on, from wherever it stands. Gives the flight that does so."""
     _check_length(note)
-    if _left_edits(facts := [entry.fact for entry in store.records.entries(flight)]):
+    facts = [entry.fact for entry in store.records.entries(flight)]
+    if _left_edits(facts) or runs_on_resume(facts):
         return _continue_flight(store, flight, facts, person, note, fresh=fresh)
     if store.records.standing(flight).waiting == "person":
         catch_up_narrowings(store, flight)
@@ -181,20 +184,26 @@ def _left_edits(facts: Sequence[Fact]) -> bool:
 def _continue_flight(
     store: Store, flight: int, facts: Sequence[Fact], person: Person, note: str, *, fresh: bool
 ) -> int:
-    """Carry an ended flight's edits into a new one, with the same task and commit and the rules now in force."""
+    """Carry an ended flight's edits or runs into a new one, with the same task and commit and the rules in force."""
     _check_not_continued(flight, facts)
     planned = _planned_again(store, opening_of(facts))
     if not all(map(store.blobs.holds, blobs_named(planned))):
-        raise BadInput(
-            f"Flight {flight}'s log or ticket is no longer stored, so it cannot carry on: "
-            f"`tailplane apply {flight}` puts its edits in a checkout."
-        )
+        advice = f"`tailplane apply {flight}` puts its edits in a checkout" if has_edits(facts) else "open another"
+        raise BadInput(f"Flight {flight}'s log or ticket is no longer stored, so it cannot carry on: {advice}.")
+    runs = [] if fresh else _runs_that_stand(store, facts, planned)
     opened = planned.model_copy(update={"continues": _handover(flight, facts, planned.envelope, person, note, fresh)})
     with store.records.locked(flight) as record:
         _check_not_continued(flight, record.facts())
-        number = new_record(record.connection, opened, *awaiting_report(opened.envelope)).standing.flight
+        number = new_record(record.connection, opened, *runs, *awaiting_report(opened.envelope)).standing.flight
         record.append(Continued(flight=number))
     return number
+
+
+def _runs_that_stand(store: Store, facts: Sequence[Fact], planned: Opened) -> list[ExperimentRan]:
+    """None do if the rules have since changed the command, or the files that it sees."""
+    earlier, now = ((one.running.tests, one.envelope.hidden) for one in (opening_of(facts), planned))
+    kept = (ran for ran in runs_on_resume(facts) if all(map(store.blobs.holds, blobs_named(ran))))
+    return list(kept) if earlier == now and planned.envelope.runs_experiments else []
 
 
 def _check_not_continued(flight: int, facts: Sequence[Fact]) -> None:
@@ -218,6 +227,8 @@ def _handover(flight: int, facts: Sequence[Fact], rules: Envelope, person: Perso
         account=(last_attempt_tried(facts), ("Why it ended", ended.reason if ended else "")),
         said=(*people_said(facts), *([(NOTE_HEADING, note)] if note else [])),
     )
+    if not has_edits(facts):
+        return handover.model_copy(update={"edits": None})
     if fresh or _break_scope(paths, rules):
         return handover
     return handover.model_copy(update={"edits": "kept", "patch": current_patch(facts), "paths": paths})

@@ -50,7 +50,9 @@ def started_from(view: FlightView) -> str | None:
 
 
 def on_resume(view: FlightView) -> str | None:
-    """What `resume` would do with the flight's edits. None if it has none."""
+    """What `resume` would do with the flight's edits or experiments. None if it has none."""
+    if view.edits_on_resume is None and view.runs_on_resume:
+        return "A new flight keeps the runs that were made."
     if view.edits_on_resume is None:
         return None
     attempt = "attempt" if view.may_rerun else "flight"

@@ -61,6 +61,7 @@ from tailplane.facts.record import (
     names_proposed,
     newest,
     opening_of,
+    runs_on_resume,
 )
 from tailplane.facts.standing import Standing, awaits_mending
 from tailplane.facts.testing import TestsRan
@@ -102,6 +103,8 @@ class FlightView(Frozen):
     """What became of the edits from before this attempt, if there were any."""
     edits_on_resume: Edits | None = None
     """What `resume` would do with the edits as they stand, going by the last verdict on their scope."""
+    runs_on_resume: int = 0
+    """How many experiments `resume` would carry into a new flight."""
     continues: int | None = None
     """The flight that failed or was stopped, which this one carries on."""
     continued_as: int | None = None
@@ -224,6 +227,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         may_rerun=standing.ending is None and rerun_obstacle(facts) is None,
         earlier_edits=earlier_edits(facts),
         edits_on_resume=None if standing.ending == "landed" or continued else edits_on_resume(facts),
+        runs_on_resume=0 if continued else len(runs_on_resume(facts)),
         continues=opened.continues.flight if opened.continues else None,
         continued_as=continued.flight if continued else None,
         changed=changed_paths(facts) if manifest else None,

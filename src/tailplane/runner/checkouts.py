@@ -70,7 +70,7 @@ class Checkouts:
 
 
 def _from(claim: Claim, pinned: PinnedRepository, folder: Path | None, remote: str | None) -> Claim:
-    own = pinned.model_copy(update={"path": str(folder) if folder else None, "origin": remote})
+    own = pinned.model_copy(update={"path": str(folder) if folder else None, "origin": remote, "nearby": None})
     return claim.model_copy(update={"repository": own})
 
 

@@ -44,7 +44,7 @@ def print_standing(console: Console, view: FlightView, in_full: bool) -> None:
         say(console, edits, " With --fresh it starts from the pinned commit." * (view.edits_on_resume == "kept"))
     if view.continued_as:
         say(console, f"It carried on as flight {view.continued_as}.")
-    elif view.ending is None or view.edits_on_resume:
+    elif view.ending is None or view.edits_on_resume or view.runs_on_resume:
         say_whole(console, ("Next: ", "bold"), _next_step(view))
 
 
@@ -55,6 +55,8 @@ def print_verdicts(console: Console, verdicts: Mapping[str, Verdict], indent: in
 
 def _next_step(view: FlightView) -> str:
     n = view.flight
+    if view.ending and not view.edits_on_resume:
+        return f"tailplane resume {n} to carry on in a new flight, with no run repeated"
     if view.ending:
         return f"tailplane resume {n} to carry on in a new flight, or tailplane diff {n} to read the edits"
     match view.waiting:

@@ -183,11 +183,11 @@ def resolve_run(
     key = run_key(run.host, run.repository, run.id)
     path = str(checkout.root) if checkout and checkout.resolve(built) else None
     branch = None if run.fork else run.branch
-    return (
-        Intent(text=run.url, key=key, subject=subject, caveats=tuple(caveats)),
-        PinnedRepository(name=run.repository, commit=built, path=path, origin=_origin(run), branch=branch),
-        checkout,
+    nearby = str(checkout.root) if checkout and not path else None
+    pinned = PinnedRepository(
+        name=run.repository, commit=built, path=path, origin=_origin(run), branch=branch, nearby=nearby
     )
+    return Intent(text=run.url, key=key, subject=subject, caveats=tuple(caveats)), pinned, checkout
 
 
 def _origin(run: CiRun) -> str:

@@ -140,7 +140,8 @@ class _Resolver:
         offered = offered_as(self.settings, address.host, address.repository)
         intent, repository, _ = resolve_run(address, None, self.request.wait)
         if not (offered and repository.commit and offered.resolve(repository.commit)):
-            return self._with_evidence(intent, repository, None)
+            nearby = str(offered.root) if offered else None
+            return self._with_evidence(intent, repository.model_copy(update={"nearby": nearby}), None)
         return self._with_evidence(intent, repository.model_copy(update={"path": str(offered.root)}), offered)
 
     def _logs(self) -> tuple[Intent, PinnedRepository | None]:

@@ -39,7 +39,9 @@ def logged_with(failure: Failure, assignment: Assignment) -> Logged:
 def _step_variables(failure: Failure, log: LogRead, assignment: Assignment) -> list[tuple[str, str]]:
     read = assignment.port.read_blob
     failed_at = next((cited.first for cited in failure.evidence if cited.source == "log"), 0)
-    starts = [line.n for line in search(read(log.blob), r"^##\[group\]Run ", _MOST_STEPS) if line.n <= failed_at]
+    header = "Run " + (failure.command or "").partition("\n")[0].rstrip()
+    steps = search(read(log.blob), "^Run ", _MOST_STEPS)
+    starts = [line.n for line in steps if line.text == header and line.n <= failed_at]
     if not starts:
         return []
     return environment_of(Page(read_lines(read(log.blob), starts[-1], min(starts[-1] + _HEADER_LINES, failed_at))))

@@ -34,6 +34,8 @@ from tailplane.runner.proving.recording import Recordable
 from tailplane.runner.proving.searched import Searched, searched
 from tailplane.sandbox.bubblewrap import NoSandbox
 
+_SECONDS_BETWEEN_CHECKS = 0.5
+
 
 class BudgetEnded(BadInput):
     """Its message is the obstacle."""
@@ -120,6 +122,7 @@ class _Prover:
         budget = self._claim.envelope.loop.budget
         self._seconds = min(budget.proof_time or DEFAULT_PROOF_SECONDS, budget.wall_clock)
         self._runs_left = self._claim.running.runs or DEFAULT_RUNS
+        self._checked_at = time.monotonic()
         self._cures: dict[object, Cure] = {}
         """By the step that each made pass."""
         self._spent: str | None = None
@@ -154,7 +157,7 @@ class _Prover:
             obstacle = doubt or obstacles.dead_end(
                 trial.proof, self._claim, self._at_the_head(trial), self._source.lack
             )
-            if cure := _cure_in(trial):
+            if cure := _cure_in(trial, trees.head):
                 self._cures.setdefault(step, cure)
         except BudgetEnded as ending:
             self._spent = str(ending)
@@ -197,7 +200,7 @@ class _Prover:
         journal, wanted = self._journal, len(trial.runs) + len(experiments)
         if (seconds := self._assignment.clock_started + self._seconds - time.monotonic()) > 0:
             self._source.trees.git.fetch([each.setup.commit for each in experiments])
-            for ran in lab.run(experiments, seconds=seconds, check=journal.check_lease):
+            for ran in lab.run(experiments, seconds=seconds, check=self._check_lease):
                 outcome = ran.outcome
                 fact = ExperimentRan(
                     fingerprint=trial.failure.fingerprint,
@@ -213,6 +216,12 @@ class _Prover:
                 self._note(trial, fact, outcome)
         if len(trial.runs) < wanted:
             raise BudgetEnded(obstacles.out_of_time(self._seconds))
+
+    def _check_lease(self) -> None:
+        """The lab asks many times a second, and on a fleet each check is a request."""
+        if time.monotonic() >= self._checked_at + _SECONDS_BETWEEN_CHECKS:
+            self._journal.check_lease()
+            self._checked_at = time.monotonic()
 
     def _note(self, trial: _Trial, ran: ExperimentRan, outcome: Outcome) -> None:
         trial.runs.append(ran)
@@ -270,16 +279,17 @@ def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
     return "own" if running.own_job else "unsandboxed" if running.unsandboxed else "sandbox"
 
 
-def _cure_in(trial: _Trial) -> Cure | None:
+def _cure_in(trial: _Trial, head: str) -> Cure | None:
     """What made the whole step pass. A new test's undo only takes the test away."""
     proof = trial.proof
     if not (proof.confirmed and proof.whole_step_passed) or proof.new_test:
         return None
     passed = (trial.setups[each.key] for each in reversed(trial.outcomes) if each.result == "passed")
-    cures = (
-        setup
-        for setup in passed
-        if setup.whole
-        and (setup.undone == proof.hunks if proof.verdict == "commit" else setup.pins or setup.earlier_clock)
-    )
+
+    def varies_only_the_cause(setup: Setup) -> bool:
+        varied = setup.undone, {pin.name for pin in setup.pins}, setup.earlier_clock
+        undone = proof.hunks if proof.verdict == "commit" else ()
+        return varied == (undone, {each.name for each in proof.packages}, proof.verdict == "clock")
+
+    cures = (setup for setup in passed if setup.whole and setup.commit == head and varies_only_the_cause(setup))
     return next((Cure(trial.failure.fingerprint, proof, setup) for setup in cures), None)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -14,8 +14,8 @@ from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import resolve_commit
 from tailplane.facts.claim import Claim
 from tailplane.facts.context import DiffRead
-from tailplane.facts.errors import BadInput, TailplaneError
-from tailplane.facts.intent import RunSubject
+from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
+from tailplane.facts.intent import PinnedRepository, RunSubject
 from tailplane.runner.checkouts import Checkouts
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.runner.proving.trees import Trees
@@ -57,21 +57,21 @@ def searched(claim: Claim, diff: DiffRead | None, checkouts: Checkouts | None) -
     pinned, own_job, envelope = claim.repository, claim.running.own_job, claim.envelope
     if not (pinned and pinned.commit):
         raise BadInput("There is no checkout to run the code in: run this in the repository, or add --repo.")
-    if not (pinned.path and Path(pinned.path).is_dir() and resolve_commit(Path(pinned.path), pinned.commit)):
-        raise BadInput(
-            f"Commit {pinned.commit[:7]} is in no checkout here: run `git fetch origin {pinned.commit}` in a checkout "
-            f"of {pinned.name} whose dependencies are installed, and prove it there."
-        )
-    source, head = Path(pinned.path), pinned.commit
-    offered = checkouts.offered_for(pinned) if checkouts else None
+    head, folders = pinned.commit, [Path(each) for each in (pinned.path, pinned.nearby) if each and Path(each).is_dir()]
+    if not folders:
+        raise BadInput(f"No checkout of {pinned.name} is here: run this in one whose dependencies are installed.")
+    source, offered = folders[0], checkouts.offered_for(pinned) if checkouts else None
     with TemporaryDirectory(prefix="tailplane-proof-", ignore_cleanup_errors=True) as folder:
         git = PrivateGit(Path(folder).resolve() / "repository", source)
+        if not resolve_commit(source, head):
+            _fetch(git, pinned, head)
         uncommitted = bool(own_job and own_job.uncommitted)
         named = _named_base(claim, diff) or (f"{head}^" if uncommitted else None)
-        base, lack = _searchable_base(git, source, head, named)
+        base, lack = _searchable_base(git, head, named and (resolve_commit(source, named) or named))
         change = git.word("rev-list", head, f"^{base}").split() if base else []
         git.fetch([head, *change, *filter(None, [base])])
         fork = git.word("merge-base", base, head) if base else head
+        holder = source if resolve_commit(source, head) else git.root
         yield Searched(
             trees=Trees(git, head),
             base=base,
@@ -79,9 +79,22 @@ def searched(claim: Claim, diff: DiffRead | None, checkouts: Checkouts | None) -
             lack=lack,
             uncommitted=uncommitted,
             edits_ci=any(_CI_CONFIGURATION.fullmatch(entry.path) for entry in git.differences(fork, head)),
-            files=HiddenFiles(GitRepository(source, head), envelope.hidden, source, envelope.readable),
+            files=HiddenFiles(GitRepository(holder, head), envelope.hidden, holder, envelope.readable),
             installed=(Path(own_job.checkout) if own_job else offered.root if offered else source).resolve(),
             is_partial=Fetcher(source).is_partial,
+        )
+
+
+def _fetch(git: PrivateGit, pinned: PinnedRepository, commit: str) -> None:
+    """Into the private repository, so the checkout stays as it is. A pull request's merge is seldom in one."""
+    from tailplane.forges.git.remotes import Origin
+
+    if pinned.origin:
+        with suppress(BadInput, ServiceError):
+            Origin(pinned.origin, git.root).fetch(commit)
+    if not resolve_commit(git.root, commit):
+        raise BadInput(
+            f"Commit {commit[:7]} is not in the checkout, and could not be fetched: run `git fetch origin {commit}`."
         )
 
 
@@ -91,12 +104,12 @@ def _named_base(claim: Claim, diff: DiffRead | None) -> str | None:
     return claim.intent.base or (diff.base if diff else merge.base_commit if merge else None)
 
 
-def _searchable_base(git: PrivateGit, source: Path, head: str, named: str | None) -> tuple[str | None, str | None]:
+def _searchable_base(git: PrivateGit, head: str, named: str | None) -> tuple[str | None, str | None]:
     shallow = git.git_dir / "shallow"
     cut_at = set(os.fsdecode(shallow.read_bytes()).split()) if shallow.exists() else set()
     if not named:
         return None, _SHALLOW if cut_at else "No base is known, so the runs cannot say whose change it is: add --base."
-    if not (base := resolve_commit(source, named)):
+    if not (base := resolve_commit(git.root, named)):
         return None, _SHALLOW if cut_at else f"The base, {named[:12]}, is not in the checkout: fetch it."
     # A commit with no parent would be blamed for everything that came before it.
     if roots := git.word("rev-list", "--max-parents=0", head, f"^{base}").split():
