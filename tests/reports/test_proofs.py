@@ -2,6 +2,7 @@
 
 import io
 import re
+import subprocess
 from datetime import UTC, datetime
 
 import pytest
@@ -254,9 +255,14 @@ def test_the_trace_gives_each_finding_as_it_comes_and_a_replay_adds_the_output()
 def test_experiments_are_offered_only_where_they_could_work(tmp_path, monkeypatch, outside_any_checkout):
     shop = shop_in(tmp_path)
     monkeypatch.setattr("tailplane.cli.render.flight.shutil.which", lambda name: f"/usr/bin/{name}")
-    assert "--prove" in tailplane("diagnose", SHOP_LOG, "--repo", shop).out
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    (shop / "notes.txt").write_text("Unrelated.")
+    subprocess.run(["git", "add", "notes.txt"], cwd=shop, check=True)
+    subprocess.run(["git", *identity, "commit", "-q", "-m", "Write notes"], cwd=shop, check=True)
+    assert "--prove" in tailplane("diagnose", SHOP_LOG, "--repo", shop, "--base", "HEAD~1").out
+    assert "--prove" not in tailplane("diagnose", SHOP_LOG, "--repo", shop).out
     assert "--prove" not in tailplane("show", 1, "--markdown").out
     assert "--prove" not in tailplane("diagnose", SHOP_LOG).out
-    assert "--prove" not in tailplane("diagnose", SHOP_LOG, "--repo", shop, "--base", "HEAD~1").out
+    assert "--prove" not in tailplane("diagnose", SHOP_LOG, "--repo", shop, "--base", "HEAD~2").out
     monkeypatch.setattr("tailplane.cli.render.flight.shutil.which", lambda name: None)
     assert "--prove" not in tailplane("show", 1).out

@@ -18,7 +18,7 @@ from tailplane.facts.changes import (
     WorkItemProposed,
 )
 from tailplane.facts.ci import CiJob, CiRun
-from tailplane.facts.context import FirstPass, JobsLocated
+from tailplane.facts.context import DiffRead, FirstPass, JobsLocated
 from tailplane.facts.diagnosis import Citation, Diagnosis, Failure, LeftOut, RejectedCitation
 from tailplane.facts.findings import Consulted, Disputed, FindingsConsulted, Provenance
 from tailplane.facts.intent import RunSubject
@@ -82,8 +82,8 @@ class FlightView(Frozen):
     opened_at: datetime
     repository: str | None
     commit: str | None
-    has_checkout: bool = Field(default=False, exclude=True)
-    """Whether its repository is on the machine that read the record."""
+    has_both_sides: bool = Field(default=False, exclude=True)
+    """Whether it has a base, and a checkout on the machine that read the record."""
     environment: str | None
     opened_by: str
     model: str | None
@@ -214,7 +214,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
     return FlightView(
         **{name: value for name, value in asdict(standing).items() if name in FlightView.model_fields},
         commit=opened.repository.commit if opened.repository else None,
-        has_checkout=bool(opened.repository and opened.repository.path),
+        has_both_sides=bool(opened.repository and opened.repository.path and newest(facts, DiffRead)),
         landing=landed,
         landing_failed=awaits_mending(facts),
         preserved=newest(attempt, Preserved),

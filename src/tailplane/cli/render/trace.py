@@ -97,7 +97,9 @@ class Trace:
                 self._last_refusal = fact.refused
                 self._show_call(fact)
         if self._phase and self._console.is_terminal:
-            self._spinner = self._console.status(styled(self._phase, (self._progress, "dim")))
+            status = styled(self._phase, (self._progress, "dim"))
+            status.truncate(max(self._console.width - 2, 1), overflow="ellipsis")
+            self._spinner = self._console.status(status)
             self._spinner.start()
 
     def says_all_of(self, call: ToolCalled) -> bool:
