@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Failure, Line
 from tailplane.facts.proof import RunResult
-from tailplane.logs.commands.tools import SCRIPT_FILE, Tool, container_of
+from tailplane.logs.commands.shell import commands_in
+from tailplane.logs.commands.tools import SCRIPT_FILE, Tool, container_of, tool_of
 from tailplane.logs.failures import summary_of
 from tailplane.logs.fingerprint import stable
 from tailplane.logs.formats.readers import read_all
@@ -29,8 +30,9 @@ _VALUES = (
 )
 _BRACKETED = r"\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|\([^()]*\)"
 _MASKS = (
-    rf"{BROKEN_CODE}|(?i:syntax|pars(?:e|ing)|fatal|cannot find (?:module|impl)|import|include|unexpected|unterminated"
-    r"|no such file|expected (?:one of|expression|declaration|identifier|['`\u2018]))|\bTS1\d{3}\b|\bE902\b"
+    rf"{BROKEN_CODE}|(?i:syntax|pars(?:e|ing)|fatal|cannot find (?:module|impl)|import-\w+|resolved|unexpected"
+    r"|unterminated|no such file|expected (?:one of|expression|declaration|identifier|['`\u2018]))"
+    r"|\bTS1\d{3}\b|\bE902\b"
 )
 _GAVE_UP = r"too many errors|errors prevented further checking|ferror-limit|fmax-errors"
 _BAILS = r"(?<!\S)(?:--bail|-b|-f|--?fail-?fast|--stop-on-failure)\b"
@@ -75,7 +77,7 @@ def stopped_test(summary: str) -> str | None:
 
 
 def judge(sought: Sought, ended: Ended, *, whole: bool) -> Judged:
-    run = _Run(ended)
+    run = _Run(ended, sought.runner.name if sought.runner else None)
     if sought.test and not sought.failure.tests and _stops_alike(sought, sought.test, run):
         return Judged("failed", why="It stopped in the same test.")
     if ended.timed_out:
@@ -99,13 +101,13 @@ def same_error(logged: str, seen: str, *, same_statement: bool = True) -> bool:
 class _Run:
     """A run's output, read only as far as the verdict needs."""
 
-    def __init__(self, ended: Ended) -> None:
-        self.ended = ended
+    def __init__(self, ended: Ended, runner: str | None) -> None:
+        self.ended, self._runner = ended, runner
         self.text = compiled(r"\x1b\[[\d;]*[A-Za-z]|\r(?=\n)").sub("", ended.output)
 
     @cached_property
     def results(self) -> Results:
-        return read_results(self.text, self.ended.reports)
+        return read_results(self.text, self.ended.reports, self._runner)
 
     @cached_property
     def page(self) -> Page:
@@ -180,7 +182,9 @@ def _is_absent(sought: Sought, test: str, run: _Run, *, whole: bool) -> bool:
         or (sought.runner.name == "node" and compiled(SCRIPT_FILE).fullmatch(name))
         for name in failed
     )
-    may_stop = sought.commands[1:] or compiled(_BAILS).search(" ".join(sought.commands))
+    # A later command that never started may be the one that holds the test.
+    testers = [each for each in sought.commands if not (known := tool_of(commands_in(each)[-1])) or known[0].tests]
+    may_stop = testers[1:] or compiled(_BAILS).search(" ".join(testers))
     return sought.runner.name in results.runners and results.finished and not is_unloaded and not may_stop
 
 

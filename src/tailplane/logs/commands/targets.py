@@ -1,6 +1,7 @@
 """From a failure to the commands of its experiments, and from a run's output to its result."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from tailplane.logs.commands.reproduce import COMPOUND, end_of_runner, is_whole,
 from tailplane.logs.commands.scripts import Read, body_of, leaves, manifest, script_name, side_effect, text_of
 from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.logs.commands.tools import SCRIPT_FILE, TOOLS, Choice, Selecting, Tool, tool_of
-from tailplane.logs.outcomes import NAMING_VARIABLES, naming_tests
+from tailplane.logs.outcomes import NAMING_VARIABLES, naming_tests, read_results
 from tailplane.logs.sightings.page import compiled
 from tailplane.logs.sightings.sighting import RerunRecipe
 
@@ -22,6 +23,8 @@ __all__ = ["Ended", "Judged", "NoCommand", "Target", "target_for"]
 
 _GIVE_ONE = "give the test command with --tests"
 _DEEPEST = 6
+# These start the runner that is named among their arguments.
+_WRAPPERS = r"nyc|c8|node|yarn|pnpm|dotenv"
 _NODE_PATH = 'export PATH="$PWD/node_modules/.bin:$PATH"'
 # Go would answer a repeat from its cache, pytest before version 8 would not list its tests in order, and a test that
 # hangs would keep its name in a buffer.
@@ -84,6 +87,7 @@ class Target:
 
 def target_for(failure: Failure, given: str | None, read: Read, environment: Iterable[tuple[str, str]] = ()) -> Target:
     """`given` is the user's or the rules' command. `environment` is the step's variables, as the log lists them."""
+    reported, failure = failure, _as_a_test(failure)
     offered = commands_in(failure.reproduce or "")
     logged = [*environment, *(each for command in offered for each in assignments(command))]
     inline = {name for command in commands_in(failure.command or "") for name, _ in assignments(command)}
@@ -99,12 +103,15 @@ def target_for(failure: Failure, given: str | None, read: Read, environment: Ite
     commands = list(leaves(script, read))
     tools = [known[0] for each in commands if (known := tool_of(each))]
     if not given and any(known and known[0].is_node for known in map(tool_of, commands_in(script))):
-        script = _with_node_path(script)
+        # The sandbox has the top folder's programs on its path, so npx is not needed to find them.
+        script = compiled(r"(?:^|(?<=&& ))cd \S+ && ").sub(rf"\g<0>{_NODE_PATH} && ", script)
     calls = _calls(script, read) if test else []
     if test and not calls and not given:
         # The repository's script starts the runner in a way that cannot be read.
         calls = _calls(checked_script(failure.reproduce or "", variables, read) or "", read)
     call = _call_for(test, calls, hinted, failure) if test else None
+    if call and not given:
+        call = call._replace(before=call.before.removeprefix(f"{_NODE_PATH} && "))
     runner = call.tool if call else hinted if hinted and hinted.name != "CTest" else None
     can_select = call and test and _is_a_name(test) and compiled(call.selecting.names).fullmatch(test)
     own = {name: value for name, value in _VARIABLES.items() if _is_read(name, [*tools, *filter(None, [runner])])}
@@ -113,7 +120,7 @@ def target_for(failure: Failure, given: str | None, read: Read, environment: Ite
     last = tool_of(commands[-1]) if commands else None
     scripts = manifest(read, next((each.folder for each in commands_in(script) if script_name(each)), None), "scripts")
     return Target(
-        failure,
+        reported,
         is_test=bool(test) or failure.category not in ("compile", "typecheck", "lint"),
         is_hang=is_hang,
         is_incremental=any(tool.builds and not tool.is_node for tool in tools),
@@ -123,6 +130,15 @@ def target_for(failure: Failure, given: str | None, read: Read, environment: Ite
         _place=_place_of(call, test, failure, read) if call and test else None,
         _sought=Sought(failure, test, runner, tuple(map(str, commands)), bool(last and last[0].tests)),
     )
+
+
+def _as_a_test(failure: Failure) -> Failure:
+    """A headline may be CTest's line for one test, which names the test though no report does."""
+    if failure.tests or "***Failed" not in failure.summary:
+        return failure
+    for test in read_results(failure.summary, only="CTest").tests:
+        return failure.model_copy(update={"tests": (test,), "summary": f"{test} failed", "reproduce": None})
+    return failure
 
 
 def _from_the_log(
@@ -174,11 +190,6 @@ def _with_build(script: str, read: Read) -> str:
     return " && ".join([*steps[: 1 if first.name == "cmake" else 2], script])
 
 
-def _with_node_path(script: str) -> str:
-    """A package's programs are found as npx finds them, without its start-up time or its downloads."""
-    return compiled(r"(?:^|(?<=&& ))cd \S+ && ").sub(rf"\g<0>{_NODE_PATH} && ", f"{_NODE_PATH} && {script}")
-
-
 def _is_read(variable: str, tools: Iterable[Tool]) -> bool:
     return {"GOFLAGS": "go test", "PYTEST_ADDOPTS": "pytest"}.get(variable) in {tool.name for tool in tools}
 
@@ -190,7 +201,7 @@ def _calls(script: str, read: Read, folder: str | None = None, depth: int = 0) -
         return []
     calls, at = [], 0
     for each in commands_in(script):
-        found = compiled(r"\s+".join(map(_escaped, each.words))).search(script, at)
+        found = compiled(r"\s+".join(map(re.escape, each.words))).search(script, at)
         if not found:
             continue
         at = found.end()
@@ -215,13 +226,6 @@ def _calls(script: str, read: Read, folder: str | None = None, depth: int = 0) -
                 calls.append(_Call(tool, tool.tests, before, command))
                 break
     return calls
-
-
-_WRAPPERS = r"nyc|c8|node|yarn|pnpm|dotenv"
-
-
-def _escaped(word: str) -> str:
-    return compiled(r"\W").sub(r"\\\g<0>", word)
 
 
 def _without_checks(before: str, read: Read, folder: str | None) -> str:
@@ -285,6 +289,8 @@ def _narrowed(call: _Call, tests: Sequence[str], place: str | None) -> str:
     chosen = selecting.select(Choice(tests, place, words[end:]))
     # Node's runner keeps its files when the test's own is not known.
     keep = r"-r \S+|[^-].*" if call.tool.name == "node" and not place else selecting.keep
+    if call.tool.name == "pytest" and "::" not in tests[-1]:
+        keep = r"-[km] .+"  # A whole file runs without the tests that the step leaves out.
     targets = tuple(word for word in chosen if word not in ("--", "-p", "-k"))
     recipe = RerunRecipe(selecting.default, call.tool.start, (*targets, tests[-1].partition(" ")[0]), keep)
     rest = compiled(rf"(?<!\S)(?:{selecting.drop})(?!\S)").sub("", " ".join(words[end:]))

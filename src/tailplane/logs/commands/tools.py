@@ -35,11 +35,11 @@ class Selecting(NamedTuple):
     select: Callable[[Choice], list[str]]
     keep: str | None = None
     """A pattern for options and words to keep, though other runners choose tests with them."""
-    drop: str = "$^"
+    drop: str = "(?!)"
     """A pattern for options that share out or shuffle the tests, each with its value."""
-    absent: str = "$^"
+    absent: str = "(?!)"
     """What it says, as it fails, when there is no such test."""
-    stops: str = "$^"
+    stops: str = "(?!)"
     """What it says when it has left tests unrun."""
     process: str | None = None
     """A pattern for the start of a name, which tests in one process share. None where their order cannot be set."""
@@ -128,7 +128,8 @@ def _cargo(choice: Choice) -> list[str]:
         map(compiled(r"--(?:lib|(?:bin|test|example|bench)(?:e?s)?|all-targets)\b").match, choice.arguments)
     )
     names = [each.rpartition(" > ")[2] for each in choice.tests]
-    return [*([] if has_target else ["--tests"]), "--", "--exact", "--test-threads=1", *names]
+    targets = ["--tests"] if "--tests" in choice.arguments or not has_target else []
+    return [*targets, "--", "--exact", "--test-threads=1", *names]
 
 
 def _gradle(choice: Choice) -> list[str]:
@@ -222,7 +223,7 @@ TOOLS = (
     Tool(
         "cargo",
         r"cargo(?: \+\S+)? test",
-        Selecting("cargo test", r"[\w:#]+|\S+ - [\w:]+(?: .*)?", _cargo, r"--(?:workspace|all|tests)|--exclude \S+|-r",
+        Selecting("cargo test", r"[\w:#]+|\S+ - [\w:]+(?: .*)?", _cargo, r"--(?:workspace|all)|--exclude \S+|-r",
                   r"--test-threads[ =]\d+|--exact", stops=r"error: could not compile|.*\(signal: ", process=r"\S+ > "),
         _CARGO,
         adds=("--no-fail-fast",),

@@ -78,11 +78,14 @@ def naming_tests(command: str, scripts: Mapping[str, str]) -> str:
     return _PACKAGE_SCRIPT.sub(passed_on, command)
 
 
-def read_results(output: str, reports: Mapping[str, bytes] | None = None) -> Results:
-    """The results of every runner in the output. `reports`, the files that the run wrote, outrank the output."""
+def read_results(output: str, reports: Mapping[str, bytes] | None = None, only: str | None = None) -> Results:
+    """The results of every runner in the output. `reports`, the files that the run wrote, outrank the output.
+
+    `only` names the one runner to read, which is quicker.
+    """
     lines = [line[:_LONGEST_LINE].rstrip() for line in _COLOURS.sub("", output).split("\n")]
     whole, unfinished = Results(), False
-    for runner in RUNNERS:
+    for runner in (each for each in RUNNERS if only in (None, each.name)):
         written = [data for path, data in sorted((reports or {}).items()) if re.search(runner.reports or "$^", path)]
         part = readers.junit(written)
         part = part if part.tests else runner.read(lines)
