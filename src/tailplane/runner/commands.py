@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _LONE_RETURNS = re.compile(rb"\r(?!\n)")
 _EXPERIMENT_BYTES = 32 << 20
+_MAY_RUN_GO = r"\b(?:go|gotestsum|golangci-lint|make|just|task|sh|bash)\b"
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,18 @@ class ExperimentCommands:
         self._go_cache = None if inherits else folder / "go-build"
         if self._go_cache:
             self._go_cache.mkdir()
+        self._is_warm = False
+
+    def warm_up(
+        self, tree: Path, files: Iterable[str], script: str, seconds: float, check: Callable[[], object]
+    ) -> None:
+        """Call it before a run, with the tree's regular files. It runs none of the repository's code."""
+        from tailplane.sandbox.go_cache import seed_go_cache
+
+        if self._go_cache and not self._is_warm and re.search(_MAY_RUN_GO, script):
+            self._is_warm = True
+            if sources := [tree / path for path in files if path.endswith(".go")]:
+                seed_go_cache(self._go_cache, sources, script, seconds, check)
 
     def run(
         self,

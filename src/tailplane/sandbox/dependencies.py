@@ -37,6 +37,11 @@ def ignored_in(checkout: Path) -> list[Path]:
     return sorted(path for path in ignored if ignored.isdisjoint(path.parents))
 
 
+def submodules_in(checkout: Path) -> list[Path]:
+    rows = os.fsdecode(git_output(checkout, "ls-files", "-z", "--stage").data).split("\0")
+    return [Path(row.partition("\t")[2]) for row in rows if row.startswith("160000 ")]
+
+
 def is_venv(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg")  # noqa: PTH113 (`is_file` raises where it may not look)
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tailplane.sandbox import folders
-from tailplane.sandbox.dependencies import StandIn, ignored_in, installed_in, is_venv, program_folders
+from tailplane.sandbox.dependencies import StandIn, ignored_in, installed_in, is_venv, program_folders, submodules_in
 from tailplane.sandbox.jvm_caches import JvmCaches
 from tailplane.sandbox.limits import MIB, Limits
 from tailplane.sandbox.process import Finished, supervise
@@ -55,7 +55,8 @@ class Relocated:
             self._moves[python.venv] = self.place / python.venv.resolve().relative_to(checkout)
         self._copies: dict[Path, Path] = {}
         self._stamps: dict[Path, object] = {}
-        self._ignored = list(self._needed_but_ignored()) if inherits else []
+        self._submodules = [path for path in submodules_in(checkout) if inherits and (checkout / path).is_dir()]
+        self._ignored = [*self._submodules, *self._needed_but_ignored()] if inherits else []
 
     def run(
         self, tree: Path, command: Sequence[str], limits: Limits, check: Callable[[], object], extras: Extras
@@ -63,6 +64,9 @@ class Relocated:
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder())
             stack.enter_context(_lent(tree, self.place))
+            for path in self._submodules:
+                with suppress(OSError):
+                    (self.place / path).rmdir()
             for path in filter(self._has_room, self._ignored):
                 stack.enter_context(self._lend_ignored(path, check))
             secrets = values_in(self.place, self._project.is_secret) if self._ignored else set()
@@ -87,9 +91,8 @@ class Relocated:
         if self._inherits:
             found = {name: self._moved(text) for name, text in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
             found |= {name: str(scratch / name) for name in _READ_BY_THE_JOB if name in found}
-            found |= {"HOME": str(Path.home()), "PYTHONUNBUFFERED": "1", "CARGO_TARGET_DIR": str(self.place / "target")}
-            if "CARGO_TARGET_DIR" not in os.environ:
-                del found["CARGO_TARGET_DIR"]
+            found |= {"HOME": str(Path.home())}
+            found |= {"CARGO_TARGET_DIR": str(self.place / "target")} if "CARGO_TARGET_DIR" in found else {}
         else:
             programs = [self.place / path for path in program_folders(installed, checkout)]
             found = cleared_environment(find_toolchains(()), programs) | {"HOME": str(scratch / "home")}
@@ -131,7 +134,8 @@ class Relocated:
             folders.remove(copy)
             folders.copy(self._project.checkout / path, copy, check)
             for name, _ in list(folders.walk(copy)) if copy.is_dir() else ():
-                if self._project.withholds(str(path / name)) or name.endswith("__pycache__"):
+                # A submodule's or a work tree's `.git` leads to the user's repository.
+                if self._project.withholds(str(path / name)) or Path(name).name in ("__pycache__", ".git"):
                     folders.remove(copy / name)
             self._turn_links(copy, self._project.checkout / path)
             self._stamps[path] = _stamps(copy)
@@ -200,10 +204,10 @@ def _lent(source: Path, place: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        # The run may have removed it.
+        # The run may have removed it, or put a link in its place.
         with suppress(OSError):
-            if os.path.realpath(place) == str(place):
-                place.rename(source)
+            if os.path.realpath(place.parent) == str(place.parent):
+                place.unlink() if place.is_symlink() else place.rename(source)
 
 
 def _stamps(path: Path) -> object:

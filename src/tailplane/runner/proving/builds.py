@@ -16,10 +16,16 @@ _OF_THE_JVM = re.compile(
 _OF_CMAKE = re.compile(
     r"(?:.*/)?(?:CMakeFiles/.*|_deps/.*|CMakeCache\.txt|Makefile|[^/]*\.(?:cmake|ninja)|\.ninja_\w+)"
 )
+_BUILD_FILE = re.compile(r"(?:GNUm|[Mm])akefile|CMakeLists\.txt|Cargo\.toml|pom\.xml|build\.gradle(?:\.kts)?")
 _CARGO_MARKER = ".rustc_info.json"
 _CMAKE_MARKER = "CMakeCache.txt"
 _SOURCE = re.compile(r".*\.(?:c|cc|cpp|cxx|java|kt|scala|groovy|md|rst)")
 _HEADER = re.compile(r".*\.(?:h|hh|hpp|hxx)")
+
+
+def has_build_file(paths: Collection[str]) -> bool:
+    """Whether a command of an unknown kind, such as the project's own script, may be compiling."""
+    return any(map(_BUILD_FILE.fullmatch, paths))
 
 
 def reusable(

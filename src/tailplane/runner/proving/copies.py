@@ -87,20 +87,22 @@ class Copies:
             return nearest
         if nearest and self._made >= _MOST_BUILDS:
             return self._free.pop(0)
+        if nearest and not self._prune(nearest, nearest.entries):
+            self._free.remove(nearest)
+            return nearest
         self._made += 1
         # Git's index is kept beside the folder.
         new = Copy(self._folder / f"copy-{self._made}" / "tree")
         if not nearest:
             new.folder.mkdir(parents=True)
             return new
-        self._prune(nearest, nearest.entries)
         folders.copy(nearest.folder, new.folder, check)
         new.entries = nearest.entries
         new.stamps = {path: folders.stamp((new.folder / path).lstat()) for path in nearest.stamps}
         return new
 
-    def _prune(self, copy: Copy, entries: dict[str, Entry]) -> None:
-        """Remove all but the files that are already as `entries` has them, and the build output that may stay."""
+    def _prune(self, copy: Copy, entries: dict[str, Entry]) -> bool:
+        """Keep only the files that are as `entries` has them, and build output. Returns whether there is any output."""
         found = dict(folders.walk(copy.folder))
         same = {
             path
@@ -109,7 +111,8 @@ class Copies:
         }
         left = {path: about for path, about in found.items() if path not in copy.entries and path not in entries}
         may_stay = reusable(left, entries.keys() - same, entries.keys() == copy.entries.keys(), copy.is_suspect)
-        kept = same | {path for path in left if self._keeps_builds and not path.startswith(".git/") and may_stay(path)}
+        built = {path for path in left if self._keeps_builds and not path.startswith(".git/") and may_stay(path)}
+        kept = same | built
         copy.stamps = {path: copy.stamps[path] for path in same}
         # Contents come before their folder.
         for path, about in reversed(found.items()):
@@ -117,6 +120,7 @@ class Copies:
                 kept.add(path.rpartition("/")[0])
             else:
                 (copy.folder / path).rmdir() if _is_folder(about) else (copy.folder / path).unlink()
+        return bool(built)
 
     def _add_repository(self, copy: Copy, tag: str | None) -> None:
         """One commit that equals the tree, for tools that need a repository. It has no history, remote or hook."""

@@ -13,6 +13,7 @@ from tailplane.sandbox.pythons import Python
 from tailplane.working_copy.private_git import Entry
 
 _NATIVE_SOURCE = re.compile(r".*\.(?:c|cc|cpp|cxx|h|hh|hpp|pyx|pxd|pxi|rs|f|f90|cu|zig)")
+_SUBMODULE = "160000"
 _MOST_BYTES_READ = 1 << 20
 # Python imports it at start-up, in place of the environment's own, which it then imports. It must suit old Pythons.
 _PROBE = """\
@@ -81,6 +82,11 @@ class ImportCheck:
             # A pass shows that the failure is gone, whatever was built. A failure may be the built file's.
             elif result == "failed" and (name := Path(file).name) in self._built and self._other_sources(entries):
                 return f"{name} was built from other sources than this run's: give a test command that builds it."
+        moved = (path for path, entry in entries.items() if entry.mode == _SUBMODULE and entry != self._head.get(path))
+        if result == "failed" and not self._same_path and (submodule := next(moved, None)):
+            return (
+                f"The submodule {submodule} is as it is in the checkout, and not at this run's commit: check it first."
+            )
         return ""
 
     def _find_installed(self, python: Python | None) -> None:

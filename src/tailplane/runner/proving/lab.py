@@ -17,6 +17,7 @@ from tailplane.logs.commands.targets import Ended, Judged, Target
 from tailplane.logs.outcomes import REPORT_FILES
 from tailplane.proof.experiments import Experiment, Outcome, Setup
 from tailplane.runner.commands import ExperimentCommands, Site
+from tailplane.runner.proving.builds import has_build_file
 from tailplane.runner.proving.copies import Copies, Copy
 from tailplane.runner.proving.imports import ImportCheck
 from tailplane.runner.proving.packages import Environments, NotFetched
@@ -78,7 +79,8 @@ class Lab:
         try:
             python, same_path = environments.python, site.where == "sandbox"
             self._commands = ExperimentCommands(site, python, folder)
-            self._copies = Copies(trees, site.checkout, folder, self._commands.withholds, target.is_incremental)
+            builds = target.is_incremental or has_build_file(trees.paths(trees.head))
+            self._copies = Copies(trees, site.checkout, folder, self._commands.withholds, builds)
             self._imports = ImportCheck(trees, site.checkout, python, environments.installed, folder, same_path)
         except BaseException:
             folders.remove(folder)

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
@@ -25,6 +25,8 @@ __all__ = ["Differences", "Environments", "NotFetched", "StandIns"]
 
 _MOST_PACKAGES = 60
 _SECONDS_TO_FETCH = 180.0
+_Difference = tuple[Key, str, str | None]
+"""A package, with its good and its bad version."""
 
 
 class Differences(NamedTuple):
@@ -83,7 +85,8 @@ class Environments:
         dropped = {(each.ecosystem, each.name) for each in changes if each.after is None}
         dropped |= {key for key in at_base if key not in at_head and key not in here and key not in red}
         good = {key: version for key, version in at_base.items() if version != at_head.get(key)} | green
-        found, unlike = [], []
+        found: list[_Difference] = []
+        unlike: list[_Difference] = []
         for key, version in good.items():
             bad = None if key in dropped else red.get(key) or here.get(key)
             if bad != version and (bad or key in dropped):
@@ -101,7 +104,7 @@ class Environments:
     ) -> StandIns:
         """Pins that cannot be had are left out and named. If none can, it raises `NotFetched`."""
         pins = tuple(pins)
-        needed = [pin for pin in pins if self._here.get((pin.ecosystem, pin.name)) != pin.version]
+        needed = [pin for pin in pins if not is_valid(pin) or self._here.get((pin.ecosystem, pin.name)) != pin.version]
         refused = {pin: why for pin in needed if (why := self._refusal(pin))}
         deadline = time.monotonic() + min(seconds, _SECONDS_TO_FETCH)
         for ecosystem in ("python", "npm"):
@@ -146,7 +149,7 @@ class Environments:
             return f"{pin.name} can be removed only from a copy of a virtual environment: install into one."
         return ""
 
-    def _likeliest(self, found: Iterable[tuple[Key, str, str | None]], failure: Failure) -> tuple[Package, ...]:
+    def _likeliest(self, found: Iterable[_Difference], failure: Failure) -> tuple[Package, ...]:
         packages = [
             Package(name=name, good=good, bad=bad, ecosystem="npm" if ecosystem == "npm" else "python")
             for (ecosystem, name), good, bad in found
@@ -207,7 +210,7 @@ class Environments:
         return self._folder / str(self._made)
 
 
-def _stated(versions: Versions | None) -> Mapping[Key, str]:
+def _stated(versions: Versions | None) -> dict[Key, str]:
     """The packages of which a log shows exactly one version."""
     seen = versions.seen.items() if versions else ()
     return {
@@ -215,5 +218,5 @@ def _stated(versions: Versions | None) -> Mapping[Key, str]:
     }
 
 
-def _locked_at(trees: Trees, commit: str | None) -> Mapping[Key, str]:
+def _locked_at(trees: Trees, commit: str | None) -> dict[Key, str]:
     return locked(trees.paths(commit), lambda path: trees.read(commit, path)) if commit else {}

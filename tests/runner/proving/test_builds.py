@@ -1,0 +1,95 @@
+"""Compiled projects: a build is reused, and is never stale. Each edit keeps the file's size."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.lab import said
+
+pytestmark = pytest.mark.service
+FETCHED = Path(__file__).parents[3] / ".cache/toolchains/bin"
+MAIN = '#include <stdio.h>\n#include "rate.h"\nint extra(void);\nint main() { printf("=%d\\n", RATE + extra()); }\n'
+
+
+@pytest.fixture
+def need(monkeypatch):
+    path = os.environ["PATH"]
+
+    def need(program):
+        monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{path}:{FETCHED}")
+        if not shutil.which(program):
+            pytest.skip(f"Install {program}, or run .ci/fetch-toolchains.")
+
+    return need
+
+
+def test_make_rebuilds_only_what_differs_and_all_after_a_header_that_it_does_not_track(need, bench, where):
+    need("make")
+    files = {"Makefile": "app: main.o extra.o\n\t$(CC) -o app $^\n", "main.c": MAIN, "rate.h": "#define RATE 10\n"}
+    one = bench.commit({**files, "extra.c": "int extra(void) { return 1; }\n"})
+    two = bench.commit({"extra.c": "int extra(void) { return 2; }\n"})
+    three = bench.commit({"rate.h": "#define RATE 20\n"})
+
+    with bench.lab("make && ./app", where) as lab:
+        outputs = [said(lab, commit) for commit in (one, two, one, three)]
+
+    assert [output.split()[-1] for output in outputs] == ["=11", "=12", "=11", "=22"]
+    assert [output.count(" -c ") for output in outputs] == [2, 1, 0, 2]
+
+
+def test_cargo_reuses_each_trees_build_but_not_a_tests_files(need, bench, sandbox):
+    need("cargo")
+    manifest = {"Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n'}
+    one, two = (bench.commit({**manifest, "src/main.rs": f'fn main() {{ println!("={n}"); }}'}) for n in (1, 2))
+
+    with bench.lab("cargo build && target/debug/shop && mkdir target/tmp", "sandbox") as lab:
+        outputs = [said(lab, commit) for commit in (one, two, one, two)]
+
+    assert [output.split()[-1] for output in outputs] == ["=1", "=2", "=1", "=2"]
+    assert ["Compiling" in output for output in outputs] == [True, True, False, False]
+
+
+def test_cmake_follows_a_header_and_an_option_that_it_would_have_cached(need, bench, sandbox):
+    need("cmake")
+    lists = 'project(s C)\nset(N %d CACHE STRING "")\nadd_definitions(-DN=${N})\nadd_executable(app main.c extra.c)\n'
+    lists = f"cmake_minimum_required(VERSION 3.10)\n{lists}"
+    files = {"CMakeLists.txt": lists % 1, "main.c": MAIN, "extra.c": "int extra(void) { return N; }\n"}
+    one = bench.commit({**files, "rate.h": "#define RATE 10\n"})
+    two = bench.commit({"rate.h": "#define RATE 20\n"})
+    three = bench.commit({"CMakeLists.txt": lists % 2})
+
+    with bench.lab("cmake -B build && cmake --build build && mkdir build/left && build/app", "sandbox") as lab:
+        outputs = [said(lab, commit) for commit in (one, two, three)]
+
+    assert [output.split()[-1] for output in outputs] == ["=11", "=21", "=22"]
+    assert [output.count("Building C") for output in outputs] == [2, 1, 2]
+
+
+def test_go_starts_with_the_standard_library_and_none_of_the_users_projects(need, bench, sandbox):
+    need("go")
+    main = 'package main\nimport "fmt"\nfunc main() { fmt.Println("%s") }\n'
+    bench.write({"go.mod": "module private\n", "main.go": main % "walnut-plan"}, other := bench.folder / "other")
+    subprocess.run(["go", "build"], cwd=other, check=True)
+    one, two = (bench.commit({"go.mod": "module shop\n", "main.go": main % f"={n}"}) for n in (1, 2))
+
+    with bench.lab('go build -v -buildvcs=false && ./shop; grep -rl walnut-plan "$GOCACHE"', "sandbox") as lab:
+        assert [said(lab, commit).split() for commit in (one, two)] == [["shop", "=1"], ["shop", "=2"]]
+
+
+def test_the_sandbox_reads_mavens_and_gradles_caches_but_not_their_settings(bench, sandbox, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := bench.folder / "home"))
+    monkeypatch.delenv("GRADLE_USER_HOME", raising=False)
+    secrets = (".m2/settings.xml", ".m2/settings-security.xml", ".gradle/gradle.properties", ".gradle/init.d/a.gradle")
+    caches = {".m2/repository/a.jar": "maven\n", ".gradle/caches/modules-2/b.jar": "gradle\n"}
+    bench.write(caches | dict.fromkeys(secrets, "walnut\n"), home)
+    head = bench.commit({})
+    script = f"""
+        cat ~/.m2/repository/a.jar "$GRADLE_RO_DEP_CACHE/modules-2/b.jar"; grep -Rs walnut ~ {home}
+        touch ~/.m2/repository/new 2>/dev/null || echo read-only
+    """
+
+    with bench.lab(script, "sandbox") as lab:
+        assert said(lab, head).split() == ["maven", "gradle", "read-only"]
