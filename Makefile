@@ -4,11 +4,13 @@ INSTALLED := .venv/.installed
 
 .PHONY: bench demo fleet test lint constraints
 
+# `run` exits as the failing tests do, so the last line is what checks the demo.
 demo: $(INSTALLED)
 	@rm -rf .cache/demo
-	@$(BIN)/python examples/make_shop.py .cache/demo/shop
-	@TAILPLANE_HOME=.cache/demo/home $(BIN)/tailplane diagnose examples/shop.log \
-		--repo .cache/demo/shop --base HEAD~1 --model none
+	@$(BIN)/python examples/make_shop.py .cache/demo/shop --branch
+	@. $(BIN)/activate && cd .cache/demo/shop && export TAILPLANE_HOME="$(CURDIR)/.cache/demo/home" TAILPLANE_MODEL=none && \
+		{ python -m tailplane run --prove --base main -- pytest -q || true; } && \
+		tailplane show 1 --json | grep -q '"confirmed": true'
 
 fleet: $(INSTALLED)
 	@exec $(BIN)/python examples/local_fleet.py $(if $(PORT),--port $(PORT))

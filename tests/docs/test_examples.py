@@ -2,7 +2,8 @@
 
 import json
 import re
-import shlex
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -13,19 +14,25 @@ from tailplane.logs.sightings.page import Page
 from tailplane.logs.sightings.sighting import Rule, apply_rules
 from tailplane.rules.known_failures import KNOWN_FAILURES, KnownFailures
 from tailplane.rules.loading.reading import read_document
-from tests.support.cli import shop_in, tailplane
+from tests.support.cli import tailplane
 from tests.support.manual import PAGES, ROOT, blocks
 
 YAML = [(page, block) for page in PAGES for block in blocks(page, "yaml")]
 
 
-def test_the_readme_shows_what_the_demo_prints(tmp_path, monkeypatch):
-    recipe = (ROOT / "Makefile").read_text("utf-8").replace("\\\n", " ")
-    words = shlex.split(re.search(r"/tailplane (diagnose .*)", recipe)[1])
-    words[words.index("--repo") + 1] = shop_in(tmp_path)
-    monkeypatch.chdir(ROOT)
+def test_the_readme_shows_what_the_demo_prints(tmp_path):
+    for name, target in {".venv": sys.prefix, "examples": ROOT / "examples", "Makefile": ROOT / "Makefile"}.items():
+        (tmp_path / name).symlink_to(target)
 
-    assert tailplane(*words).out == blocks("README.md", "text")[0]
+    done = subprocess.run(
+        ["make", "-s", "-o", ".venv/.installed", "demo"], cwd=tmp_path, capture_output=True, text=True
+    )
+
+    def untimed(text):
+        return re.sub(r"(\d+ runs), .* in all", r"\1", text)
+
+    assert done.returncode == 0, done.stderr
+    assert untimed(done.stderr).endswith(untimed(blocks("README.md", "text")[0])), done.stderr
 
 
 def test_the_readmes_figures_are_those_of_their_pages():

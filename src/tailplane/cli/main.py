@@ -20,16 +20,16 @@ from tailplane.facts.errors import BadInput, TailplaneError
 
 # The modules of `cli/commands/`, in the order that the help lists their commands.
 _MODULES = (
-    "diagnose", "locate", "evaluate", "ci", "steering", "gates", "changes", "records", "findings", "runner", "serve",
-    "users", "mcp", "hook", "rules", "store", "config", "doctor",
+    "diagnose", "run", "locate", "evaluate", "ci", "steering", "gates", "changes", "records", "findings", "runner",
+    "serve", "users", "mcp", "hook", "rules", "store", "config", "doctor",
 )  # fmt: skip
 # A command that is not listed below is refused while TAILPLANE_URL is set, so none can use the local store by mistake.
 _MODULES_THROUGH_A_SERVER = {
     "diagnose", "steering", "gates", "changes", "records", "findings", "rules", "users", "mcp", "doctor",
 }  # fmt: skip
 _NEED_NO_STORE = {"locate", "config", "runner"}
-# `serve` is the store's own server. `ci` and `hook` refuse by themselves, as they must exit 0.
-_DECIDE_FOR_THEMSELVES = {"serve", "ci", "hook"}
+# `serve` is the store's own server. `ci` and `hook` refuse by themselves, as they must exit 0. `run` is local.
+_DECIDE_FOR_THEMSELVES = {"serve", "ci", "hook", "run"}
 
 
 def _print_version(asked: bool) -> None:
@@ -110,7 +110,9 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Importing numpy starts a spinning thread for each core, for linear algebra that tailplane never does.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A command that `run` wraps must get the user's variables and no others.
+    if sys.argv[1:2] != ["run"]:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     use_utf8()
     # A library's warnings are for programmers. This way only a service's log shows them.
     logging.captureWarnings(True)

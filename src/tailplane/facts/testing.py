@@ -14,6 +14,9 @@ class OwnJob(Frozen):
     """The command's working folder, from that root."""
     uncommitted: bool = False
     """Whether the pinned commit is a snapshot of uncommitted work, with the checkout's HEAD as its parent."""
+    parent: str | None = None
+    patch: str | None = None
+    """With `parent`, the blob that `code/snapshots.py` makes that commit from again. None if it would hold a secret."""
 
 
 class Running(Frozen):

@@ -18,6 +18,8 @@ class Equipment:
     environment: str | None = None
     checkouts: Checkouts | None = None
     """None on the machine that opens the flights, where a claim's path can be used as it is."""
+    is_the_users_command: bool = False
+    """Whether the user started this process for the flight, so that its environment is theirs and not a server's."""
 
 
 def equip(settings: Settings) -> Equipment:

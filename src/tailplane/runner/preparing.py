@@ -9,6 +9,7 @@ from tailplane.agent.assignment import Assignment
 from tailplane.agent.deadline import watch
 from tailplane.facts.claim import Claim
 from tailplane.facts.context import Context
+from tailplane.facts.errors import BadInput
 from tailplane.facts.record import current_patch
 from tailplane.runner.commands import WorkingCopyCommands, with_sandbox_required
 from tailplane.runner.equipment import Equipment
@@ -21,6 +22,8 @@ from tailplane.working_copy import WorkingCopy
 def prepared(claim: Claim, journal: Journal, equipment: Equipment) -> Iterator[Assignment]:
     """Give an assignment with no context yet. Its working copy, rebuilt from the record, lasts as long as the block."""
     clock_started, envelope, offered = time.monotonic() - claim.seconds_spent, claim.envelope, None
+    if claim.running.own_job and envelope.may_run_code and not equipment.is_the_users_command:
+        raise BadInput("Only `tailplane run` repeats its command, and never a server or a runner: run it again there.")
     if checkouts := equipment.checkouts:
         offered = checkouts.offered_for(claim.repository) if claim.repository else None
         sandboxed = with_sandbox_required(claim)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,7 @@ class LocalBackend(LocalService):
     def equipment(self) -> Equipment:
         from tailplane.runner.equipment import equip
 
-        return equip(self.settings)
+        return replace(equip(self.settings), is_the_users_command=True)
 
     def run_and_trace(self, flight: int) -> None:
         """Run the flight in this process until it ends or waits. Ctrl-C stops it."""
