@@ -159,13 +159,13 @@ def with_sandbox_required(claim: Claim) -> Claim:
     """Drop `--unsandboxed` on a fleet's runner, as it covers only the opener's machine, and check for a sandbox."""
     from tailplane.sandbox.bubblewrap import NoSandbox, check_sandbox
 
-    if claim.running.tests and claim.envelope.may_run_code:
+    if claim.running.tests and claim.envelope.runs_tests:
         try:
             check_sandbox()
         except NoSandbox as lack:
             refusal = f"This runner has no sandbox to run the tests in, because {lack.why}: {lack.remedy}."
             raise BadInput(refusal) from None
-    return claim.model_copy(update={"running": Running(tests=claim.running.tests)})
+    return claim.model_copy(update={"running": Running(tests=claim.running.tests, runs=claim.running.runs)})
 
 
 def _cleaned(output: bytes, redactor: Redactor) -> bytes:

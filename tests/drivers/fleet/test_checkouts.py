@@ -97,3 +97,10 @@ def test_a_run_is_diagnosed_from_its_forge_with_no_mirror(servers, forge, tmp_pa
 
 def test_the_opener_cannot_switch_a_runners_sandbox_off():
     assert not with_sandbox_required(claim_of(None, running=Running(unsandboxed=True))).running.unsandboxed
+
+
+def test_a_runner_keeps_the_runs_asked_for_and_diagnoses_without_a_sandbox(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    asked = Running(tests="make test", unsandboxed=True, runs=80)
+    claim = with_sandbox_required(claim_of(None, kind="prove", running=asked))
+    assert claim.running == Running(tests="make test", runs=80)
