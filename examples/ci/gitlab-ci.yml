@@ -15,8 +15,12 @@ tailplane:
   variables:
     GIT_STRATEGY: none
   script:
-    - cd "$(mktemp -d)"
+    # A shell runner ignores `image` and outlives the job, so all is kept in one folder, and removed.
+    - work="$(mktemp -d)"
+    - cd "$work"
     - git clone --quiet "$TAILPLANE_GIT_URL" source
     - git -C source checkout --quiet "$TAILPLANE_COMMIT"
-    - pip install --quiet --constraint source/constraints.txt ./source
-    - tailplane ci
+    - python3 -m venv venv
+    - venv/bin/pip install --quiet --constraint source/constraints.txt ./source
+    - TAILPLANE_HOME="${TAILPLANE_HOME:-$work/home}" venv/bin/tailplane ci
+    - cd / && rm -rf "$work"

@@ -92,6 +92,31 @@ def test_the_gitlab_job_inherits_tags_and_nothing_else():
     assert YAML(typ="safe").load(EXAMPLES / "gitlab-ci.yml")["tailplane"]["inherit"] == {"default": ["tags"]}
 
 
+def test_the_gitlab_job_leaves_nothing_on_a_shell_runner(tmp_path):
+    """git and Python are stand-ins that note their calls. The runner's own pip refuses, as Debian's does."""
+    programs, scratch, calls = tmp_path / "bin", tmp_path / "tmp", tmp_path / "calls"
+    stand_ins = {
+        "git": "",
+        "pip": "exit 1",
+        "noting": f'echo "${{0##*/}} $1 $TAILPLANE_HOME" >>{calls}',
+        "python3": f'mkdir -p "$3/bin" && for name in pip tailplane; do cp {programs}/noting "$3/bin/$name"; done',
+    }
+    programs.mkdir()
+    scratch.mkdir()
+    for name, script in stand_ins.items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+    script = "\n".join(YAML(typ="safe").load(EXAMPLES / "gitlab-ci.yml")["tailplane"]["script"])
+    env = {"PATH": f"{programs}{os.pathsep}{os.defpath}", "TMPDIR": str(scratch)}
+
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, check=True)
+
+    installed, ran = calls.read_text().splitlines()
+    assert installed.startswith("pip install")
+    assert ran.startswith(f"tailplane ci {scratch}/")
+    assert list(scratch.iterdir()) == []
+
+
 def test_a_failed_install_fails_no_step_and_is_explained(runner, github, workspace, programs):
     runner.start(runner.push())
 
