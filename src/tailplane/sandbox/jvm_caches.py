@@ -27,7 +27,7 @@ class JvmCaches:
 
     def furnish(self, home: Path, seen_as: Path) -> dict[str, str]:
         """Write their settings in a run's empty home folder, and return the variables that lead there."""
-        variables = {}
+        variables = {"GRADLE_USER_HOME": str(seen_as / ".gradle")}
         if os.access(self._maven, os.X_OK):
             (home / ".m2").mkdir()
             (home / ".m2/settings.xml").write_text(_MAVEN_SETTINGS)
@@ -42,6 +42,5 @@ class JvmCaches:
                 # The wrapper takes a lock beside the distribution, so that folder must be writable.
                 (link := home / ".gradle" / path.relative_to(self._gradle)).parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(path)
-            variables["GRADLE_USER_HOME"] = str(seen_as / ".gradle")
             variables["GRADLE_RO_DEP_CACHE"] = str(self._gradle / "caches")
         return variables

@@ -3,6 +3,7 @@
 The installers start in an empty folder, so they follow this machine's settings and none of the repository's.
 """
 
+import json
 import os
 import re
 import shutil
@@ -32,9 +33,9 @@ _NO_CODE = ("--only-binary", ":all:", "--no-deps")
 _NPM_OPTIONS = (
     "--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", "--no-save", "--legacy-peer-deps",
     "--install-strategy=shallow", "--global-style", "--no-update-notifier", "--fetch-retries=1",
-    # A dependency from git is prepared by running its scripts, whatever `--ignore-scripts` says.
-    "--git=/usr/bin/false",
 )  # fmt: skip
+# npm prepares a dependency from git by running its scripts, whatever `--ignore-scripts` says.
+_NO_PROCESSES = "require('child_process').ChildProcess.prototype.spawn = () => { throw new Error('Not allowed') }"
 
 
 class NotFetched(BadInput):
@@ -56,7 +57,11 @@ def fetch(
     assert all(is_valid(pin) and pin.version for pin in pins)
     scratch = folder / ".scratch"
     scratch.mkdir(parents=True)
+    variables = {"TMPDIR": str(scratch)}
     if pins[0].ecosystem == "npm":
+        (scratch / "guard.cjs").write_text(_NO_PROCESSES)
+        guard = json.dumps(str(scratch / "guard.cjs"), ensure_ascii=False)
+        variables["NODE_OPTIONS"] = f"{os.environ.get('NODE_OPTIONS', '')} --require {guard}"
         (folder / "package.json").write_text("{}")
         command = ["npm", "install", "--prefix", str(folder), *_NPM_OPTIONS, *(f"{p.name}@{p.version}" for p in pins)]
     else:
@@ -67,7 +72,7 @@ def fetch(
     if not shutil.which(command[0]):
         raise NotFetched(f"{names} could not be fetched, because `{command[0]}` is not on the PATH.")
     inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PIP_USER")}
-    finished = supervise(command, inherited | {"TMPDIR": str(scratch)}, [scratch], Limits(seconds), check)
+    finished = supervise(command, inherited | variables, [scratch], Limits(seconds), check)
     folders.remove(scratch)
     if not finished.passed:
         # The installer's own words may hold the index's address and login.
