@@ -80,6 +80,7 @@ def test_undoing_everything_gives_the_old_bytes(project, old, new):
     hunks = history.undoing(base, head)
     assert project.undone(hunks, "a b.txt") == (old if old is None else old.encode())
     assert history.editors(hunks, base) == [head]
+    assert history.editors(hunks, head) == []
 
 
 def test_carried_tests_meet_the_old_code(project):

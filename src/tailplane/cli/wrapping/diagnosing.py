@@ -77,6 +77,9 @@ class _Opening:
                 return self._open(self._proving(options, command), intent, repository)
             except BadInput as error:
                 self.caveats.append(f"Nothing was run again. {error}")
+        # A team's own `diagnose` may run code. That is not the user's asking, so it stays in the sandbox.
+        if backend.plan(options, intent, repository, preview=True).envelope.may_run_code:
+            options = Options("diagnose")
         return self._open(options, intent, repository)
 
     def _open(self, options: Options, intent: Intent, repository: PinnedRepository | None) -> int:
@@ -134,10 +137,9 @@ class _Opening:
             return list(filter(files.is_hidden, kept))
 
         kept = dict(work.files)
-        if hidden := hidden_at(work.head):
+        if hidden := [path for path in hidden_at(work.head) if kept[path]]:
             self.caveats.append(f"Uncommitted changes to secret or hidden files were left out: {some_of(hidden)}.")
-            removed = {path: None for path in hidden if kept[path] is None}
-            kept = {path: file for path, file in kept.items() if path not in hidden} | removed
+            kept = {path: file for path, file in kept.items() if path not in hidden}
         if (commit := take_snapshot(root, work.head, kept)) == work.head:
             return commit, None
         # A patch shows a removed file's text, and a renamed secret file is known only from the snapshot.

@@ -74,6 +74,8 @@ class GitHistory:
 
     def editors(self, hunks: Sequence[Hunk], since: str) -> Sequence[str]:
         head, found = self._trees.head, set()
+        if since == head:
+            return []  # `git log -L` refuses an empty range.
         log = ("log", "--first-parent", "--format=%H", "--no-patch", f"{since}..{head}")
         for hunk in hunks:
             size = len((self._trees.read(head, hunk.path) or b"").rstrip(b"\n").split(b"\n"))

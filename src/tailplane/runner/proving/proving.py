@@ -1,11 +1,11 @@
 """The experiments of an attempt: for each cause in turn, plan, run and record, under one budget."""
 
 import json
+import posixpath
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Literal
 
 from tailplane.agent.assignment import Assignment
@@ -147,7 +147,7 @@ class _Prover:
         trial = _Trial(failure, earlier)
         try:
             logged = logged_with(failure, self._assignment)
-            target = target_for(failure, self._claim.running.tests, partial(trees.read, trees.head), logged.variables)
+            target = target_for(failure, self._claim.running.tests, self._read, logged.variables)
             step = (target.script(whole=True), tuple(sorted(target.variables.items())))
             if was_spent and step not in self._cures:
                 return None
@@ -172,6 +172,11 @@ class _Prover:
         undo = self._recordable.undo(trees, trial.proof.hunks) if proof.confirmed else None
         patch = self._journal.put_blob([undo]) if undo else None
         return ProofEnded(fingerprint=failure.fingerprint, proof=proof, patch=patch)
+
+    def _read(self, path: str) -> bytes | None:
+        """A file of the head, from the folder where the command starts."""
+        trees, job = self._source.trees, self._claim.running.own_job
+        return trees.read(trees.head, posixpath.join(job.folder if job else "", path))
 
     def _search(self, trial: _Trial, lab: Lab, case: Case, cure: Cure | None) -> None:
         source = self._source
