@@ -116,6 +116,8 @@ def main() -> None:
     use_utf8()
     # A library's warnings are for programmers. This way only a service's log shows them.
     logging.captureWarnings(True)
+    if logging.lastResort:
+        logging.lastResort.addFilter(logging.Filter("tailplane"))
     # A cancelled CI job and a closed terminal end a flight as Ctrl-C does, unless told to be ignored, as by nohup.
     for name in ("SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
