@@ -117,6 +117,21 @@ def test_a_deep_diagnosis_that_proves_nothing_says_so(scripted):
         )
 
 
+@pytest.mark.parametrize("model", [(), ("--model", "none")])
+def test_deep_with_no_model_says_that_it_was_ignored(model):
+    assert "--deep was ignored" in tailplane("diagnose", SHOP_LOG, "--deep", *model).out
+    assert "--deep was ignored" in as_json("show", 1)["notices"][0]
+    assert "--deep" not in tailplane("diagnose", SHOP_LOG, *model).out
+
+
+def test_a_model_that_gave_no_diagnosis_is_not_called_no_model(scripted):
+    scripted(Reply("I cannot help.", ends="refused"))
+
+    footer = tailplane("diagnose", SHOP_LOG, code=1).out.splitlines()[-1]
+
+    assert footer.startswith("No diagnosis from the model · openai-chat:")
+
+
 @pytest.mark.parametrize(("reason", "said"), [("abandoned", "Abandoned"), ("budget_exhausted", "Budget exhausted")])
 def test_open_items_go_wherever_the_finding_does(recorded, reason, said):
     left = LedgerChanged(

@@ -106,7 +106,7 @@ def plan_under(
     _check_subject(envelope, intent, repository)
     environment = _environment(envelope, choices)
     model = _model(envelope, choices)
-    kind = choices.kind
+    kind, asked_for = choices.kind, envelope
     if envelope.loop.executor == "frontier" and model is None and not preview:
         kind = envelope.without_model
         if kind is None:
@@ -124,6 +124,7 @@ def plan_under(
     caveats = (
         *intent.caveats,
         *own.notices,
+        *_lost_rounds(asked_for, envelope, intent),
         *_running_caveats(envelope, running),
         *_unopenable(rules, envelope, running, repository),
     )
@@ -137,6 +138,13 @@ def plan_under(
         running=running,
         redactions=choices.redactions,
     )
+
+
+def _lost_rounds(asked_for: Envelope, flown: Envelope, intent: Intent) -> Iterator[str]:
+    """A build's first pass reads the same with --deep as without. Other first passes say what they lack."""
+    is_build = intent.subject is not None and not isinstance(intent.subject, ItemSubject)
+    if is_build and "loop.ledger" in asked_for.produces and "loop.ledger" not in flown.produces:
+        yield f"--deep was ignored, because the rounds of {asked_for.kind} need a model: name one with --model."
 
 
 def _unopenable(rules: Rules, parent: Envelope, running: Running, repository: PinnedRepository | None) -> Iterator[str]:
