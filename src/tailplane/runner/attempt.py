@@ -92,7 +92,22 @@ def _run_agent(assignment: Assignment, journal: Journal) -> LoopEnded:
         return survey(assignment, journal)
     from tailplane.agent.loop import run_loop
 
-    return run_loop(assignment)
+    ended = run_loop(assignment)
+    if ended.outcome == "completed" and _left_nothing_to_push(claim, journal):
+        raise ServiceError(
+            f"The model {claim.model} stopped with no file changed and no result handed in; "
+            "read what it said, then try again or choose another with --model."
+        )
+    return ended
+
+
+def _left_nothing_to_push(claim: Claim, journal: Journal) -> bool:
+    """A model that declines in plain words, or only says what it will do, ends its reply like one that is done."""
+    if claim.envelope.destination.kind != "pull-request" or not claim.envelope.loop.allows("propose-landing"):
+        return False
+    facts = [*claim.earlier, *journal.facts]
+    proposals = LandingProposed | DocumentProposed | FlightProposed | WorkItemProposed
+    return not touched_paths(facts) and not any(isinstance(fact, proposals) for fact in facts)
 
 
 def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.cli import as_json
-from tests.support.models import Reply, say
+from tests.support.models import Reply, call, say
 from tests.support.sandbox import use_sandbox
 
 
@@ -18,3 +18,17 @@ def test_implement_fails_and_opens_no_gate(serve, repo, monkeypatch, reply):
 
     assert (flight["outcome"], flight["waiting"]) == ("failed", None)
     assert "did not finish its reply" in str(flight)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [[say("I am sorry, but I cannot help.")], [call("list_directory"), say("I will now edit the file.")]],
+    ids=["declines", "promises"],
+)
+def test_words_alone_open_no_gate(serve, repo, script):
+    serve(*script)
+    words = ("--kind", "implement", "--tests", "true", "--unsandboxed", "--repo", repo)
+    flight = as_json("fly", "Lower the rate", *words, code=1)
+
+    assert (flight["outcome"], flight["waiting"]) == ("failed", None)
+    assert "no file changed and no result handed in" in flight["reason"]
