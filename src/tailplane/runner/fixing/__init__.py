@@ -1,0 +1,1 @@
+"""From a proved cause to a tested patch."""
