@@ -126,6 +126,7 @@ def fault_in_a_whole_command(text):
 
 def fault_in_a_mention(text):
     """Prose may leave arguments out, or put a placeholder for one, so only the names are checked."""
+    text = text.partition(" -- ")[0]
     command, words = command_of(text.split())
     if hasattr(command, "commands") and words and re.fullmatch(r"[a-z][a-z-]*", words[0]):
         return f"no command {words[0]}"

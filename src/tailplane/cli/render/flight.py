@@ -67,6 +67,7 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
     elif view.ending == "landed" and not (view.diagnosis or view.ledger):
         say(console, ("Landed. ", "bold green"), "The record is the result.")
     print_children(console, view)
+    _offer_to_prove(console, view)
     *spent, last = footer = _footer(view, in_full)
     # The last part is a command, which a line break would spoil.
     too_wide = console.is_terminal and len(" · ".join(footer)) > console.width
@@ -74,12 +75,19 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
         say(console, (" · ".join(parts), "dim"))
 
 
+def _offer_to_prove(console: Console, view: FlightView) -> None:
+    if view.has_both_sides and any(map(could_be_proved, view.failures[:1])) and shutil.which("bwrap"):
+        say(console, "To find out by experiment whether it is your change, add ", ("--prove", "bold"), ".")
+
+
 def _print_heading(console: Console, view: FlightView) -> None:
     asked = view.ledger and not view.diagnosis
     parts = [one_line(shortened(view.intent, QUESTION_CHARS) if asked else subject(view.run, view.intent))]
     if view.failures:
         first = view.failures[0]
-        parts += filter(None, [first.job, first.step and f'step "{shortened(one_line(first.step), 40)}"'])
+        # A wrapped command is its own step.
+        step = None if first.step == view.intent else first.step
+        parts += filter(None, [first.job, step and f'step "{shortened(one_line(step), 40)}"'])
         parts.append(totals(view.failed_tests, view.failures, view.left_out))
     say(console, ("✗ ", "bold red") if view.failures else "", (" · ".join(parts), "bold"))
 
@@ -87,7 +95,9 @@ def _print_heading(console: Console, view: FlightView) -> None:
 def _footer(view: FlightView, in_full: bool) -> list[str]:
     parts = []
     proved = any(map(is_proved, view.failures[:1]))
-    if view.first_pass:
+    if view.first_pass and view.usage.model_calls:
+        parts.append("No diagnosis from the model")
+    elif view.first_pass:
         parts.append("No model" if proved else FIRST_PASS)
     if view.attempts > 1:
         parts.append(f"Attempt {view.attempts}")
@@ -96,8 +106,6 @@ def _footer(view: FlightView, in_full: bool) -> list[str]:
     parts.append(
         f"Flight {view.flight} ({view.kind or 'no work kind'})" if in_full else f"Details: tailplane show {view.flight}"
     )
-    if view.has_checkout and any(map(could_be_proved, view.failures[:1])) and shutil.which("bwrap"):
-        parts.append("Find out whose it is: --prove")
-    elif view.first_pass and view.failures and not view.model and not proved:
+    if view.first_pass and view.failures and not view.model and not proved:
         parts.append("Add a model: --model")
     return parts
