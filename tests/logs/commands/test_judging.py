@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tailplane.logs.commands.judging import same_error
+from tailplane.logs.commands.messages import same_error
 from tailplane.logs.commands.targets import Ended, target_for
 from tests.support.failures import failures_in
 from tests.support.shops import RECORDED, reader, run

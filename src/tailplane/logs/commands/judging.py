@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Failure, Line
 from tailplane.facts.proof import RunResult
+from tailplane.logs.commands.messages import agree, same_error, steady
 from tailplane.logs.commands.shell import commands_in
 from tailplane.logs.commands.tools import SCRIPT_FILE, Tool, container_of, tool_of
 from tailplane.logs.failures import summary_of
-from tailplane.logs.fingerprint import stable
 from tailplane.logs.formats.readers import read_all
 from tailplane.logs.grouping import BROKEN_CODE
 from tailplane.logs.outcomes import Names, Results, read_results
-from tailplane.logs.sightings.page import WIDTH, Page, compiled
+from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.running import running_test
 from tailplane.logs.sightings.sighting import Sighting
 from tailplane.logs.sightings.underlying import underlying
@@ -21,14 +21,6 @@ from tailplane.logs.sightings.underlying import underlying
 HANG = r"(?:The job (?:timed out|hung|was cancelled|was told to stop|was interrupted)|panic: test timed out)"
 _CUT_SHORT = r".*? while (.+?) was running: |panic: test timed out .* in (\S+)$"
 _ADDED_TO_A_SUMMARY = r" \(and \d+ other rules?\)$| \(The log [^()]*\.\)$"
-_THROWN = r"(?:Uncaught )?((?:[\w$]+\.)*\w*(?:Error|Exception|Failure|Warning|Exit))(?: \[\w+\])?(?::(?: |$)|$)"
-# In these a quoted word is a name from the code, and never a value that chance picked.
-_NAMES_CODE = r"Import|ModuleNotFound|Attribute|Name|Reference|Syntax|Type|NoSuch|NoClassDef|ClassNotFound"
-_VALUES = (
-    r"(?<!\w)[bu]?'[^']*(?:'|$)",
-    r"(?<![A-Za-z_])-?\d[\w.+-]*|\b(?:True|False|None|true|false|null|undefined|nil)\b",
-)
-_BRACKETED = r"\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|\([^()]*\)"
 _MASKS = (
     rf"{BROKEN_CODE}|(?i:syntax|pars(?:e|ing)|fatal|cannot find (?:module|impl)|import-\w+|resolved|unexpected"
     r"|unterminated|no such file|expected (?:one of|expression|declaration|identifier|['`\u2018]))"
@@ -85,17 +77,6 @@ def judge(sought: Sought, ended: Ended, *, whole: bool) -> Judged:
     if sought.test:
         return _judge_test(sought, sought.test, run, whole=whole)
     return _judge_error(sought, run)
-
-
-def same_error(logged: str, seen: str, *, same_statement: bool = True) -> bool:
-    """Whether two messages of one test are one error. Values may differ, since a flake's are random."""
-    (kind, text), (other_kind, other) = _parts(logged), _parts(seen)
-    if kind and other_kind and kind != other_kind:
-        return False
-    if _agree(text, other):
-        return True
-    keeps_names = compiled(_NAMES_CODE).match(kind or other_kind) is not None
-    return same_statement and _agree(_outline(text, keeps_names), _outline(other, keeps_names))
 
 
 class _Run:
@@ -194,8 +175,8 @@ def _judge_error(sought: Sought, run: _Run) -> Judged:
     if run.ended.status == 0:
         return _judge_unnamed(run)
     files = {_file(place) for place in failure.locations}
-    logged = _steady(compiled(_ADDED_TO_A_SUMMARY).sub("", failure.summary))
-    alike = [each for each in run.sightings if _agree(logged, _steady(summary_of(each)), failure.remedy)]
+    logged = steady(compiled(_ADDED_TO_A_SUMMARY).sub("", failure.summary))
+    alike = [each for each in run.sightings if agree(logged, steady(summary_of(each)), failure.remedy)]
     if any(not files or not each.locations or _file(each.locations[0]) in files for each in alike) or (
         not alike and _is_printed(logged, run)
     ):
@@ -308,42 +289,10 @@ def _dotted(test: str) -> str:
     return f"{found[2].removesuffix(f'.{found[1]}')}.{found[1]}" if found else test
 
 
-def _steady(message: str) -> str:
-    """A message without its places and temporary names. It ends in an ellipsis if it was cut."""
-    text = compiled(r"(?<=[A-Za-z]):\d+(?::\d+)?").sub("", " ".join(message[:WIDTH].split()))
-    return stable(compiled(r"(?<=\w)\.\.\.$").sub("…", text))
-
-
-def _parts(message: str) -> tuple[str, str]:
-    """An error's class, if it shows one, and the rest."""
-    found = compiled(_THROWN).match(message)
-    kind, text = (found[1].rpartition(".")[2], message[found.end() :]) if found else ("", message)
-    return kind, _steady(text)
-
-
-def _outline(text: str, keeps_names: bool) -> str:
-    is_cut = text.endswith("…")
-    for pattern in _VALUES[keeps_names:]:
-        text = compiled(pattern).sub("_", text)
-    # A call keeps its name, so that Jest's matchers stay apart.
-    while not keeps_names and (shorter := compiled(_BRACKETED).sub("_", text)) != text:
-        text = shorter
-    return compiled(r"[\[{<(…].*|$").sub("…", text, count=1) if is_cut else text
-
-
-def _agree(one: str, other: str, remedy: str | None = None) -> bool:
-    """Whether two texts are equal as far as both go."""
-    if remedy:
-        other = other.removesuffix(_steady(remedy)).rstrip()
-    return one == other or any(
-        len(cut) > 1 and cut.endswith("…") and full.startswith(cut[:-1]) for cut, full in ((one, other), (other, one))
-    )
-
-
 def _is_printed(logged: str, run: _Run) -> bool:
     """For an error that no reader knows, whose summary is a line of the log."""
     word = max(compiled(r"(?<![<\w])[A-Za-z]+").findall(logged), key=len, default="")
-    return bool(word) and any(_agree(logged, _steady(run.page.text(at))) for at, _ in run.page.find(word, ""))
+    return bool(word) and any(agree(logged, steady(run.page.text(at))) for at, _ in run.page.find(word, ""))
 
 
 def _first_error(run: _Run) -> str:
