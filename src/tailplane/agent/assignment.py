@@ -12,7 +12,7 @@ from tailplane.facts.context import Context
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.errors import BadInput
 from tailplane.facts.findings import Consulted
-from tailplane.facts.proof import ExperimentRan
+from tailplane.facts.proof import ExperimentRan, Package
 from tailplane.facts.record import Fact, current_attempt
 from tailplane.logs.redaction import Redactor
 from tailplane.rules.secret_files import is_secret_file
@@ -48,6 +48,12 @@ class Assignment:
         if self.commands is None:
             raise BadInput("This flight has no checkout to run code in: fly it in one, or add --repo.")
         return self.commands
+
+    @property
+    def guilty_packages(self) -> list[Package]:
+        """Those proved to break the build. This machine may still have their good versions, which would hide that."""
+        failures = self.context.first_pass.failures if self.context.first_pass else ()
+        return [package for each in failures if each.proof and each.proof.confirmed for package in each.proof.packages]
 
     @property
     def seconds_left(self) -> float:

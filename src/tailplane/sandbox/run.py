@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Protocol
 
 from tailplane.facts.errors import BadInput
 from tailplane.rules.secret_files import is_secret_file
@@ -66,6 +67,12 @@ class Extras:
     stand_ins: tuple[StandIn, ...] = ()
 
 
+class Place(Protocol):
+    def run(
+        self, tree: Path, command: Sequence[str], limits: Limits, check: Callable[[], object], extras: Extras
+    ) -> Finished: ...
+
+
 class Sandbox:
     """Searches the machine and the checkout once, for any number of runs. Several may go on at a time."""
 
@@ -121,15 +128,21 @@ def run(
     limits: Limits,
     sandboxed: bool = True,
     check: Callable[[], object] = lambda: None,
+    stand_ins: tuple[StandIn, ...] = (),
+    outside: Place | None = None,
 ) -> Finished:
-    """`script` is shell text, and `arguments` are its `$@`. The project's paths hold no symbolic links."""
-    sandbox = Sandbox(project) if sandboxed else None
+    """`script` is shell text, and `arguments` are its `$@`. The project's paths hold no symbolic links.
+
+    With no sandbox, `stand_ins` need an `outside` place that can show them.
+    """
+    place = Sandbox(project) if sandboxed else outside
+    assert place or not stand_ins
     require_posix()
     command = shell(script, arguments)
     _remove_withheld(project)
     secrets = values_in(project.tree, project.is_secret)
-    if sandbox:
-        finished = sandbox.run(project.tree, command, limits, check, Extras())
+    if place:
+        finished = place.run(project.tree, command, limits, check, Extras(stand_ins=stand_ins))
     else:
         finished = _run_unsandboxed(project, command, limits, check)
     return finished._replace(output=masked(finished.output, secrets))

@@ -6,9 +6,12 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from email.parser import HeaderParser
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from tailplane.sandbox.pythons import Python
 
@@ -32,6 +35,18 @@ class Distribution(NamedTuple):
         """The folder that it was installed from, if it did not come from an index."""
         url = urlsplit(str(read_json(self.record / "direct_url.json").get("url", "")))
         return Path(unquote(url.path)) if url.scheme == "file" and not url.path.endswith(".whl") else None
+
+    def requires(self) -> list[Requirement]:
+        found = []
+        with suppress(OSError):
+            for text in (
+                HeaderParser()
+                .parsestr((self.record / "METADATA").read_text(errors="replace"))
+                .get_all("Requires-Dist", [])
+            ):
+                with suppress(InvalidRequirement):
+                    found.append(Requirement(text))
+        return found
 
     def files(self) -> list[str]:
         """Relative to `site-packages`."""

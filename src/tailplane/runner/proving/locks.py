@@ -12,6 +12,12 @@ _IN_TOML = re.compile(r'(?m)^\[\[packages?\]\]\nname = "([^"\n]+)"\nversion = "(
 _NPM = r"(?:@[\w.-]+/)?[\w.-]+"
 _IN_YARN = re.compile(rf'(?m)^"?({_NPM})@[^\n]*:\n  version:? "?([^"\s]+)')
 _IN_PNPM = re.compile(rf"(?m)^  '?/?({_NPM})[@/](\d+\.\d+\.\d[\w.+-]*)[^\n]*:")
+LOCK_FILES = {
+    **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock"), "python"),
+    **dict.fromkeys(
+        ("package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"), "npm"
+    ),
+}
 
 
 def locked(paths: Iterable[str], read: Read) -> dict[Key, str]:

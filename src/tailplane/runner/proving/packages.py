@@ -13,9 +13,18 @@ from tailplane.facts.proof import Package
 from tailplane.logs.versions import VersionChange, Versions, bearing_on, version_changes
 from tailplane.logs.versions.changes import numbers
 from tailplane.proof.experiments import Pin
-from tailplane.runner.proving.installed import Key, distributions, node_packages, own_packages, read_json
+from tailplane.runner.proving.installed import Distribution, Key, distributions, node_packages, own_packages, read_json
 from tailplane.runner.proving.locks import locked
-from tailplane.runner.proving.swapping import NotFetched, fetch, is_valid, swap_npm, swap_python
+from tailplane.runner.proving.swapping import (
+    NotFetched,
+    Wanted,
+    distribution_in,
+    fetch,
+    fetch_newest,
+    is_valid,
+    swap_npm,
+    swap_python,
+)
 from tailplane.runner.proving.trees import Trees
 from tailplane.sandbox import folders
 from tailplane.sandbox.dependencies import StandIn, installed_in
@@ -58,6 +67,7 @@ class Environments:
         self._made = 0
         self._own: set[Key] = set()
         self._fetched: dict[Pin, Path | NotFetched] = {}
+        self._newest: dict[Wanted, Pin] = {}
         self._masters: dict[Path | None, Path] = {}
         self._swapped: dict[tuple[Path | None, frozenset[Pin]], StandIn] = {}
 
@@ -119,6 +129,23 @@ class Environments:
             groups.setdefault(self._home_of(pin), []).append(pin)
         copies = tuple(self._swap(original, some, check) for original, some in groups.items())
         return StandIns(copies, tuple(pin for pin in pins if pin not in refused), tuple(refused), why)
+
+    def version_of(self, key: Key) -> str | None:
+        """The one that is installed."""
+        return self._here.get(key)
+
+    def newest(self, wanted: Wanted, check: Callable[[], object]) -> Pin:
+        """Fetch the newest version in a range, ready for `with_pins`. Raises `NotFetched`."""
+        if wanted not in self._newest:
+            pin = fetch_newest(wanted, self.python, folder := self._new_place(), _SECONDS_TO_FETCH, check)
+            self._fetched[pin], self._newest[wanted] = folder, pin
+        return self._newest[wanted]
+
+    def distribution(self, pin: Pin) -> Distribution:
+        """Of a Python package that `newest` gave."""
+        folder = self._fetched[pin]
+        assert isinstance(folder, Path)
+        return distribution_in(folder, pin.name)
 
     @cached_property
     def _modules(self) -> dict[Path, dict[str, Path]]:

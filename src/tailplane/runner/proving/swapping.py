@@ -10,6 +10,8 @@ import shutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from tailplane.facts.errors import BadInput
 from tailplane.proof.experiments import Pin
@@ -28,6 +30,10 @@ _VERSIONS = {
     "python": re.compile(r"(?:\d+!)?\d+(?:\.\d+)*(?:(?:a|b|rc)\d+)?(?:\.post\d+)?(?:\.dev\d+)?(?:\+\w+)?", re.ASCII),
     "npm": re.compile(r"\d+\.\d+\.\d+(?:-[\w.-]{1,60})?", re.ASCII),
 }
+_RANGES = {
+    "python": re.compile(r"(?:(?:[<>]=?|[=!~]=)\d[\w.*+!]{0,60}(?:,|$)){0,40}", re.ASCII),
+    "npm": re.compile(r"(?:(?:[<>]=?|[=^~])? ?v?[\dxX*][\w.*-]{0,60}+(?: *\|\| *| - | +|$)){0,20}", re.ASCII),
+}
 _ARCHIVE = re.compile(r"(?i)\.(?:whl|zip|tar|tgz|gz|bz2|xz|tbz|txz|tlz|lz|lzma)$")
 _NO_CODE = ("--only-binary", ":all:", "--no-deps")
 _NPM_OPTIONS = (
@@ -40,6 +46,13 @@ _NO_PROCESSES = "require('child_process').ChildProcess.prototype.spawn = () => {
 
 class NotFetched(BadInput):
     """A version of a package could not be had."""
+
+
+class Wanted(NamedTuple):
+    ecosystem: str
+    name: str
+    versions: str
+    """A range, as the ecosystem writes it. It is empty for any version."""
 
 
 def is_valid(pin: Pin) -> bool:
@@ -55,31 +68,74 @@ def fetch(
 ) -> None:
     """Install pins of one ecosystem into an empty folder."""
     assert all(is_valid(pin) and pin.version for pin in pins)
+    joint = "@" if pins[0].ecosystem == "npm" else "=="
+    names = ", ".join(f"{pin.name} {pin.version}" for pin in pins)
+    _install(
+        [f"{pin.name}{joint}{pin.version}" for pin in pins],
+        names,
+        None if joint == "@" else python,
+        folder,
+        seconds,
+        check,
+    )
+
+
+def fetch_newest(
+    wanted: Wanted, python: Python | None, folder: Path, seconds: float, check: Callable[[], object]
+) -> Pin:
+    """Install the newest version in a range into an empty folder, and say which that is."""
+    ecosystem, name, versions = wanted
+    if not (is_valid(Pin(ecosystem, name, None)) and _RANGES[ecosystem].fullmatch(versions)) or _ARCHIVE.search(
+        name + versions
+    ):
+        raise NotFetched("A package's name or version is not one that an index could have, so it was not tried.")
+    called = f"{name} {versions}".strip()
+    if ecosystem == "npm":
+        _install([f"{name}@{versions or '*'}"], called, None, folder, seconds, check)
+        return Pin(ecosystem, name, str(read_json(folder / "node_modules" / name / "package.json").get("version")))
+    assert python
+    _install([name + versions], called, python, folder, seconds, check)
+    return Pin(ecosystem, name, distribution_in(folder, name).version)
+
+
+def distribution_in(fetched: Path, name: str) -> Distribution:
+    return distributions(Python(fetched, (fetched,), fetched / "bin", None))[name]
+
+
+def run_installer(command: Sequence[str], folder: Path, seconds: float, check: Callable[[], object]) -> bool:
+    """Run a package manager in a folder of ours, with the network. Node may start no process."""
+    with TemporaryDirectory(prefix="tailplane-installer-", ignore_cleanup_errors=True) as scratch:
+        (guard := Path(scratch, "guard.cjs")).write_text(_NO_PROCESSES)
+        options = f"{os.environ.get('NODE_OPTIONS', '')} --require {json.dumps(str(guard), ensure_ascii=False)}"
+        inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PIP_USER")}
+        variables = inherited | {"TMPDIR": scratch, "NODE_OPTIONS": options}
+        return supervise(command, variables, [folder, Path(scratch)], Limits(seconds), check).passed
+
+
+def _install(
+    packages: Sequence[str],
+    called: str,
+    python: Python | None,
+    folder: Path,
+    seconds: float,
+    check: Callable[[], object],
+) -> None:
+    """With no `python`, they are npm's."""
     scratch = folder / ".scratch"
     scratch.mkdir(parents=True)
-    variables = {"TMPDIR": str(scratch)}
-    if pins[0].ecosystem == "npm":
-        (scratch / "guard.cjs").write_text(_NO_PROCESSES)
-        guard = json.dumps(str(scratch / "guard.cjs"), ensure_ascii=False)
-        variables["NODE_OPTIONS"] = f"{os.environ.get('NODE_OPTIONS', '')} --require {guard}"
-        (folder / "package.json").write_text("{}")
-        command = ["npm", "install", "--prefix", str(folder), *_NPM_OPTIONS, *(f"{p.name}@{p.version}" for p in pins)]
+    if python:
+        command = [*_python_installer(python, scratch), "--target", str(folder), *_NO_CODE, *packages]
     else:
-        assert python
-        command = [*_python_installer(python, scratch), "--target", str(folder), *_NO_CODE]
-        command += [f"{pin.name}=={pin.version}" for pin in pins]
-    names = ", ".join(f"{pin.name} {pin.version}" for pin in pins)
+        (folder / "package.json").write_text("{}")
+        command = ["npm", "install", "--prefix", str(folder), *_NPM_OPTIONS, *packages]
     if not shutil.which(command[0]):
-        raise NotFetched(f"{names} could not be fetched, because `{command[0]}` is not on the PATH.")
-    inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PIP_USER")}
-    finished = supervise(command, inherited | variables, [scratch], Limits(seconds), check)
+        raise NotFetched(f"{called} could not be fetched, because `{command[0]}` is not on the PATH.")
+    passed = run_installer(command, scratch, seconds, check)
     folders.remove(scratch)
-    if not finished.passed:
+    if not passed:
         # The installer's own words may hold the index's address and login.
-        what = (
-            "as a wheel from this machine's index" if pins[0].ecosystem == "python" else "from this machine's registry"
-        )
-        raise NotFetched(f"{names} could not be fetched {what}, so it was not tried.")
+        what = "as a wheel from this machine's index" if python else "from this machine's registry"
+        raise NotFetched(f"{called} could not be fetched {what}, so it was not tried.")
 
 
 def remove_distribution(distribution: Distribution, venv: Path) -> None:
@@ -106,7 +162,7 @@ def swap_python(venv: Path, pin: Pin, fetched: Path | None) -> None:
         remove_distribution(old, venv)
     if not fetched:
         return
-    new = distributions(Python(python.executable, (fetched,), fetched / "bin", None))[pin.name]
+    new = distribution_in(fetched, pin.name)
     for name in (re.sub(r"^(?:\.\./)+", "", name) for name in new.files()):
         source, is_program = fetched / name, name.startswith("bin/")
         place = (venv if is_program else python.libraries[0]) / name

@@ -1,0 +1,1 @@
+"""The packages that a tree declares, and an environment that satisfies them."""
