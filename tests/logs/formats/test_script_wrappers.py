@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.failures import failures_in
+from tests.support.failures import failures_in, fixture
 
 EXIT = "\nError: Process completed with exit code 1."
 DIFF = (
@@ -298,6 +298,24 @@ def test_a_node_scripts_failed_child_speaks_for_it(tmp_path):
     (tmp_path / "tag.sh").write_text(CHILD)
     text = printed(tmp_path, "node", "-e", "require('child_process').execSync('sh tag.sh', {stdio: 'pipe'})")
     assert failures_in(text, best="Command failed")[0].summary == "error: the tag v2 is taken"
+
+
+def test_pytests_one_line_reports_give_each_test_its_whole_message_and_place(tmp_path):
+    name = "test_with_a_name_so_long_that_the_short_summary_has_little_room"
+    (tmp_path / "test_x.py").write_text(f"def {name}_a():\n    assert 1 == 2\ndef {name}_b():\n    {{}}['key']\n")
+    command = ("env", "COLUMNS=80", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest", "--tb=line")
+
+    found = failures_in(printed(tmp_path, *command))
+
+    assert sorted((each.tests[0][-1], each.summary, each.locations[0][-11:]) for each in found) == [
+        ("a", "assert 1 == 2", "test_x.py:2"),
+        ("b", "KeyError: 'key'", "test_x.py:4"),
+    ]
+
+
+@pytest.mark.parametrize("best", ["***Failed", "--rerun-failed", "Errors while"])
+def test_ctests_progress_and_closing_lines_are_no_second_cause(best):
+    assert [each.summary for each in failures_in(fixture("ctest"), best=best)] == ["cart_total failed"]
 
 
 def test_doctest_gives_the_values_or_the_exception(tmp_path):

@@ -116,6 +116,7 @@ def read(page: Page) -> Iterator[Sighting]:
             said = compiled(wanted).match(paragraph(page, range(line, line + 2)))
             sighting = sighting._replace(headline=said[1] if said else None, also=(line,))
         yield sighting
+    ends = {found[1]: at for at, found in page.find("***", r"\d+/\d+ Test +#\d+: (.+?) \.*\*{3}\w")}
     for head, _ in page.find("The following tests FAILED", r"The following tests FAILED"):
         for at, found in page.matches(r"\d+ - (.+) \(([\w ]+)\)", page.block(head, r"(?!\d+ - )", 500)):
             rerun = RerunRecipe(
@@ -125,7 +126,10 @@ def read(page: Page) -> Iterator[Sighting]:
                 r"(?:--test-dir|--preset|-C) \S+",
             )
             message = f"{found[1]} failed" + ("" if found[2] == "Failed" else f" ({found[2]})")
-            yield failed_test(page, "ctest", found[1], range(at, at + 1), None, rerun, message)
+            sighting = failed_test(page, "ctest", found[1], range(at, at + 1), None, rerun, message)
+            # The line of its progress reports the same failure, and would pass for another.
+            ended = ends.get(found[1])
+            yield sighting if ended is None else sighting._replace(at=ended, span=range(ended, ended + 1))
 
 
 def _in_full(page: Page, sighting: Sighting) -> Sighting:

@@ -1,7 +1,7 @@
 """Python: pytest, unittest and bare tracebacks."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.sightings.page import Page, compiled
@@ -41,11 +41,30 @@ def _pytest(page: Page) -> Iterator[Sighting]:
             yield sighting
     crashed = {each.test for each in _crashed_workers(page)}
     # These have no section, under --tb=no or because the region starts after it.
-    for at, test, message in sorted(entry for entries in listed.values() for entry in entries):
-        if test in crashed:
-            continue
+    rest = sorted(entry for entries in listed.values() for entry in entries if entry[1] not in crashed)
+    failed = [entry for entry in rest if page.text(entry[0]).startswith("FAILED ")]
+    if (lines := _one_line_reports(page)) and len(failed) in (0, len(lines)):
+        for sighting, entry in zip_longest(lines, failed):
+            if entry:
+                sighting = sighting._replace(test=entry[1], also=(entry[0],), rerun=_pytest_rerun(page, entry[1]))
+                rest.remove(entry)
+            yield sighting
+    for at, test, message in rest:
         message, path = message or f"{test} failed", test.partition("::")[0]
         yield Sighting("pytest", "test", message, at, range(at, at + 1), test, (path,), rerun=_pytest_rerun(page, test))
+
+
+def _one_line_reports(page: Page) -> list[Sighting]:
+    """Those of --tb=line. They are in the order of the short summary, which cuts their messages."""
+    sightings = []
+    for head, _ in page.find("= FAILURES =", r"=+ FAILURES =+$"):
+        span, start = page.block(head, r"={3,} .* ={3,}$", 3000), head + 1
+        if page.first(_PYTEST_HEAD, span):
+            continue
+        for at, found in page.matches(rf"({PATH}\.py:\d+): (.+)", span):
+            sightings.append(Sighting("pytest", "test", found[2], at, range(start, at + 1), locations=(found[1],)))
+            start = at + 1
+    return sightings
 
 
 def _pytest_section(page: Page, head: int, title: str, listed: tuple[int, str] | None) -> Sighting | None:

@@ -59,6 +59,7 @@ _BOILERPLATE = (
     r"|\S+: (?:exit -?\d+ \([\d.]+ seconds\)|fail (?:code -?\d|✖))|evaluation failed :\(|error: +\S+: commands failed"
     r"|nox > (?:session \S+ failed\.|command .* failed with exit code|\* \S+: failed)"
     r"|error:? (?:subprocess-exited-with-error|metadata-generation-failed|backend subprocess exited)"
+    r"|errors while running ctest|output from these tests are in: |use \"--rerun-failed --output-on-failure"
     r"|(?:<no location info>: error: *)?(?:failing due to -werror|$)"
 )
 _DECORATION = (
