@@ -1,79 +1,13 @@
-import hashlib
-import io
 import json
 import os
-import shutil
-import tarfile
-import threading
-import zipfile
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tailplane.logs.versions import read_versions
 from tailplane.proof.experiments import Pin, Setup
 from tailplane.runner.proving.packages import Environments, NotFetched
+from tests.support.indexes import contents, dist, tarball
 from tests.support.lab import FAILURE, run, said
-
-
-def dist(name, version, files):
-    info = f"{name}-{version}.dist-info"
-    files = {**files, f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"}
-    files[f"{info}/WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-    return {**files, f"{info}/RECORD": "".join(f"{path},,\n" for path in (*files, f"{info}/RECORD"))}
-
-
-def tarball(files):
-    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
-        for path, text in files.items():
-            (member := tarfile.TarInfo(path)).size, member.mode = len(text), 0o755
-            archive.addfile(member, io.BytesIO(text.encode()))
-    return data.getvalue()
-
-
-def contents(folder):
-    return {path: (path.read_bytes(), path.stat().st_nlink) for path in folder.rglob("*") if path.is_file()}
-
-
-@pytest.fixture
-def wheels(tmp_path, monkeypatch):
-    (folder := tmp_path / "wheels").mkdir()
-    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
-    monkeypatch.setattr(shutil, "which", lambda name, which=shutil.which: None if name == "uv" else which(name))
-
-    def add(name, version, files):
-        with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-            for path, text in dist(name, version, files).items():
-                wheel.writestr(path, text)
-
-    return add
-
-
-@pytest.fixture
-def registry(tmp_path, monkeypatch):
-    if not shutil.which("npm"):
-        pytest.skip("Install npm.")
-    (folder := tmp_path / "registry").mkdir()
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        for name in [name for name in os.environ if name.lower().startswith("npm_config_")]:
-            monkeypatch.delenv(name)
-        for name, value in {"registry": url, "cache": tmp_path / "cache", "userconfig": os.devnull}.items():
-            monkeypatch.setenv(f"npm_config_{name}", str(value))
-
-        def add(name, version, source, **fields):
-            manifest = {"name": name, "version": version, **fields}
-            data = tarball({"package/package.json": json.dumps(manifest), "package/index.js": source})
-            (folder / f"{name}.tgz").write_bytes(data)
-            manifest["dist"] = {"tarball": f"{url}/{name}.tgz", "shasum": hashlib.sha1(data).hexdigest()}
-            (folder / name).write_text(json.dumps({"name": name, "versions": {version: manifest}}))
-
-        yield add
-        server.shutdown()
 
 
 def differences(bench, failing, passing, base=None, summary="boom"):
