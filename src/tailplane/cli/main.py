@@ -20,12 +20,12 @@ from tailplane.facts.errors import BadInput, TailplaneError
 
 # The modules of `cli/commands/`, in the order that the help lists their commands.
 _MODULES = (
-    "diagnose", "run", "locate", "evaluate", "ci", "steering", "gates", "changes", "records", "findings", "runner",
-    "serve", "users", "mcp", "hook", "rules", "store", "config", "doctor",
+    "diagnose", "run", "fix", "locate", "evaluate", "ci", "steering", "gates", "changes", "records", "findings",
+    "runner", "serve", "users", "mcp", "hook", "rules", "store", "config", "doctor",
 )  # fmt: skip
 # A command that is not listed below is refused while TAILPLANE_URL is set, so none can use the local store by mistake.
 _MODULES_THROUGH_A_SERVER = {
-    "diagnose", "steering", "gates", "changes", "records", "findings", "rules", "users", "mcp", "doctor",
+    "diagnose", "fix", "steering", "gates", "changes", "records", "findings", "rules", "users", "mcp", "doctor",
 }  # fmt: skip
 _NEED_NO_STORE = {"locate", "config", "runner"}
 # `serve` is the store's own server. `ci` and `hook` refuse by themselves, as they must exit 0. `run` is local.

@@ -8,6 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 from tailplane.facts.base import Frozen
 from tailplane.facts.ci import CiJob
 from tailplane.facts.diagnosis import Diagnosis, Failure, LeftOut, Line
+from tailplane.facts.repairs import RepairTried
 
 
 class Definition(Frozen):
@@ -120,3 +121,5 @@ class Context(Frozen):
     diff: DiffRead | None = None
     first_pass: FirstPass | None = None
     located: Located | None = None
+    repair: RepairTried | None = None
+    """The patch made with no model, which the agent is to improve on."""

@@ -5,7 +5,7 @@ from typing import Literal
 from tailplane.facts.base import Frozen
 
 Move = Literal[
-    "read", "search", "history", "edit", "write", "run-tests", "experiment",
+    "read", "search", "history", "edit", "write", "run-tests", "experiment", "repair",
     "propose-landing", "propose", "propose-work-item", "propose-document", "anything",
 ]  # fmt: skip
 Product = Literal[
@@ -27,6 +27,7 @@ ConditionTest = Literal[
     "loop changed nothing",
 ]  # fmt: skip
 
+RUNNERS_MOVES: tuple[Move, ...] = ("experiment", "repair")
 NO_SCOPE = "none"
 DEFAULT_RUNS = 40
 DEFAULT_PROOF_SECONDS = 600
@@ -65,8 +66,8 @@ class Loop(Frozen):
     """The test command."""
 
     def allows(self, move: Move) -> bool:
-        """`anything` is about the agent's tools. Experiments are the runner's, and must be named."""
-        return move in self.moves or ("anything" in self.moves and move != "experiment")
+        """`anything` is about the agent's tools. The runner's own moves must be named."""
+        return move in self.moves or ("anything" in self.moves and move not in RUNNERS_MOVES)
 
 
 class Condition(Frozen):
@@ -138,7 +139,7 @@ class Envelope(Frozen):
 
     @property
     def demands_tests(self) -> bool:
-        return any(obligation.rule == "tests-pass" for obligation in self.obligations.values())
+        return self.repairs or any(obligation.rule == "tests-pass" for obligation in self.obligations.values())
 
     @property
     def may_run_code(self) -> bool:
@@ -148,6 +149,11 @@ class Envelope(Frozen):
     @property
     def runs_experiments(self) -> bool:
         return self.loop.allows("experiment")
+
+    @property
+    def repairs(self) -> bool:
+        """Whether the runner turns a proof into a patch. The proof then supplies the test command."""
+        return self.loop.allows("repair")
 
     @property
     def runs_tests(self) -> bool:

@@ -8,7 +8,7 @@ from tailplane.facts.base import Frozen
 from tailplane.facts.diagnosis import Citation, Diagnosis, RejectedCitation
 from tailplane.facts.envelope import Move
 
-Phase = Literal["locate", "context", "prove", "investigate", "diagnose"]
+Phase = Literal["locate", "context", "prove", "repair", "investigate", "diagnose"]
 Outcome = Literal["completed", "failed", "blocked", "exhausted"]
 DESCRIPTION_CHARS = 16_384
 TITLE_CHARS = 200

@@ -131,3 +131,11 @@ class ProofEnded(Frozen):
     proof: Proof
     patch: str | None = None
     """The blob of the patch that undoes the guilty hunks. None where it would show a secret or a hidden file."""
+    undo_mends: bool = False
+    """Whether the whole step passed with that patch, and it leaves the tests and their configuration alone."""
+
+    @property
+    def can_be_mended(self) -> bool:
+        """Whether an undo or a pin is known to make the whole step pass."""
+        proof = self.proof
+        return self.undo_mends or (proof.verdict == "dependency" and proof.confirmed and proof.whole_step_passed)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar, get_args
 
-from tailplane.facts import changes, context, findings, ledger, lifecycle, loop, proof, testing
+from tailplane.facts import changes, context, findings, ledger, lifecycle, loop, proof, repairs, testing
 
 RunnerFact = (
     context.JobsLocated
@@ -33,6 +33,8 @@ RunnerFact = (
     | proof.ExperimentRan
     | proof.Established
     | proof.ProofEnded
+    | repairs.RepairTried
+    | repairs.RepairChosen
     | changes.FlightProposed
     | changes.WorkItemProposed
     | changes.DocumentProposed
@@ -95,14 +97,20 @@ def attempt_ends(facts: Sequence[Fact]) -> list[int]:
 
 def current_work(facts: Sequence[Fact]) -> Sequence[Fact]:
     """The attempts that share one working copy: those since the work last started from the pinned commit."""
-    clean = (at for at, fact in enumerate(facts) if isinstance(fact, lifecycle.Rerun) and fact.starts_clean)
-    return facts[max(clean, default=0) :]
+    return facts[max((at for at, fact in enumerate(facts) if _drops_edits(fact)), default=0) :]
+
+
+def _drops_edits(fact: Fact) -> bool:
+    if isinstance(fact, repairs.RepairChosen):
+        return not fact.by_model
+    return isinstance(fact, lifecycle.Rerun) and fact.starts_clean
 
 
 def current_patch(facts: Sequence[Fact]) -> str | None:
     """The blob of the change as it stands, even if the work was cut short. It is empty if all was undone."""
     work = current_work(facts)
-    holders = [*_handed_over(work), *(fact for fact in work if isinstance(fact, loop.ToolCalled | changes.Manifest))]
+    own = (fact for fact in work if isinstance(fact, loop.ToolCalled | repairs.RepairChosen | changes.Manifest))
+    holders = [*_handed_over(work), *own]
     return next((one.patch for one in reversed(holders) if one.patch), None)
 
 
@@ -118,9 +126,10 @@ def changed_paths(facts: Sequence[Fact]) -> tuple[str, ...]:
 
 
 def touched_paths(facts: Sequence[Fact]) -> tuple[str, ...]:
-    """`changed_paths`, plus the files changed by tool calls that no manifest lists yet."""
+    """`changed_paths`, plus the files changed by a repair or by tool calls that no manifest lists yet."""
     called = (path for call in every(current_work(facts), loop.ToolCalled) for path in call.changed)
-    return tuple(dict.fromkeys([*changed_paths(facts), *called]))
+    repaired = (path for chosen in every(current_work(facts), repairs.RepairChosen) for path in chosen.paths)
+    return tuple(dict.fromkeys([*changed_paths(facts), *called, *repaired]))
 
 
 def _handed_over(work: Sequence[Fact]) -> list[lifecycle.Handover]:
@@ -150,6 +159,8 @@ def runs_on_resume(facts: Sequence[Fact]) -> list[proof.ExperimentRan]:
     """The experiments that `resume` would hand to a new flight. Those in the user's own job cannot be carried on."""
     ended = newest(facts, lifecycle.Ended)
     was_cut_short = ended is not None and ended.ending in ("failed", "grounded")
+    if (chosen := newest(current_attempt(facts), repairs.RepairChosen)) and not chosen.patch:
+        return []
     return every(facts, proof.ExperimentRan) if was_cut_short and not opening_of(facts).running.own_job else []
 
 

@@ -17,6 +17,8 @@ class OwnJob(Frozen):
     parent: str | None = None
     patch: str | None = None
     """With `parent`, the blob that `code/snapshots.py` makes that commit from again. None if it would hold a secret."""
+    is_over: bool = False
+    """Set when a later flight takes the failure up. That one runs the command in the sandbox, like any other."""
 
 
 class Running(Frozen):

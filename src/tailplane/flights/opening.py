@@ -14,6 +14,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemSubject, PinnedRepository, RunSubject
 from tailplane.facts.lifecycle import Checkpoint, Held, Opened
 from tailplane.facts.people import Person
+from tailplane.facts.record import Fact
 from tailplane.facts.testing import Running
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.flights.rulebook.narrowings import InForce, narrowings_in_force
@@ -76,8 +77,8 @@ def inherited_choices(rules: Rules, earlier: Opened, kind: str | None) -> Choice
     )
 
 
-def open_flight(store: Store, planned: Opened) -> int:
-    return store.records.create(planned, *awaiting_report(planned.envelope))
+def open_flight(store: Store, planned: Opened, *inherited: Fact) -> int:
+    return store.records.create(planned, *inherited, *awaiting_report(planned.envelope))
 
 
 def plan_flight(
@@ -280,16 +281,18 @@ def _plan_running(envelope: Envelope, asked: Running, repository: PinnedReposito
     if ruled and given and given != ruled:
         raise _refusal(field, f"the rules fix the test command as `{ruled}`, so leave --tests out.")
     tests, demanding = ruled or given or None, _demanding_tests(envelope)
-    if demanding and not tests:
+    if demanding and not (tests or envelope.repairs):
         raise _refusal(
             f"obligations.{demanding[0]}",
             f"the tests must pass, and no command runs them: add --tests COMMAND, or set `{field}` in the rules.",
         )
+    if envelope.repairs and not (repository and repository.commit):
+        raise BadInput("A repair needs a repository with commits: run this in one, or add --repo.")
     if demanding and not (repository and repository.commit):
         raise _refusal(
             f"obligations.{demanding[0]}", "the tests need a repository with commits: run this in one, or add --repo."
         )
-    if tests and envelope.runs_tests and here and not asked.unsandboxed:
+    if (tests or envelope.repairs) and envelope.runs_tests and here and not asked.unsandboxed:
         from tailplane.sandbox.bubblewrap import check_sandbox
 
         check_sandbox()
@@ -312,7 +315,7 @@ def _runs(envelope: Envelope, asked: int | None) -> int | None:
 def _running_caveats(envelope: Envelope, running: Running) -> list[str]:
     if running.unsandboxed:
         return ["Opened with --unsandboxed: any code that it runs has the user's own files and network."]
-    if "run-tests" in envelope.loop.moves and not running.tests:
+    if "run-tests" in envelope.loop.moves and not (running.tests or envelope.repairs):
         return ["The agent cannot run tests, because there is no test command: give one with --tests."]
     return []
 
@@ -336,6 +339,6 @@ def _demanding_tests(envelope: Envelope) -> list[str]:
             continue
         if not (lack := unproduced(envelope.obligations[name], envelope)):
             names.append(name)
-        elif loop.allows("edit") or loop.allows("write"):
+        elif loop.allows("edit") or loop.allows("write") or envelope.repairs:
             raise _refusal("produces", f"without `{lack[0]}`, `{name}` would never check the tests: add it.")
     return names

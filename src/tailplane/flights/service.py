@@ -262,6 +262,21 @@ class LocalService(FlightService):
     def open_build(self, build: BuildRequest, options: Options) -> int:
         return self.open_resolved(options, *self.resolve_build(build))
 
+    def open_repair(self, build: BuildRequest | int, options: Options, *, fresh: bool = False) -> int:
+        """Open a flight on a build, or on an earlier flight's failure, with the runs that have proved it already."""
+        from dataclasses import replace
+
+        from tailplane.flights.intents.repairs import failure_of, proved_already, running_after
+        from tailplane.flights.opening import open_flight
+
+        if isinstance(build, int):
+            earlier = failure_of(self.store, build)
+            options = replace(options, running=running_after(earlier.running, options.running))
+            planned = self.plan(options, earlier.intent.model_copy(update={"caveats": ()}), earlier.repository)
+        else:
+            planned = self.plan(options, *self.resolve_build(build))
+        return open_flight(self.store, planned, *([] if fresh else proved_already(self.store, planned)))
+
     def resolve_build(self, build: BuildRequest) -> tuple[Intent, PinnedRepository | None]:
         from tailplane.flights.intents.builds import resolve_build
 

@@ -23,10 +23,12 @@ from tailplane.facts.record import (
     newest,
     opening_of,
 )
+from tailplane.facts.repairs import RepairChosen
 from tailplane.facts.standing import Standing
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import spelt_out
 from tailplane.reports.patches import OPAQUE
+from tailplane.reports.repairs import repair_rows
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import Answer, Row, answers_in, counted, goes_to
 from tailplane.reports.work_items import field_label, planned_writes
@@ -60,6 +62,7 @@ class Gate(Frozen):
     """Work that is blocked or exhausted does not land, whatever is approved."""
     tests: TestsRan | None = None
     """The runner's own run, on the final tree."""
+    repair: RepairChosen | None = None
     unsandboxed: bool = False
     rules: RulesProposed | None
     flights_proposed: tuple[FlightProposed, ...] = ()
@@ -99,6 +102,8 @@ class Gate(Frozen):
         yield Row("Asked because:", self.when or "it applies to every such flight")
         unheeded = "" if self.required else ", which does not wait for this gate"
         yield Row("Goes to:", goes_to(self.destination.kind) + unheeded)
+        if self.repair:
+            yield from repair_rows(self.repair)
         if self.rules and self.rules.by_agent:
             yield Row("An agent wrote:", names=list(self.rules.documents))
         if not (self.proposal or self.rules or self.work_items or self.flights_proposed or self.names_proposed):
@@ -173,6 +178,7 @@ def gates_of(standing: Standing, entries: Sequence[Entry], shown: str, diff: str
             diff=diff,
             outcome=standing.outcome,
             tests=newest(attempt, TestsRan),
+            repair=newest(attempt, RepairChosen),
             unsandboxed=opening_of(facts).running.unsandboxed,
             flights_proposed=flights_proposed(attempt),
             names_proposed=names_proposed(facts),

@@ -87,11 +87,11 @@ def _explanation(explanation: Explanation) -> Iterator[str]:
     yield from _cause(explanation.first, markdown_text(explanation.first.heading), explanation.in_all)
     if models := explanation.models:
         yield from _cause(models, markdown_text(models.heading))
-    yield from map(_row, explanation.unused_quotes)
+    yield from map(row_as_markdown, explanation.unused_quotes)
     for cause in explanation.others:
         yield from _cause(cause, code_span(cause.heading))
     if explanation.unlisted:
-        yield _row(explanation.unlisted)
+        yield row_as_markdown(explanation.unlisted)
 
 
 def _cause(cause: Cause, heading: str, in_all: Row | None = None) -> Iterator[str]:
@@ -100,20 +100,20 @@ def _cause(cause: Cause, heading: str, in_all: Row | None = None) -> Iterator[st
     yield f"**{label}** {heading}" + (f" ({code_span(cause.job)})" if cause.job else "")
     if cause.confidence:
         yield f"_{FIRST_PASS} · {cause.confidence}_" if cause.first_pass else f"_{cause.confidence}_"
-    yield from map(_row, cause.preface)
+    yield from map(row_as_markdown, cause.preface)
     yield from map(_citation, _best_of(cause.evidence) if cause.first_pass or cause.proof else cause.evidence)
-    yield from map(_row, [*cause.rows, *cause.details, *([in_all] if in_all else [])])
+    yield from map(row_as_markdown, [*cause.rows, *cause.details, *([in_all] if in_all else [])])
 
 
 def _best_of(evidence: Sequence[Citation]) -> list[Citation]:
     return [*evidence[:2], *(citation for citation in evidence[2:] if citation.is_of_a_file)]
 
 
-def _row(row: Row) -> str:
+def row_as_markdown(row: Row) -> str:
     label, note = row.label and f"**{row.label}**", row.note and f"({markdown_text(row.note)})"
     words = " ".join(filter(None, [markdown_text(row.text), ", ".join(map(code_span, row.names)), row.more, note]))
     blocks = [label, code_block("\n".join(row.diff), "diff"), words] if row.diff else [f"{label} {words}".strip()]
-    return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {_row(item)}" for item in row.items)]))
+    return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {row_as_markdown(item)}" for item in row.items)]))
 
 
 def _citation(citation: Citation) -> str:

@@ -132,6 +132,11 @@ def proved_claim(proof: Proof) -> str:
     return f"The failure is caused by {source}, at {some_of([hunk_place(hunk) for hunk in proof.hunks])}."
 
 
+def proof_in_brief(proof: Proof) -> str:
+    """A confirmed proof's claim, and the counts behind it."""
+    return " ".join([proved_claim(proof), *_counts(proof)])
+
+
 def _cause_rows(proof: Proof, most: int | None) -> Iterator[Row]:
     match proof.verdict:
         case "commit":

@@ -27,6 +27,8 @@ def status_of(view: FlightView) -> Status | None:
     during = f" in the {phase} phase" if phase else ""
     where = f" (stage {view.checkpoint.stage}, field {view.checkpoint.field})" if view.checkpoint else ""
     reason = view.reason or ""
+    if view.ending == "failed" and view.repair and not view.repair.patch:
+        return Status("No patch.", "warn", reason)
     if view.ending == "failed":
         return Status(f"Failed{during}{where}.", "bad", reason)
     if view.ending in ("grounded", "withdrawn"):

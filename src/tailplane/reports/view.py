@@ -47,6 +47,7 @@ from tailplane.facts.loop import (
     Phase,
     PhaseChanged,
 )
+from tailplane.facts.proof import ProofEnded
 from tailplane.facts.reading import ledger_of, proofs_of
 from tailplane.facts.record import (
     Entry,
@@ -63,6 +64,7 @@ from tailplane.facts.record import (
     opening_of,
     runs_on_resume,
 )
+from tailplane.facts.repairs import RepairChosen
 from tailplane.facts.standing import Standing, awaits_mending
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.causes import FULL, Explanation, Room, explain
@@ -84,6 +86,8 @@ class FlightView(Frozen):
     commit: str | None
     has_both_sides: bool = Field(default=False, exclude=True)
     """Whether it has a base, and a checkout on the machine that read the record."""
+    can_be_mended: bool = Field(default=False, exclude=True)
+    """Whether `fix` could make a patch from its proofs, on the machine that read the record."""
     environment: str | None
     opened_by: str
     model: str | None
@@ -116,6 +120,8 @@ class FlightView(Frozen):
     changed: tuple[str, ...] | None
     tests: TestsRan | None = None
     """The runner's own run, on the final tree."""
+    repair: RepairChosen | None = None
+    """The patch that followed from the proof, or why there is none."""
     unsandboxed: bool = False
     rule_changes: tuple[RuleChange, ...]
     proposal: LandingProposed | None
@@ -215,6 +221,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         **{name: value for name, value in asdict(standing).items() if name in FlightView.model_fields},
         commit=opened.repository.commit if opened.repository else None,
         has_both_sides=bool(opened.repository and opened.repository.path and newest(facts, DiffRead)),
+        can_be_mended=not opened.envelope.repairs and any(one.can_be_mended for one in every(results, ProofEnded)),
         landing=landed,
         landing_failed=awaits_mending(facts),
         preserved=newest(attempt, Preserved),
@@ -232,6 +239,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         continued_as=continued.flight if continued else None,
         changed=changed_paths(facts) if manifest else None,
         tests=newest(attempt, TestsRan),
+        repair=newest(attempt, RepairChosen),
         unsandboxed=opened.running.unsandboxed,
         rule_changes=rules.changes if (rules := newest(results, RulesProposed)) else (),
         proposal=proposal,

@@ -6,7 +6,16 @@ from typing import Literal
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from tailplane.facts.base import Frozen
-from tailplane.facts.envelope import DestinationKind, Executor, Handoff, MachineRule, Move, Product, TrackerAction
+from tailplane.facts.envelope import (
+    RUNNERS_MOVES,
+    DestinationKind,
+    Executor,
+    Handoff,
+    MachineRule,
+    Move,
+    Product,
+    TrackerAction,
+)
 from tailplane.facts.ledger import MOST_EVIDENCE, MOST_HYPOTHESES, MOST_ROUNDS
 from tailplane.rules.loading.problems import Fault
 from tailplane.rules.values import (
@@ -64,7 +73,9 @@ class BudgetSection(Section):
 class LoopSection(Section):
     executor: Executor = Field(description="Who does the work.")
     model: Word | None = Field(default=None, description="The only model that this work runs on.")
-    moves: Several[Move] = Field(default=(), description="What the agent may do. `experiment` is the runner's.")
+    moves: Several[Move] = Field(
+        default=(), description="What the agent may do. The runner does `experiment` and `repair`."
+    )
     budget: BudgetSection
     on_exhaustion: Handoff = Field(default="handoff-to-human", description="Who takes over when the time runs out.")
     discharges: Several[Name] = Field(default=(), description="The obligations that this loop must satisfy.")
@@ -72,8 +83,12 @@ class LoopSection(Section):
     tests: Text | None = Field(default=None, description="The shell command that runs the tests.")
 
     def faults(self) -> Iterator[Fault]:
-        if "anything" in self.moves and set(self.moves) - {"anything", "experiment"}:
+        if "anything" in self.moves and set(self.moves) - {"anything", *RUNNERS_MOVES}:
             yield ("moves", "anything"), "The move `anything` must stand alone: remove it, or the other moves."
+        if "repair" in self.moves and "experiment" not in self.moves:
+            yield ("moves", "repair"), "The move `repair` starts from a proof: add the move `experiment`."
+        if "repair" in self.moves and self.executor not in ("frontier", "none"):
+            yield ("moves", "repair"), "The move `repair` is a runner's: use the executor `frontier` or `none`."
 
 
 class ContextSection(Section):

@@ -53,10 +53,13 @@ def run_attempt(
         with prepared(claim, journal, equipment) as assignment:
             assignment = with_first_pass(assignment, journal)
             assignment = _with_experiments(assignment, journal, equipment)
-            ended = outside_agent(assignment) if outside_agent else _run_agent(assignment, journal)
-            if ended is None:
+            if claim.envelope.repairs:
+                ended = _repair(assignment, journal)
+            elif outcome := outside_agent(assignment) if outside_agent else _run_agent(assignment, journal):
+                ended = outcome
+                run_final_tests(assignment, journal, ended)
+            else:
                 return None
-            run_final_tests(assignment, journal, ended)
     except OutOfTime:
         ended = out_of_time(claim.envelope.loop.budget)
     except (BadInput, ServiceError) as error:
@@ -78,6 +81,15 @@ def _with_experiments(assignment: Assignment, journal: Journal, equipment: Equip
     from tailplane.runner.proving.proving import with_experiments
 
     return with_experiments(assignment, journal, equipment.checkouts)
+
+
+def _repair(assignment: Assignment, journal: Journal) -> LoopEnded:
+    """Make and test the patch that needs no model, let the agent look for a better one, and offer the best."""
+    from tailplane.runner.fixing.fixing import Fixer
+
+    fixer = Fixer(assignment, journal)
+    tried = fixer.try_without_a_model()
+    return fixer.choose(tried, fixer.ask_the_agent(tried))
 
 
 def _run_agent(assignment: Assignment, journal: Journal) -> LoopEnded:

@@ -11,6 +11,7 @@ from tailplane.agent.prompting.log_excerpt import nearest, with_gaps_marked, wit
 from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, numbered, template
 from tailplane.facts.context import DiffRead, FirstPass, LogRead
 from tailplane.facts.diagnosis import Failure, Line
+from tailplane.reports.patches import readable_patch
 from tailplane.reports.places import places_as_markdown
 from tailplane.reports.proofs import is_proved, proof_text, verdict_of
 from tailplane.reports.wording import counted, more_causes, some_of, totals
@@ -68,7 +69,7 @@ def briefing(assignment: Assignment, shares: Shares, notes: str = "") -> str:
         sections.append(f"Failures found by pattern matching, which may be wrong and cannot be cited:\n{fence(text)}")
 
     # No tool can fetch other builds, so every request gets this, the last one too.
-    sections += filter(None, [experiments])
+    sections += filter(None, [experiments, _repair(assignment, shares.diff)])
     if text := _attributions([each for each in failures if not is_proved(each)], shares.log // 5, redact):
         sections.append(f"Attribution from comparing other builds and the diff, which cannot be cited:\n{fence(text)}")
     return "\n\n".join(sections)
@@ -137,6 +138,16 @@ def _experiments(failures: Sequence[Failure], tokens: int, redact: Callable[[str
     more = len(rows) - len(shown)
     text = "\n".join([*shown, f"… and {counted(more, 'more result')}"] if more else shown)
     return f"{template('experiments').strip()}\n{fence(text)}"
+
+
+def _repair(assignment: Assignment, tokens: int) -> str:
+    if (repair := assignment.context.repair) is None:
+        return ""
+    if repair.patch is None:
+        return f"tailplane made no patch of its own:\n{fence(repair.why_not)}"
+    patch = assignment.redactor.redact(readable_patch(b"".join(assignment.port.read_blob(repair.patch))))
+    text = clip_tokens(f"{' '.join(repair.sentences)}\n\n{patch}", tokens)
+    return f"{template('fallback').strip()}\n{fence(text)}"
 
 
 def _attributions(failures: Sequence[Failure], tokens: int, redact: Callable[[str], str]) -> str:

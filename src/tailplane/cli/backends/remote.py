@@ -74,6 +74,12 @@ class RemoteBackend:
 
         return Opener(self.client, self.redactor, options).open_build(build)
 
+    def open_repair(self, build: BuildRequest | int, options: Options, *, fresh: bool = False) -> int:
+        """A server always proves afresh."""
+        if isinstance(build, int):
+            raise BadInput("`--flight` works only on this machine's own store: give the log or the run's URL.")
+        return self.open_build(build, options)
+
     def prompt_for(self, build: BuildRequest, options: Options) -> str | None:
         raise BadInput("`--show-prompt` works only on this machine's own store: unset TAILPLANE_URL to use it.")
 

@@ -4,7 +4,8 @@ import shutil
 
 from rich.console import Console
 
-from tailplane.cli.render.console import say
+from tailplane.cli.options import server_url
+from tailplane.cli.render.console import say, say_row, say_whole
 from tailplane.cli.render.diagnosis import print_diagnosis, print_evidence
 from tailplane.cli.render.findings import print_disputes, print_lineage
 from tailplane.cli.render.ledger import print_conclusion, print_ledger
@@ -21,6 +22,7 @@ from tailplane.cli.render.standing import print_standing
 from tailplane.reports.causes import FIRST_PASS, FULL, SCREEN
 from tailplane.reports.escaping import one_line
 from tailplane.reports.proofs import could_be_proved, is_proved
+from tailplane.reports.repairs import repair_rows
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import QUESTION_CHARS, shortened, some_of, subject, totals
 
@@ -50,6 +52,7 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
         say(console, ("Jobs  ", "bold"), some_of(notes, len(notes) if in_full else 4, " · "))
     for notice in view.notices:
         say(console, ("! ", "yellow"), notice)
+    _print_repair(console, view)
     if view.changed:
         print_changed(console, view.changed, in_full)
     print_tests(console, view.tests, in_full=False)
@@ -67,7 +70,7 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
     elif view.ending == "landed" and not (view.diagnosis or view.ledger):
         say(console, ("Landed. ", "bold green"), "The record is the result.")
     print_children(console, view)
-    _offer_to_prove(console, view)
+    _offer_what_follows(console, view)
     *spent, last = footer = _footer(view, in_full)
     # The last part is a command, which a line break would spoil.
     too_wide = console.is_terminal and len(" · ".join(footer)) > console.width
@@ -75,9 +78,18 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
         say(console, (" · ".join(parts), "dim"))
 
 
-def _offer_to_prove(console: Console, view: FlightView) -> None:
+def _offer_what_follows(console: Console, view: FlightView) -> None:
     if view.has_both_sides and any(map(could_be_proved, view.failures[:1])) and shutil.which("bwrap"):
         say(console, "To find out by experiment whether it is your change, add ", ("--prove", "bold"), ".")
+    if view.can_be_mended and shutil.which("bwrap") and not server_url():
+        say_whole(console, ("Mend it: ", "bold"), f"tailplane fix --flight {view.flight}")
+
+
+def _print_repair(console: Console, view: FlightView) -> None:
+    if view.repair and view.repair.patch and view.proposal:
+        print_proposal(console, view.proposal)
+        for row in repair_rows(view.repair, with_proofs=False):
+            say_row(console, row, indent=0)
 
 
 def _print_heading(console: Console, view: FlightView) -> None:
@@ -96,7 +108,7 @@ def _footer(view: FlightView, in_full: bool) -> list[str]:
     parts = []
     proved = any(map(is_proved, view.failures[:1]))
     if view.first_pass and view.usage.model_calls:
-        parts.append("No diagnosis from the model")
+        parts += [] if view.repair else ["No diagnosis from the model"]
     elif view.first_pass:
         parts.append("No model" if proved else FIRST_PASS)
     if view.attempts > 1:

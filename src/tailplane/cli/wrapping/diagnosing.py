@@ -26,12 +26,16 @@ from tailplane.code.snapshots import snapshot_patch, take_snapshot
 from tailplane.facts.envelope import Envelope
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.facts.intent import Intent, PinnedRepository
+from tailplane.facts.proof import ProofEnded
+from tailplane.facts.record import every
 from tailplane.facts.testing import OwnJob, Running
 from tailplane.flights.intents.builds import checkout_at, pin_head
 from tailplane.flights.intents.commands import command_intent, deploys
 from tailplane.flights.opening import Options
+from tailplane.logs.redaction import for_a_forge
 from tailplane.own_secrets import redactor_for
 from tailplane.reports.markdown import flight_as_markdown
+from tailplane.reports.repairs import undo_as_markdown
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import some_of
 from tailplane.runner.hidden import HiddenFiles
@@ -40,9 +44,8 @@ from tailplane.settings import Settings
 _WORK_SECONDS, _WORK_BYTES = 20, 256 << 20
 
 
-def diagnose(failed: Failed) -> FlightView:
+def diagnose(backend: LocalBackend, failed: Failed) -> FlightView:
     """Always on this machine, whatever TAILPLANE_URL says, since the environment that failed is here."""
-    backend = LocalBackend(None)
     flight = _Opening(backend, failed).open()
     with suppress(KeyboardInterrupt):
         backend.run_and_trace(flight)
@@ -160,7 +163,17 @@ class _Opening:
         return base
 
 
-def _show(view: FlightView) -> None:
+def _small_patch(backend: LocalBackend, flight: int) -> str | None:
+    """The first undo with which the whole step passed, as Markdown."""
+    endings = every((entry.fact for entry in backend.entries(flight)), ProofEnded)
+    if not (blob := next((each.patch for each in endings if each.undo_mends), None)):
+        return None
+    shown = undo_as_markdown(b"".join(backend.store.blobs.read(blob)))
+    # The summary is redacted once more, and a patch that this would alter would not apply.
+    return shown if shown and for_a_forge(shown) == shown else None
+
+
+def _show(view: FlightView, patch: str | None) -> None:
     console = terminal(stderr=True)
     console.print()
     with redirect_stdout(sys.stderr):
@@ -171,7 +184,7 @@ def _show(view: FlightView) -> None:
             log(shown.get())
         else:
             print_flight(console, view)
-        add_to_summary(flight_as_markdown(view))
+        add_to_summary("\n\n".join(filter(None, [flight_as_markdown(view), patch])))
 
 
 def main() -> None:
@@ -183,10 +196,10 @@ def main() -> None:
             signal.signal(number, _interrupt_once)
     try:
         failed: Failed = pickle.load(sys.stdin.buffer)
-        view = diagnose(failed)
+        view = diagnose(backend := LocalBackend(None), failed)
         if failed.request.as_json:
             print_json(view.model_dump(mode="json"))
-        _show(view)
+        _show(view, _small_patch(backend, view.flight))
     except KeyboardInterrupt:
         complain("The diagnosis was stopped.")
     except Exception as error:

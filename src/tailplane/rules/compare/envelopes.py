@@ -67,11 +67,16 @@ def readable(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
 
 
 def moves(old: Sequence[str], new: Sequence[str]) -> Iterator[Difference]:
-    if "experiment" in new and "experiment" not in old:
-        yield "loosens", "now allows `experiment`: running the repository's code, at many commits, in the sandbox"
-    elif "experiment" in old and "experiment" not in new:
-        yield "tightens", "no longer allows `experiment`"
-    old, new = ([move for move in side if move != "experiment"] for side in (old, new))
+    runners = {
+        "experiment": "running the repository's code, at many commits, in the sandbox",
+        "repair": "changing files to undo, pin or reformat a proved cause",
+    }
+    for name, meaning in runners.items():
+        if name in new and name not in old:
+            yield "loosens", f"now allows `{name}`: {meaning}"
+        elif name in old and name not in new:
+            yield "tightens", f"no longer allows `{name}`"
+    old, new = ([move for move in side if move not in runners] for side in (old, new))
     if "anything" in new and "anything" not in old:
         yield "loosens", "now allows `anything`: every move, and running any command"
     elif "anything" in old and "anything" not in new:

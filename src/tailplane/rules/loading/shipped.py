@@ -15,6 +15,7 @@ _FLOWN_BY = {
     "diagnose-deep": "diagnose --deep",
     "diagnose-deep-prove": "diagnose --deep --prove",
     "diagnose-prove": "diagnose --prove",
+    "fix": "fix",
     "investigate": "investigate",
     "investigate-host": "mcp",
 }

@@ -10,9 +10,12 @@ from tailplane.facts.intent import ItemSubject, RunSubject
 from tailplane.facts.lifecycle import Evaluated
 from tailplane.facts.loop import LandingProposed
 from tailplane.facts.record import current_attempt, newest
+from tailplane.facts.repairs import RepairChosen
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import code_block, code_span, fit_markdown, markdown_text, one_line
+from tailplane.reports.markdown import row_as_markdown
 from tailplane.reports.prose import inert_markdown
+from tailplane.reports.repairs import repair_rows
 from tailplane.reports.wording import shortened
 
 TITLE_CHARS = 200
@@ -20,6 +23,7 @@ TITLE_CHARS = 200
 _DESCRIPTION_BYTES = 45_000
 _BODY_BYTES = 65_000
 _TESTS_BYTES = 40_000
+_REPAIR_BYTES = 12_000
 _MOST_ITEMS = 50
 _TICKET_CHARS = 40
 # A title or a commit message has no code spans to hide in, so a word joiner breaks each mention, reference and order.
@@ -47,6 +51,8 @@ def body_of(claim: Claim) -> str:
     proposal, evaluated, tests = newest(attempt, LandingProposed), newest(attempt, Evaluated), newest(attempt, TestsRan)
     description = inert_markdown(proposal.description) if proposal else "The agent gave no description."
     parts = ["---", *_link(claim)]
+    if repair := newest(attempt, RepairChosen):
+        parts.append(fit_markdown("\n\n".join(map(row_as_markdown, repair_rows(repair))), _REPAIR_BYTES))
     verdicts = evaluated.obligations if evaluated else {}
     for heading, check in (("Checks", "machine"), ("Approvals", "human")):
         rows = [
@@ -59,7 +65,7 @@ def body_of(claim: Claim) -> str:
         parts.append(fit_markdown("\n\n".join(_tests(tests, claim.flight)), _TESTS_BYTES))
     if tests and not tests.sandboxed:
         parts.append("The tests ran without a sandbox.")
-    model = f" with {code_span(claim.model)}" if claim.model else ""
+    model = f" with {code_span(claim.model)}" if claim.model and (not repair or repair.by_model) else ""
     parts.append(f"Made by tailplane{model}. The record: `tailplane show {claim.flight}`.")
     checks = "\n\n".join(parts)
     room = min(_DESCRIPTION_BYTES, max(_BODY_BYTES - len(checks.encode()) - 2, 1000))

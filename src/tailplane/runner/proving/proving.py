@@ -24,6 +24,7 @@ from tailplane.proof.ladder import Plan, plan
 from tailplane.proof.sharing import Cure, plan_shared
 from tailplane.reports.wording import counted
 from tailplane.runner.checkouts import Checkouts
+from tailplane.runner.fixing.kept_tests import tests_touched
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving import obstacles
 from tailplane.runner.proving.history import GitHistory
@@ -32,6 +33,7 @@ from tailplane.runner.proving.logged import Logged, logged_with
 from tailplane.runner.proving.packages import Environments
 from tailplane.runner.proving.recording import Recordable
 from tailplane.runner.proving.searched import Searched, searched
+from tailplane.runner.proving.trees import Trees
 from tailplane.sandbox.bubblewrap import NoSandbox
 
 _SECONDS_BETWEEN_CHECKS = 0.5
@@ -171,7 +173,8 @@ class _Prover:
         self._announce(trial)
         undo = self._recordable.undo(trees, trial.proof.hunks) if proof.confirmed else None
         patch = self._journal.put_blob([undo]) if undo else None
-        return ProofEnded(fingerprint=failure.fingerprint, proof=proof, patch=patch)
+        mends = bool(patch) and _undo_mends(trial.proof, trees)
+        return ProofEnded(fingerprint=failure.fingerprint, proof=proof, patch=patch, undo_mends=mends)
 
     def _read(self, path: str) -> bytes | None:
         """A file of the head, from the folder where the command starts."""
@@ -281,7 +284,17 @@ def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
     """A log is untrusted, so a command that is built from one never leaves the sandbox."""
     if not running.tests:
         return "sandbox"
-    return "own" if running.own_job else "unsandboxed" if running.unsandboxed else "sandbox"
+    if running.own_job and not running.own_job.is_over:
+        return "own"
+    return "unsandboxed" if running.unsandboxed else "sandbox"
+
+
+def _undo_mends(proof: Proof, trees: Trees) -> bool:
+    if proof.verdict != "commit" or proof.new_test or not proof.whole_step_passed:
+        return False
+    undone = trees.tree_of(Setup(trees.head, undone=proof.hunks))
+    paths = {hunk.path for hunk in proof.hunks}
+    return not any(tests_touched(path, trees.read(trees.head, path), trees.read(undone, path)) for path in paths)
 
 
 def _cure_in(trial: _Trial, head: str) -> Cure | None:

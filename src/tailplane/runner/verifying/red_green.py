@@ -26,6 +26,15 @@ _MOST_ITEMS = 2000
 _MOST_LINES = 40
 _ASSERTIONS = "Changed assertions in tests that failed"
 _OTHER_CHANGES = "Other changes to tests that failed"
+_GONE = "Tests that no longer run"
+_SKIPPED = "Tests newly skipped or expected to fail"
+_DROPPED = "Lines that seem to remove or skip a test"
+_REWRITTEN = "Other lines changed in test files"
+_SILENCED = "Checks newly silenced"
+# Headings of concerns, from the gravest. `implement` only shows them, and a repair is refused for them.
+LOSES_TESTS = (_GONE, _SKIPPED)
+WEAKENS_TESTS = (_ASSERTIONS, _DROPPED, _SILENCED)
+MAY_WEAKEN_TESTS = (_OTHER_CHANGES, _REWRITTEN)
 _OTHER_WAYS = "Give a test command that shows the failure, or fly the work as a sentence or a ticket."
 
 
@@ -218,16 +227,14 @@ def _concerns(
         return [Item(name=test + notes.get(before.tests.get(test), "")) for test in tests]
 
     sections = {
-        "Tests that no longer run": marked(gone),
-        "Tests newly skipped or expected to fail": marked(skipped),
+        _GONE: marked(gone),
+        _SKIPPED: marked(skipped),
         _ASSERTIONS: edited.assertions,
         _OTHER_CHANGES: edited.others,
-        "Lines that seem to remove or skip a test": dropped,
-        "Other lines changed in test files": rewritten_test_files(
-            edits, [*edited.assertions, *edited.others, *dropped]
-        ),
+        _DROPPED: dropped,
+        _REWRITTEN: rewritten_test_files(edits, [*edited.assertions, *edited.others, *dropped]),
         "Changed files that can decide how the tests run": changed_setup(edits, command),
-        "Checks newly silenced": silenced_checks(edits),
+        _SILENCED: silenced_checks(edits),
         "Deleted files that the logged error was in": _items(deleted),
         "Failed in the build but not on the pinned commit, so not shown to be mended": _items(
             red.missing if red else ()

@@ -96,7 +96,7 @@ def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: 
     standing = store.records.standing(flight)
     gates = gates_at(store, standing) if view.waiting and not exported else []
     diff, damage = diff_or_damage(store, patch)
-    proves = opened.envelope.runs_experiments
+    has_phase = {"prove": opened.envelope.runs_experiments, "repair": opened.envelope.repairs}
     last_of: dict[str, int] = {entry.fact.kind: entry.seq for entry in entries}
     return _WORDS | {
         "view": view,
@@ -106,7 +106,7 @@ def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: 
         "seq": entries[-1].seq,
         "updated_at": entries[-1].at,
         "working": view.stage in ("ready", "leased"),
-        "phase_names": [name for name in get_args(Phase) if name != "prove" or proves],
+        "phase_names": [name for name in get_args(Phase) if has_phase.get(name, True)],
         "meters": list(meters(view, entries)),
         "rounds": rounds_table(view.rounds),
         "gates": gates,

@@ -1,0 +1,193 @@
+"""`fix` through the command, on real repositories whose tests really run."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.cli.diagnose.test_prove import BROKEN, CART, GIVEN, TAX, Shop, suite
+from tests.runner.landing.test_story import publish, published
+from tests.support.cli import COMMAND, as_json, refusal, tailplane, use
+from tests.support.models import ScriptedModel, call, fail, say
+from tests.support.rules import apply_rules, human, root
+from tests.support.sandbox import use_sandbox
+
+LABEL = "self.assertEqual(cart.label('tea'), 'Tea')"
+WIDEN, GUARD = human(when="envelope widens"), human(when="change.manifest touches ci/**")
+PROPOSES = call("propose_landing", title="Keep the new rate", description="Only the tax is as before."), say("Done.")
+
+
+@pytest.fixture
+def shop(tmp_path, outside_any_checkout):
+    return Shop(tmp_path)
+
+
+def fix(shop, *more, code=3):
+    return as_json("fix", shop.log, "--repo", shop.path, "--base", shop.base, *GIVEN, *more, code=code)
+
+
+def fix_with(shop, monkeypatch, *script, code=3):
+    with ScriptedModel("openai", *script) as model:
+        use(monkeypatch, model.env())
+        return fix(shop, "--model", model.name, code=code), model
+
+
+def changes(flight):
+    return [line for line in tailplane("diff", flight).out.splitlines() if line[:1] in "+-" and line[1:2] not in "+-"]
+
+
+@pytest.mark.service
+def test_a_red_log_becomes_a_pull_request_into_the_red_branch(gitea_server, shop, monkeypatch):
+    use_sandbox(monkeypatch)
+    name = publish(gitea_server, shop.path)
+    subprocess.run(["git", "-C", shop.path, "switch", "-qc", "rates"], check=True)
+    guilty = shop.break_tax(BROKEN.replace("title", "upper"))
+    subprocess.run(["git", "-C", shop.path, "push", "-q", gitea_server.push_url(name), "rates"], check=True)
+    use(monkeypatch, gitea_server.env())
+
+    said = tailplane("fix", shop.log, "--repo", shop.path, "--base", shop.base, code=3).out
+
+    assert "python3 -m unittest" in said
+    assert "in the sandbox" in said
+    assert changes(1) == ["-RATE = 3", "+RATE = 2"]
+    gate = " ".join(tailplane("gates", 1).out.split())
+    assert published(gitea_server, name) == (["main", "rates"], [])
+    tailplane("approve", 1, "push")
+    _, [pull] = published(gitea_server, name)
+    assert (pull["base"]["ref"], pull["head"]["ref"]) == ("rates", "tailplane/1")
+    for text in (gate, pull["body"]):
+        for part in (guilty[:7], "failed 5 of 5", "passed 5 of 5", "gives up", "0 passed, 1 failed", "1 passed, 0 f"):
+            assert part in text
+
+
+def test_a_proved_diagnosis_offers_a_command_that_reuses_its_runs_and_a_failed_model_leaves_the_undo(shop, monkeypatch):
+    use_sandbox(monkeypatch)
+    shop.break_tax()
+    said = tailplane(*shop.words()).out
+    [command] = [line.removeprefix("Mend it: tailplane ") for line in said.splitlines() if line.startswith("Mend it")]
+    weakens = call("edit_file", path="test_cart.py", old="5), 10", new="5), 15")
+
+    with ScriptedModel("openai", weakens, *PROPOSES) as model:
+        use(monkeypatch, model.env())
+        flight = as_json(*command.split(), "--model", model.name, code=3)
+
+    assert all(part in model.requests[0].text for part in ("failed 5 of 5", "-RATE = 3\n+RATE = 2"))
+    assert flight["failures"][0]["proof"] == as_json("show", 1)["failures"][0]["proof"]
+    assert (flight["waiting"], flight["changed"], flight["repair"]["by_model"]) == ("gate", ["cart.py"], False)
+    assert "may weaken the tests" in flight["repair"]["notes"][0]
+    assert flight["proposal"]["title"].startswith("Undo")
+    tailplane("apply", 2, "--repo", shop.path)
+    assert (shop.path / "cart.py").read_text() == CART
+
+
+def test_a_models_repair_is_offered_and_a_providers_error_is_survived(shop, monkeypatch):
+    shop.break_tax()
+    keeps = call("edit_file", path="cart.py", old="price * RATE", new="price * (RATE - 1)")
+
+    flight, _ = fix_with(shop, monkeypatch, keeps, *PROPOSES)
+
+    assert (flight["waiting"], flight["repair"]["by_model"], flight["title"]) == ("gate", True, "Keep the new rate")
+    assert changes(1) == ["-    return price * RATE", "+    return price * (RATE - 1)"]
+
+    flight, _ = fix_with(shop, monkeypatch, keeps, fail(400, "No."))
+
+    assert (flight["waiting"], flight["repair"]["notes"][1]) == ("gate", "This patch was made with no model.")
+    assert changes(2) == ["-RATE = 3", "+RATE = 2"]
+
+
+def test_a_wrong_new_test_gets_the_proof_and_no_patch(shop):
+    shop.commit("Test the label", {"test_cart.py": suite(tax=TAX, label=LABEL.replace("Tea", "TEA"))})
+    shop.build()
+    assert "Mend it" not in tailplane(*shop.words(*GIVEN)).out
+
+    flight = fix(shop, code=1)
+
+    assert (flight["failures"][0]["proof"]["new_test"], flight["runs_on_resume"]) == (True, 0)
+    assert "No patch. The new test has never passed" in tailplane("show", 2, code=None).out
+    assert (changes(2), as_json("gates")) == ([], [])
+
+
+def test_an_undo_that_breaks_another_test_is_not_offered(shop):
+    shop.break_tax(**{"test_rate.py": suite(rate="self.assertEqual(cart.RATE, 3)")})
+
+    flight = fix(shop, code=1)
+
+    assert "the step still fails with it" in flight["reason"]
+    assert (changes(1), as_json("gates")) == ([], [])
+
+
+def test_a_patch_for_one_cause_names_the_other_and_cannot_land(shop):
+    shop.commit("Test the label", {"test_label.py": suite(label="self.assertIn('x', cart.label('tea'))")})
+    shop.break_tax()
+
+    flight = fix(shop, "--runs", 80)
+
+    assert (flight["waiting"], flight["obligations"]["tests-pass"]) == ("person", "violated")
+    assert flight["repair"]["remaining"] == ["test_label.Cart.test_label"]
+    assert changes(1) == ["-RATE = 3", "+RATE = 2"]
+
+
+def test_the_scope_and_the_roots_gates_hold_for_an_undo(shop, tmp_path):
+    reads = "self.assertEqual(open('.tailplane/notes').read(), 'a')"
+    shop.base = shop.commit("Read notes", {".tailplane/notes": "a", "test_cart.py": suite(notes=reads)})
+    shop.commit("Change notes", {".tailplane/notes": "b"})
+    shop.build()
+    assert fix(shop)["obligations"]["rules-changed"] == "awaiting"
+
+    apply_rules(
+        tmp_path,
+        root({"widen": WIDEN, "rules-changed": GUARD, "workflows-changed": GUARD}, context={"scope": "src/**"}),
+    )
+    assert "rules adopt fix" in refusal("fix", shop.log, "--repo", shop.path, *GIVEN)
+    tailplane("approve", as_json("rules", "adopt", "fix", code=3)["flight"], "widen")
+
+    assert fix(shop)["obligations"]["in-scope"] == "violated"
+
+
+def test_a_flakes_repair_must_outlast_its_rate(shop, monkeypatch, tmp_path):
+    (count := tmp_path / "count").write_text("x")
+    ticks = f"import os\n\n\ndef tax(price):\n    open({str(count)!r}, 'a').write('x')\n"
+    flaky = f"{ticks}    return 10 + (os.path.getsize({str(count)!r}) % 2 == 0)\n"
+    shop.base = shop.commit("Count", {"cart.py": flaky})
+    shop.commit("Write notes", {"notes.txt": "one"})
+    shop.build()
+    assert "flaky" in fix(shop, code=1)["reason"]
+
+    rarer = call("edit_file", path="cart.py", old="% 2 == 0", new="% 7 == 0")
+    flight, _ = fix_with(shop, monkeypatch, rarer, *PROPOSES, code=1)
+    assert "The model gave no repair" in flight["reason"]
+    assert changes(2) == []
+
+    mends = call("edit_file", path="cart.py", old="% 2 == 0", new="< 0")
+    flight, _ = fix_with(shop, monkeypatch, mends, *PROPOSES)
+    assert flight["waiting"] == "gate"
+    assert "failed 5 of 10 runs before, and passed 7 of 7" in flight["repair"]["notes"][1]
+
+
+def test_it_follows_a_failed_run_whose_summary_holds_the_patch(shop, monkeypatch, tmp_path):
+    use_sandbox(monkeypatch)
+    shop.base = shop.commit("Move", {"app/cart.py": CART, "app/test_cart.py": suite(tax=TAX)})
+    (shop.path / "app/cart.py").write_text(BROKEN)
+    path = f"{Path(sys.executable).resolve().parent}{os.pathsep}{os.environ['PATH']}"
+    variables = os.environ | {"PATH": path, "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+    words = [*COMMAND, "run", "--prove", "--", "python3", "-B", "-m", "unittest"]
+    ran = subprocess.run(words, cwd=shop.path / "app", env=variables, capture_output=True, text=True, check=False)
+
+    assert "Mend it: tailplane fix --flight 1" in ran.stderr
+    patch = (tmp_path / "summary").read_text().rpartition("```diff\n")[2].partition("```")[0]
+    subprocess.run(["git", "apply", "--check"], cwd=shop.path, input=patch, text=True, check=True)
+    flight = as_json("fix", "--flight", 1, code=3)
+    assert (flight["tests"]["sandboxed"], flight["failures"][0]["proof"]["uncommitted"]) == (True, True)
+    tailplane("apply", 2, "--repo", shop.path)
+    assert (shop.path / "app/cart.py").read_text() == CART
+
+
+def test_what_it_cannot_work_with_is_refused(shop):
+    shop.break_tax()
+
+    assert "only in the sandbox" in refusal("fix", shop.log, "--repo", shop.path, "--unsandboxed")
+    assert "needs a repository" in refusal("fix", shop.log, *GIVEN)
+    assert "its own log" in refusal("fix", shop.log, "--flight", 1)
+    assert "7" in refusal("fix", "--flight", 7)
