@@ -1,14 +1,25 @@
 """The repair that a proof implies, made with no model: a tool's own fix, a pin, or an undo."""
 
+import posixpath
+import re
+import shlex
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from tailplane.agent.assignment import Assignment
+from tailplane.agent.running import Ran
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput
 from tailplane.facts.proof import Proof, ProofEnded
+from tailplane.logs.commands.targets import Ended
 from tailplane.reports.wording import counted, some_of
 from tailplane.runner.fixing.kept_tests import tests_touched
+from tailplane.runner.fixing.pins import Pinner
+from tailplane.runner.fixing.steps import Step, steps_of
+from tailplane.runner.fixing.tool_fixes import Call, apply_fix, calls_in
+from tailplane.sandbox.dependencies import installed_in
+from tailplane.sandbox.pythons import find_python
 from tailplane.working_copy import WorkingCopy
 
 _NO_PATCH = {
@@ -17,6 +28,9 @@ _NO_PATCH = {
     "clock": "It fails because of the date, and no undo or pin mends that.",
     "not-reproduced": "The failure does not show here, so no patch could be shown to mend it.",
 }
+_UNFORMATTED = re.compile(
+    r"(?i)would (?:be )?reformat|code style issues|\bDiff in |clang-format|incorrectly sorted|(?:not |un)formatted"
+)
 
 
 class Repair(NamedTuple):
@@ -51,16 +65,83 @@ def _mend(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: Wor
     proof = ended.proof
     if why := _NO_PATCH.get(proof.verdict):
         raise BadInput(why)
+    # A tool's fix is an experiment of its own, so it needs only a failure that shows here.
+    step = next(
+        iter(steps_of([failure] if proof.with_cause.failed and not failure.tests else [], assignment, copy)), None
+    )
+    calls = list(calls_in(step.target.script(whole=True), partial(_read, copy, step.folder))) if step else []
+    if step and (said := _fix_with_tools(step, calls, assignment, copy)):
+        return said
     if not proof.confirmed:
         raise BadInput("The cause is not proved, so no repair follows from it.")
     if proof.new_test:
         raise BadInput("The new test has never passed, and the runs cannot say whether it or the code is wrong.")
     if proof.verdict == "dependency":
-        raise BadInput("A changed dependency is the cause: pin it.")
-    return _undo(ended, assignment, copy)
+        return _pin(proof, assignment, copy)
+    if (
+        _UNFORMATTED.search("\n".join([failure.summary, *(each.quote for each in failure.evidence)]))
+        and not failure.tests
+    ):
+        raise BadInput(
+            "The formatter did not mend it here, and a change is not undone for its layout: format the files."
+        )
+    return _undo(failure, ended, assignment, copy)
 
 
-def _undo(ended: ProofEnded, assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
+def _read(copy: WorkingCopy, folder: str, path: str) -> bytes | None:
+    entry = copy.entries(copy.pinned_tree).get(posixpath.normpath(posixpath.join(folder, path)))
+    return copy.blob(entry.blob) if entry and entry.mode.startswith("100") else None
+
+
+def _fix_with_tools(step: Step, calls: Sequence[Call], assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
+    """Nothing, with the working copy as it was, unless the step's own tools make this failure go away."""
+
+    def run(script: str, keep_changes: bool = False) -> Ran:
+        return assignment.require_commands().run(
+            f"cd ./{shlex.quote(step.folder)} || exit\n{script}",
+            check=assignment.port.check_lease,
+            keep_changes=keep_changes,
+            as_built=assignment.guilty_packages,
+        )
+
+    # A linter's fix may need formatting.
+    ordered = sorted(calls, key=lambda call: call.fixer.formats)
+    if fixed := [(call, paths) for call in ordered if (paths := apply_fix(call, copy, run))]:
+        ran = run(step._replace(folder="").script())
+        if (
+            not ran.stopped
+            and step.target.judge(Ended(int(not ran.passed), ran.output.decode()), True).result == "passed"
+        ):
+            return _about_the_fixes(fixed)
+    copy.tree = copy.pinned_tree
+    return ()
+
+
+def _about_the_fixes(fixed: Sequence[tuple[Call, list[str]]]) -> Sequence[str]:
+    only_formats = all(call.fixer.formats for call, _ in fixed)
+    files = some_of(list(dict.fromkeys(path for _, paths in fixed for path in paths)), 1)
+    tools = " and ".join(dict.fromkeys(call.name for call, _ in fixed))
+    return [
+        f"Format {files} with {tools}" if only_formats else f"Apply the fixes of {tools} to {files}",
+        *(
+            f"This is what `{call.name}` {'writes' if call.fixer.formats else 'offers as a fix'} for {some_of(paths)}."
+            for call, paths in fixed
+        ),
+        "Nothing of the change is undone.",
+    ]
+
+
+def _pin(proof: Proof, assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
+    installed = installed_in(copy.source, assignment.is_hidden)
+
+    def is_hidden(path: str) -> bool:
+        return assignment.is_hidden(path) or assignment.is_secret(path)
+
+    python = find_python(copy.source, installed, prefer_active=False)
+    return Pinner(copy, is_hidden, python, assignment.port.check_lease).pin(proof)
+
+
+def _undo(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
     if not ended.patch:
         raise BadInput("The undo would show a secret or a hidden file, so it is not offered.")
     copy.apply(b"".join(assignment.port.read_blob(ended.patch)))
@@ -72,7 +153,10 @@ def _undo(ended: ProofEnded, assignment: Assignment, copy: WorkingCopy) -> Seque
         )
         if touched := tests_touched(path, was, now):
             raise BadInput(f"The undo would change {touched}. That could hide the failure, so it is no repair.")
-    return _about_the_undo(ended.proof, paths, [path for path in paths if path not in new])
+    deleted = [path for path in paths if path not in new]
+    if deleted and failure.category == "lint":
+        raise BadInput(f"The linter has no safe fix, and the undo would delete {some_of(deleted)}: mend it by hand.")
+    return _about_the_undo(ended.proof, paths, deleted)
 
 
 def _about_the_undo(proof: Proof, paths: Sequence[str], deleted: Sequence[str]) -> Sequence[str]:

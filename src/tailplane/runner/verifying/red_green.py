@@ -74,9 +74,9 @@ def compare(before: Run, after: Run, build: FirstPass | None, edits: Sequence[Ed
     red = _reproduced(build, before) if build and build.failures else None
     unseen = _not_reproduced(red, before) if red else None
     if not after.ran.passed:
-        return Judged(False, unseen or "", ())
-    concerns = tuple(_concerns(before.results, after.results, red, edits, command))
-    objection = unseen or _why_not_believed(before.results, after.results)
+        return Judged(False, unseen or _not_as_declared(after) or "", tuple(_about_packages(before, after)))
+    concerns = (*_concerns(before.results, after.results, red, edits, command), *_about_packages(before, after))
+    objection = unseen or _not_as_declared(after) or _why_not_believed(before.results, after.results)
     if red and not objection:
         objection = _not_mended(red, before.results, after.results, edits, command)
     if objection:
@@ -85,6 +85,21 @@ def compare(before: Run, after: Run, build: FirstPass | None, edits: Sequence[Ed
     if any(concern.heading in (_ASSERTIONS, _OTHER_CHANGES) for concern in concerns):
         why += " A test that failed was itself changed."
     return Judged(True, why, concerns)
+
+
+def _not_as_declared(after: Run) -> str | None:
+    unmet = after.ran.packages.unmet
+    return f"It did not run with the packages that the change declares. {' '.join(unmet[:3])}" if unmet else None
+
+
+def _about_packages(before: Run, after: Run) -> Iterable[Concern]:
+    sections = {
+        "Packages swapped for the run before": before.ran.packages.swapped,
+        "Packages swapped for the run after": after.ran.packages.swapped,
+        "Changed dependencies that these runs do not use": after.ran.packages.unused,
+        "Lock files that were not refreshed": after.ran.packages.stale_locks,
+    }
+    return (Concern(heading=heading, items=tuple(_items(names))) for heading, names in sections.items() if names)
 
 
 def _reproduced(build: FirstPass, before: Run) -> _Red:
