@@ -106,10 +106,10 @@ class ExperimentCommands:
         self._site, self.withholds = site, project.withholds
         inherits = site.where == "own"
         self._place = Sandbox(project) if site.where == "sandbox" else Relocated(project, python, folder, inherits)
-        # Go keys its cache by content, so runs can share it. The user's own environment has one already.
-        self._go_cache = None if inherits else folder / "go-build"
-        if self._go_cache:
-            self._go_cache.mkdir()
+        self.too_large = self._place.too_large if isinstance(self._place, Relocated) else []
+        # Go keys its cache by content, so runs can share it.
+        self._go_cache = folder / "go-build"
+        self._go_cache.mkdir()
         self._is_warm = False
 
     def warm_up(
@@ -118,10 +118,11 @@ class ExperimentCommands:
         """Call it before a run, with the tree's regular files. It runs none of the repository's code."""
         from tailplane.sandbox.go_cache import seed_go_cache
 
-        if self._go_cache and not self._is_warm and re.search(_MAY_RUN_GO, script):
+        is_own = self._site.where == "own"
+        if not self._is_warm and (is_own or re.search(_MAY_RUN_GO, script)):
             self._is_warm = True
             if sources := [tree / path for path in files if path.endswith(".go")]:
-                seed_go_cache(self._go_cache, sources, script, seconds, check)
+                seed_go_cache(self._go_cache, sources, script, seconds, check, is_trusted=is_own)
 
     def run(
         self,
@@ -143,9 +144,8 @@ class ExperimentCommands:
             merged |= {name: f"{os.environ[name]} {merged[name]}" for name in options}
         if paths := [each["PYTHONPATH"] for each in (extras.variables, merged) if "PYTHONPATH" in each]:
             extras = replace(extras, variables={**extras.variables, "PYTHONPATH": os.pathsep.join(paths)})
-        if self._go_cache:
-            merged["GOCACHE"] = str(self._go_cache)
-            extras = replace(extras, writable=(*extras.writable, self._go_cache))
+        merged["GOCACHE"] = str(self._go_cache)
+        extras = replace(extras, writable=(*extras.writable, self._go_cache))
         if self._site.folder:
             script = f"cd ./{shlex.quote(self._site.folder)} || exit\n{script}"
         extras = replace(extras, variables=merged | dict(extras.variables))

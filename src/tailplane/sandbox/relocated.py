@@ -26,7 +26,7 @@ _MADE_FROM_THE_CODE = re.compile(
     r"|target|_?build|cmake-build-.*|CMakeFiles|CMakeCache\.txt|dist|out|obj|coverage|htmlcov"
     r"|.*\.(?:py[co]|[oad]|class|tsbuildinfo|log)"
 )
-_MOST_IGNORED_BYTES = 256 * MIB
+MOST_IGNORED_BYTES = 256 * MIB
 _LONGEST_SCRIPT = 1 << 17
 _IN_A_VENV = ("bin/*", *(f"lib/*/site-packages/{name}" for name in ("*.pth", "*.egg-link", "_*editable*.py")))
 # The first would lead git to the user's repository, and the others are files that the CI job reads back.
@@ -56,7 +56,10 @@ class Relocated:
         self._copies: dict[Path, Path] = {}
         self._stamps: dict[Path, object] = {}
         self._submodules = [path for path in submodules_in(checkout) if inherits and (checkout / path).is_dir()]
-        self._ignored = [*self._submodules, *self._needed_but_ignored()] if inherits else []
+        ignored = list(self._needed_but_ignored()) if inherits else []
+        self.too_large = [path for path in ignored if not _is_small(checkout / path)]
+        """The ignored files and folders that runs go without."""
+        self._ignored = [*self._submodules, *(path for path in ignored if path not in self.too_large)]
 
     def run(
         self, tree: Path, command: Sequence[str], limits: Limits, check: Callable[[], object], extras: Extras
@@ -123,7 +126,7 @@ class Relocated:
                 or self._folder.is_relative_to(source)
             ):
                 continue
-            if (source.is_file() or source.is_dir()) and not is_venv(source) and _is_small(source):
+            if (source.is_file() or source.is_dir()) and not is_venv(source):
                 yield path
 
     @contextmanager
@@ -221,6 +224,6 @@ def _is_small(path: Path) -> bool:
     size = path.stat().st_size
     for parent, _, names in os.walk(path):
         size += sum(max(Path(parent, name).lstat().st_size, 4096) for name in names)
-        if size > _MOST_IGNORED_BYTES:
+        if size > MOST_IGNORED_BYTES:
             break
-    return size <= _MOST_IGNORED_BYTES
+    return size <= MOST_IGNORED_BYTES

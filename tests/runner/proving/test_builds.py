@@ -79,6 +79,19 @@ def test_go_starts_with_the_standard_library_and_none_of_the_users_projects(need
         assert [said(lab, commit).split() for commit in (one, two)] == [["shop", "=1"], ["shop", "=2"]]
 
 
+def test_the_users_own_command_gets_a_copy_of_their_go_cache(need, bench, monkeypatch):
+    need("go")
+    monkeypatch.setenv("GOCACHE", str(theirs := bench.folder / "go-build"))
+    bench.write({"ab/ab12-d": "built before"}, theirs)
+    head = bench.commit({"go.mod": "module shop\n", "shop.go": "package shop\n"})
+    script = 'go build ./... && echo built; cat "$GOCACHE/ab/ab12-d"'
+
+    with bench.lab(script, "own") as lab:
+        assert said(lab, head).splitlines() == ["built", "built before"]
+
+    assert [path.name for path in theirs.rglob("*")] == ["ab", "ab12-d"]
+
+
 def test_the_sandbox_reads_mavens_and_gradles_caches_but_not_their_settings(bench, sandbox, monkeypatch):
     monkeypatch.setenv("HOME", str(home := bench.folder / "home"))
     monkeypatch.delenv("GRADLE_USER_HOME", raising=False)
