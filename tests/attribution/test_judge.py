@@ -46,6 +46,11 @@ CASES = {
     "named only in prose": ("typo", Evidence(edits=[edit("README.md", "gross")], base=PASSES), "unknown"),
     "import changed": ("wrong-vat", Evidence(edits=[INVOICE], failing_source=IMPORTS, base=PASSES), "this-change"),
     "import changed, never passed": ("wrong-vat", Evidence(edits=[INVOICE], failing_source=IMPORTS), "unknown"),
+    "import changed, only an earlier pass": (
+        "wrong-vat",
+        Evidence(edits=[INVOICE], failing_source=IMPORTS, drift=Drift("main", (), [INVOICE])),
+        "unknown",
+    ),
     "unrelated change": ("wrong-vat", Evidence(edits=[FAR], failing_source=IMPORTS, base=PASSES), "unknown"),
     "timeout in a changed file": ("slow-stub", Evidence(edits=[edit("shop/rates.py")], base=PASSES), "unknown"),
     "same on base": ("key-error", Evidence(base=fails("key-error")), "base-broken"),

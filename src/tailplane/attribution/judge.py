@@ -75,7 +75,8 @@ def _blames_the_change(link: Link, failure: Failure, evidence: Evidence) -> bool
     if is_generic(failure) or is_often_outside(failure):
         return False
     # A weaker link needs the job to have passed without the change. Giving --base asserts that it did.
-    return base.passed if base else link.by != "import" or evidence.drift is not None
+    # Nearly any test imports something that was edited, so that needs the base's own result.
+    return base.passed if base else link.by != "import"
 
 
 def _comparisons(failure: Failure, evidence: Evidence) -> list[str]:
