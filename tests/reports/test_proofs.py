@@ -100,7 +100,7 @@ CONFIRMED = {
         lambda: proofs.flaky(at_the_base=False),
         ["Your change made it flaky, proved", "At the base: passed 25 of 25."],
     ),
-    "clock": (proofs.clock, ["The date, proved", "the passing build's date: passed 5 of 5"]),
+    "clock": (proofs.clock, ["The date, proved", "the clock set back: passed 5 of 5"]),
     "no base": (proofs.without_a_base, ["A commit, proved", "Your change? Not known."]),
 }
 

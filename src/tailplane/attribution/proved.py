@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tailplane.attribution.ordering import led_by, urgency
+from tailplane.attribution.ordering import NOT_THE_CHANGE, led_by, urgency
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.proof import Hunk, Proof
@@ -18,10 +18,7 @@ _WHOSE = {
 
 def with_proofs(first_pass: FirstPass, proofs: Mapping[str, Proof], base: str | None) -> FirstPass:
     """`first_pass` is as the logs gave it, and `proofs` are by fingerprint."""
-    failures = sorted(
-        (_with_proof(each, proofs.get(each.fingerprint), base) for each in first_pass.failures),
-        key=lambda each: urgency(each.attribution),
-    )
+    failures = _in_order([_with_proof(each, proofs, base) for each in first_pass.failures])
     revised, top = led_by(first_pass, failures, ()), failures[0]
     guessed = next(each for each in first_pass.failures if each.fingerprint == top.fingerprint)
     changes: dict[str, object] = {}
@@ -34,20 +31,37 @@ def with_proofs(first_pass: FirstPass, proofs: Mapping[str, Proof], base: str | 
     return revised.model_copy(update={"diagnosis": revised.diagnosis.model_copy(update=changes)})
 
 
-def _with_proof(failure: Failure, proof: Proof | None, base: str | None) -> Failure:
-    if proof is None:
+def _in_order(failures: Sequence[Failure]) -> list[Failure]:
+    """What may be the change's still comes first, and then proofs before guesses."""
+    attributions = {each.fingerprint: each.attribution for each in failures}
+
+    def rank(failure: Failure) -> tuple[bool, bool, int]:
+        proof = failure.proof or Proof()
+        # One that another's cure also ended goes with that one.
+        attribution = attributions.get(proof.shared_with or "", failure.attribution)
+        return attribution in NOT_THE_CHANGE, not proof.confirmed, urgency(attribution)
+
+    return sorted(failures, key=rank)
+
+
+def _with_proof(failure: Failure, proofs: Mapping[str, Proof], base: str | None) -> Failure:
+    if (proof := proofs.get(failure.fingerprint)) is None:
         return failure
     update: dict[str, object] = {"proof": proof, "changed_lines": (), "more_changed_lines": 0}
     if proof.confirmed:
         because = tuple(filter(None, [_shown(proof), _WHOSE.get(proof.attribution)]))
         return failure.model_copy(update={**update, "attribution": proof.attribution, "because": because})
-    if refutation := _refutation(failure, proof, base):
+    if refutation := _refutation(failure, proof, base, proofs.get(proof.shared_with or "")):
         return failure.model_copy(update={**update, "attribution": "unknown", "because": (refutation,)})
     return failure.model_copy(update={"proof": proof})
 
 
-def _refutation(failure: Failure, proof: Proof, base: str | None) -> str | None:
+def _refutation(failure: Failure, proof: Proof, base: str | None, shared: Proof | None) -> str | None:
     """The base is run only once the head has failed here, so its result stands against a guess."""
+    if proof.verdict == "not-reproduced" and failure.attribution == "this-change":
+        return " ".join([*failure.because[:1], "But here it passes with the change, so that alone is not the cause."])
+    if shared and failure.attribution not in ("unknown", shared.attribution):
+        return "The whole step passes without another failure's cause, which the first pass's guess does not fit."
     at_base = {run.result for run in proof.runs if run.step == "control" and run.commit == base}
     if at_base == {"passed"} and failure.attribution in ("base-broken", "environment"):
         return "The logs point away from the change, but here the base passes with the same dependencies."
@@ -69,7 +83,7 @@ def _shown(proof: Proof) -> str:
         case "dependency":
             cure = "with " + " and ".join(f"{each.name} {each.good}" for each in proof.packages)
         case "clock":
-            cure = "with the clock set to the passing build's date"
+            cure = "with the clock set back"
         case _:
             origin = f", from {_author(proof)}," if proof.commit or proof.uncommitted else ""
             cure = f"with {_places(proof.hunks)}{origin} undone"

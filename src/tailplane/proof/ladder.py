@@ -119,7 +119,7 @@ class _Ladder:
             search.prove(*span)
         else:
             self.book.conclude(
-                obstacle="Here it fails at every earlier commit tried. A passing log would show what else changed."
+                obstacle="Here it fails at every commit tried, so look outside the code: at tools, variables and data."
             )
 
     def _prove_surroundings(self) -> bool:
@@ -153,7 +153,7 @@ class _Ladder:
         earlier = replace(self.red, earlier_clock=True)
         if not (self.case.can_set_clock and self.book.passes("clock", earlier)):
             return False
-        self.book.conclude("It passes with the clock set to the passing build's date.", verdict="clock")
+        self.book.conclude("It passes with the clock set back.", verdict="clock")
         if confirm(self.case, self.book, self.red, earlier):
             self._clear_the_change()
         return True

@@ -199,7 +199,7 @@ def _counts(proof: Proof) -> Iterator[str]:
         case "order":
             yield f"After it: {red}. Alone: {green}."
         case "clock":
-            yield f"Today: {red}. With the clock set to the passing build's date: {green}{_whole_step(proof)}"
+            yield f"Today: {red}. With the clock set back: {green}{_whole_step(proof)}"
         case "dependency":
             good = some_of([f"{each.name} {each.good}" for each in proof.packages])
             yield f"As it is: {red}. With {good}: {green}{_whole_step(proof)}"

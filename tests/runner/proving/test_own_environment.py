@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tailplane.runner.proving.obstacles import without_large_files
 from tests.support.lab import run, said
 
 
@@ -36,6 +37,16 @@ def test_a_run_has_the_users_variables_and_ignored_files_but_not_their_build(ben
     assert "KEY=" in first
     assert "walnut" not in first
     assert first.endswith("clean")
+
+
+def test_a_large_ignored_folder_is_left_out_and_named(bench):
+    head = bench.commit({".gitignore": "models\n.env\n"})
+    bench.write({"models/weights": "", ".env": ""})
+    os.truncate(bench.root / "models/weights", 257 << 20)
+
+    with bench.lab("ls -A", "own") as lab:
+        assert said(lab, head).split() == [".env", ".git", ".gitignore"]
+        assert "The runs went without `models`" in without_large_files("It passes here.", lab.too_large)
 
 
 def test_with_unsandboxed_a_run_gets_none_of_them(bench, monkeypatch):

@@ -13,6 +13,9 @@ def run(
     prove: Annotated[
         bool, typer.Option("--prove", help="Prove each cause by repeating the command on copies, in no sandbox.")
     ] = False,
+    runs: Annotated[
+        int | None, typer.Option(min=1, max=2**31, metavar="N", help="The most runs for --prove. Default: 40.")
+    ] = None,
     base: Annotated[
         str | None, typer.Option(metavar="REV", help="The last good commit. Default: where your change began.")
     ] = None,
@@ -23,4 +26,4 @@ def run(
     """Run a command with its output and status unchanged, and diagnose it if it fails."""
     from tailplane.cli.wrapping.wrapper import Request, wrap
 
-    wrap(Request(command, prove, base, as_json))
+    wrap(Request(command, prove, base, as_json, runs))

@@ -99,7 +99,8 @@ class _Opening:
             # Experiments are run by sh, and can select one test only from a script that is not quoted.
             case ["sh", "-c", script] if script.strip():
                 command = script
-        return replace(options, kind="diagnose-prove", running=options.running.model_copy(update={"tests": command}))
+        running = options.running.model_copy(update={"tests": command, "runs": self.failed.request.runs})
+        return replace(options, kind="diagnose-prove", running=running)
 
     def _with_the_change(
         self, intent: Intent, repository: PinnedRepository, checkout: Checkout

@@ -37,6 +37,7 @@ class Request(NamedTuple):
     prove: bool = False
     base: str | None = None
     as_json: bool = False
+    runs: int | None = None
 
 
 class Failed(NamedTuple):

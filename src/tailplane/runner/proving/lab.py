@@ -79,6 +79,8 @@ class Lab:
         try:
             python, same_path = environments.python, site.where == "sandbox"
             self._commands = ExperimentCommands(site, python, folder)
+            self.too_large = self._commands.too_large
+            """The user's ignored files and folders that the runs go without."""
             builds = target.is_incremental or has_build_file(trees.paths(trees.head))
             self._copies = Copies(trees, site.checkout, folder, self._commands.withholds, builds)
             self._imports = ImportCheck(trees, site.checkout, python, environments.installed, folder, same_path)

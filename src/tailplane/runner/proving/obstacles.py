@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from tailplane.facts.claim import Claim
 from tailplane.facts.envelope import DEFAULT_RUNS
@@ -9,6 +10,8 @@ from tailplane.facts.proof import Proof
 from tailplane.reports.wording import counted
 from tailplane.rules.values import written_duration
 from tailplane.sandbox.bubblewrap import NoSandbox
+from tailplane.sandbox.limits import MIB
+from tailplane.sandbox.relocated import MOST_IGNORED_BYTES
 
 _IN_THE_JOB = "run `tailplane run --prove -- COMMAND` in the failing job"
 _NO_NETWORK = re.compile(
@@ -27,15 +30,27 @@ def out_of_runs(claim: Claim) -> str:
     return f"The budget of {counted(allowed, 'run')} ended before the proof did: {more}."
 
 
-def out_of_time(seconds: int) -> str:
+def out_of_time(claim: Claim, seconds: int) -> str:
+    quicker = "run a quicker command" if claim.running.own_job else "give a quicker command with --tests"
     return (
-        f"The {written_duration(seconds)} for experiments ended before the proof did: give a quicker command with "
-        "--tests, or raise `budget.proof-time` in the rules."
+        f"The {written_duration(seconds)} for experiments ended before the proof did: {quicker}, "
+        "or raise `budget.proof-time` in the rules."
     )
 
 
 def no_sandbox(lack: NoSandbox) -> str:
     return f"There is no sandbox, because {lack.why}: {lack.remedy}, or use `tailplane run --prove -- COMMAND`."
+
+
+def without_large_files(obstacle: str | None, paths: Sequence[Path]) -> str | None:
+    """For a proof that was not confirmed, whose runs may have needed them."""
+    if not paths:
+        return obstacle
+    names = ", ".join(f"`{path}`" for path in paths[:3]) + (f" and {len(paths) - 3} more" if paths[3:] else "")
+    said = (
+        f"The runs went without {names}, since nothing ignored that is over {MOST_IGNORED_BYTES // MIB} MiB is copied."
+    )
+    return f"{obstacle} {said}" if obstacle else said
 
 
 def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str | None) -> str | None:
@@ -45,8 +60,8 @@ def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str |
     is_own, printed = claim.running.own_job is not None, "\n".join(at_the_head)
     if proof.verdict == "not-reproduced":
         if is_own:
-            return "The runs are on clean copies, so look at ignored files, caches and whatever ran before."
-        return f"Something differs where it failed, or the work is uncommitted: {_IN_THE_JOB} or checkout."
+            return "It may be a rare flake. The runs are on clean copies, so look at caches and build output too."
+        return f"It may be a rare flake, or need something that only the job had: {_IN_THE_JOB}."
     reproduced = proof.with_cause.failed > 0
     has_no_network = not (is_own or claim.running.unsandboxed)
     if has_no_network and proof.verdict == "undecided" and _NO_NETWORK.search(printed):
@@ -54,7 +69,9 @@ def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str |
     if reproduced:
         return (lack if proof.verdict == "undecided" else None) or proof.obstacle
     if missing := _NOT_INSTALLED.search(printed):
-        where = "ignored files are not copied" if is_own else "install the dependencies in the checkout"
+        where = (
+            "if it is build output, make the command build it" if is_own else "install the dependencies in the checkout"
+        )
         return f"The command cannot find `{missing[1] or missing[2]}` here: {where}."
     why = f" ({at_the_head[0].rstrip('.')})" if at_the_head and at_the_head[0] else ""
     advice = "see the runs' output" if is_own else f"check the installed dependencies, or {_IN_THE_JOB}"

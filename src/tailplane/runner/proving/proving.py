@@ -153,12 +153,17 @@ class _Prover:
             step = (target.script(whole=True), tuple(sorted(target.variables.items())))
             if was_spent and step not in self._cures:
                 return None
+            if was_spent and not earlier and (shared := plan_shared(Case(trees.head, None), self._cures[step], ())):
+                trial.proof = shared.proof
+                raise BudgetEnded(was_spent)
             with self._laboratory(target, logged) as (lab, case):
                 self._search(trial, lab, case, self._cures.get(step))
             doubt = None if trial.proof.confirmed else next(iter(lab.doubts), None)
             obstacle = doubt or obstacles.dead_end(
                 trial.proof, self._claim, self._at_the_head(trial), self._source.lack
             )
+            if not trial.proof.confirmed:
+                obstacle = obstacles.without_large_files(obstacle, lab.too_large)
             if cure := _cure_in(trial, trees.head):
                 self._cures.setdefault(step, cure)
         except BudgetEnded as ending:
@@ -223,7 +228,7 @@ class _Prover:
                 journal.report(fact)
                 self._note(trial, fact, outcome)
         if len(trial.runs) < wanted:
-            raise BudgetEnded(obstacles.out_of_time(self._seconds))
+            raise BudgetEnded(obstacles.out_of_time(self._claim, self._seconds))
 
     def _check_lease(self) -> None:
         """The lab asks many times a second, and on a fleet each check is a request."""
