@@ -137,6 +137,16 @@ def test_a_new_test_that_passes_at_the_base_finds_an_earlier_commit():
     assert (proof.commit, proof.new_test, proof.confirmed) == (guilty, False, True)
 
 
+def test_an_innocent_rename_around_the_fault_is_not_blamed():
+    world, rename = World(), [("src/a.py", 10), ("src/a.py", 900)]
+    world.commit({rename[0]: "new name", BUG: "bug", rename[1]: "new name"})
+
+    def judge(tree, setup):
+        return "other" if (rename[0] in tree) != (rename[1] in tree) else fails_with_the_bug(tree, setup)
+
+    assert places(world.prove(judge).hunks) == {BUG}
+
+
 def test_two_bad_hunks_are_both_undone():
     world, guilty = regression()
     world.commit({SECOND_BUG: "bug"})
@@ -267,6 +277,13 @@ def test_a_flake_that_the_change_added_is_not_excused():
     flake = in_turn("failed", "passed", "failed")
     proof = world.prove(lambda tree, _: flake() if BUG in tree else "passed")
     assert (proof.verdict, proof.attribution, proof.commit) == ("flaky", "this-change", world.head)
+
+
+def test_a_new_flakes_runs_are_shared_so_as_to_tell_the_head_from_the_base():
+    flake = in_turn("failed", "passed", "passed", "passed", "failed", "passed", "failed", "passed", "passed", "failed")
+    proof = regression(0, 0)[0].prove(lambda tree, _: flake() if BUG in tree else "passed", most_runs=60)
+    assert proof.attribution == "this-change"
+    assert proof.with_cause.total > 10
 
 
 def test_a_rare_flake_that_the_base_did_not_show_is_nobodys():

@@ -10,6 +10,7 @@ Part = TypeVar("Part")
 
 # A flake fails five times and then passes five times, on cue, at most once in 1,024 tries.
 PAIRS = 5
+_MOST_TRIED_ALONE = 6
 
 
 def smallest_cure(parts: Sequence[Part], cures: Callable[[tuple[Part, ...]], bool]) -> tuple[Part, ...] | None:
@@ -27,7 +28,8 @@ def smallest_cure(parts: Sequence[Part], cures: Callable[[tuple[Part, ...]], boo
             size = min(max(2 * low, 1), (low + high) // 2)
             low, high = (low, size) if cures((*parts[:size], *needed)) else (size, high)
         parts, needed = parts[: high - 1], (parts[high - 1], *needed)
-    return needed
+    # Half of a rename breaks the code, so the search may have taken in the whole of an innocent one.
+    return next(((part,) for part in needed[:_MOST_TRIED_ALONE] if cures((part,))), needed)
 
 
 def confirm(case: Case, book: Notebook, red: Setup, cure: Setup) -> bool:

@@ -1,6 +1,6 @@
 """A failure that comes and goes: how often, and whether the change made it so."""
 
-from math import comb
+from math import comb, e
 
 from tailplane.facts.proof import Tally
 from tailplane.proof.commits import CodeSearch
@@ -35,7 +35,9 @@ def measure_flake(case: Case, history: History, book: Notebook, red: Setup) -> N
             return
         if (left := case.most_runs - book.spent) <= 0 or there.total < len(book.seen(base)) / 2:
             break
-        book.repeat(base, len(book.seen(base)) + min(2, left))
+        # A difference shows soonest when the head has 1/e of the runs.
+        side = red if not there.failed and e * len(book.seen(red)) < here.total + there.total else base
+        book.repeat(side, len(book.seen(side)) + min(2, left))
     if there.total:
         book.conclude(obstacle="Too few runs to say whether the change made it flaky: allow more runs.")
 
