@@ -4,13 +4,17 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Literal
 
-from tailplane.agent.running import Ran
+from tailplane.agent.running import Packages, Ran
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput
+from tailplane.facts.proof import Package
 from tailplane.facts.testing import Running
 from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
@@ -20,6 +24,7 @@ from tailplane.settings import home
 from tailplane.working_copy import WorkingCopy
 
 if TYPE_CHECKING:
+    from tailplane.runner.proving.packages import Environments
     from tailplane.sandbox.process import Finished
     from tailplane.sandbox.pythons import Python
     from tailplane.sandbox.run import Extras
@@ -39,6 +44,8 @@ class WorkingCopyCommands:
     installed: Path
     """The checkout whose installed dependencies the code runs with."""
     redactor: Redactor
+    lifetime: ExitStack
+    """It removes the copies of the environment."""
 
     def run(
         self,
@@ -49,8 +56,11 @@ class WorkingCopyCommands:
         tree: str | None = None,
         keep_changes: bool = False,
         output_bytes: int | None = None,
+        as_built: Sequence[Package] = (),
     ) -> Ran:
+        from tailplane.runner.dependencies.declared import satisfy
         from tailplane.sandbox.limits import Limits
+        from tailplane.sandbox.relocated import Relocated
         from tailplane.sandbox.run import Project, run
 
         assert not (tree and keep_changes), "Changes can be kept only on the current tree."
@@ -64,12 +74,33 @@ class WorkingCopyCommands:
         )
         limits = Limits(seconds=self.claim.envelope.loop.budget.wall_clock, kept=output_bytes or Limits.kept)
         sandboxed = not self.claim.running.unsandboxed
-        finished = run(project, script, arguments, limits=limits, sandboxed=sandboxed, check=check)
+        copy, environments = self.working_copy, self._environments
+        stand_ins, packages = satisfy(copy, tree or copy.tree, environments, as_built, self.files.is_hidden, check)
+        packages = Packages(*(tuple(map(self.redactor.redact, texts)) for texts in packages))
+        with TemporaryDirectory(prefix="tailplane-moved-", ignore_cleanup_errors=True) as folder:
+            is_moved = stand_ins and not sandboxed
+            outside = Relocated(project, environments.python, Path(folder).resolve(), False) if is_moved else None
+            finished = run(
+                project,
+                script,
+                arguments,
+                limits=limits,
+                sandboxed=sandboxed,
+                check=check,
+                stand_ins=stand_ins,
+                outside=outside,
+            )
         output = _cleaned(finished.output, self.redactor)
         if finished.exceeded:
-            return Ran(False, f"stopped at the limit of {finished.exceeded}", output, stopped=True)
+            return Ran(False, f"stopped at the limit of {finished.exceeded}", output, stopped=True, packages=packages)
         changed = self.working_copy.absorb(project.withholds) if keep_changes else ()
-        return Ran(finished.passed, f"exit status {finished.status}", output, changed, project.tree)
+        return Ran(finished.passed, f"exit status {finished.status}", output, changed, project.tree, packages=packages)
+
+    @cached_property
+    def _environments(self) -> "Environments":
+        from tailplane.runner.proving.packages import Environments
+
+        return self.lifetime.enter_context(Environments(self.installed.resolve(), is_hidden=self.files.is_ruled_out))
 
     def _check_out(self, tree: str | None) -> Path:
         current = self.working_copy.tree

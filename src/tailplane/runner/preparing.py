@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from tailplane.agent.assignment import Assignment
@@ -35,12 +35,12 @@ def prepared(claim: Claim, journal: Journal, equipment: Equipment) -> Iterator[A
         return
     from tailplane.forges.git.remotes import fetched
 
-    with fetched(pinned) as source, WorkingCopy(source, pinned.commit) as working_copy:
+    with fetched(pinned) as source, WorkingCopy(source, pinned.commit) as working_copy, ExitStack() as lifetime:
         if patch := current_patch(claim.earlier):
             working_copy.apply(b"".join(journal.read_blob(patch)))
         files = HiddenFiles(working_copy.repository, envelope.hidden, source, envelope.readable)
         commands = WorkingCopyCommands(
-            claim, working_copy, files, offered.root if offered else source, equipment.redactor
+            claim, working_copy, files, offered.root if offered else source, equipment.redactor, lifetime
         )
         yield replace(
             assignment,

@@ -34,8 +34,11 @@ class RunTests(Tool):
             raise Refusal("this project's test command takes no selector. Leave it out.")
         else:
             script, arguments = f'{command} "$@"', [self.selector]
-        ran = assignment.require_commands().run(script, arguments, check=assignment.port.check_lease)
-        return Output("passed" if ran.passed else f"failed, {ran.summary}", ran.excerpt())
+        ran = assignment.require_commands().run(
+            script, arguments, check=assignment.port.check_lease, as_built=assignment.guilty_packages
+        )
+        notes = [*(f"It ran with {each}." for each in ran.packages.swapped), *ran.packages.unmet]
+        return Output("passed" if ran.passed else f"failed, {ran.summary}", "\n".join([*notes, ran.excerpt()]))
 
 
 class RunCommand(Tool):
