@@ -110,7 +110,8 @@ class Mounts:
         return [(Path(os.path.realpath(source_of(path, self._stand_ins))), path) for path in self._shared]
 
     def _shows(self, path: Path) -> bool:
-        return any(map(path.is_relative_to, self._shared))
+        # Compared as text, since pathlib took a tenth of a second for each run.
+        return f"{path}/".startswith(tuple(f"{folder}/".replace("//", "/") for folder in self._shared))
 
 
 def source_of(path: Path, stand_ins: Sequence[StandIn]) -> Path:
