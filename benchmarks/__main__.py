@@ -34,6 +34,8 @@ def arguments_of(data: Path) -> dict[str, list[Path]]:
         "server.metrics": [],
         "server.flights_json": [],
         "fleet": [],
+        "planner": [],
+        "proof": [],
     }
 
 
@@ -46,7 +48,8 @@ def main() -> None:
         module.rpartition(".")[2]: [f"benchmarks.{module}", *map(str, arguments)]
         for module, arguments in arguments_of(asked.data).items()
     }
-    if not (asked.data / "logs/labels.jsonl").is_file() or not (asked.data / "issues.jsonl").is_file():
+    needs_data = any(len(words) > 1 for name, words in benchmarks.items() if name in (asked.only or benchmarks))
+    if needs_data and not all((asked.data / name).is_file() for name in ("logs/labels.jsonl", "issues.jsonl")):
         parser.error(f"{asked.data} must hold logs/labels.jsonl and issues.jsonl: see docs/reference/benchmarks.md.")
     if unknown := set(asked.only) - benchmarks.keys():
         parser.error(f"There is no benchmark {min(unknown)}: choose from {', '.join(benchmarks)}.")

@@ -45,16 +45,13 @@ def report_proofs(scores: list[Score]) -> list[str]:
     }
     # A proof that gives up early would flatter the times.
     if timed := [one for one in scores if one.bisect_wall and one.grade == "right"]:
-        for clock in ("wall", "cpu"):
-            ours, theirs = ([getattr(one, name) for one in timed] for name in (clock, f"bisect_{clock}"))
-            ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
-            print(
-                f"{len(timed)} proved regressions, {clock}: {sum(ours):.0f} s, and git bisect run {sum(theirs):.0f} s: "
-                f"{sum(ours) / sum(theirs):.1f} times (by case: median {statistics.median(ratios):.1f}, "
-                f"worst {max(ratios):.1f})"
-            )
-            if clock == "wall":
-                missed[f"{BISECT_RATIO} times git bisect run"] = sum(ours) > BISECT_RATIO * sum(theirs)
+        ours, theirs = sum(one.wall for one in timed), sum(one.bisect_wall for one in timed)
+        ratios = [one.wall / one.bisect_wall for one in timed]
+        print(
+            f"{len(timed)} proved regressions: {ours:.0f} s, and git bisect run {theirs:.0f} s: "
+            f"{ours / theirs:.1f} times (by case: median {statistics.median(ratios):.1f}, worst {max(ratios):.1f})"
+        )
+        missed[f"{BISECT_RATIO} times git bisect run"] = ours > BISECT_RATIO * theirs
     return [target for target, is_missed in missed.items() if is_missed]
 
 

@@ -37,7 +37,7 @@ class Score:
     reason: str = ""
     runs: int | None = None
     wall: float | None = None
-    cpu: float | None = None
+    cpu: float | None = None  # Only tailplane's own: the system does not count a sandbox's processes with it.
     bisect_wall: float | None = None
     bisect_cpu: float | None = None
     patch: str | None = None  # green, red, none, or unwanted for a kind that must get none.
