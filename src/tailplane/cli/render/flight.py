@@ -81,8 +81,9 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
 def _offer_what_follows(console: Console, view: FlightView) -> None:
     if view.has_both_sides and any(map(could_be_proved, view.failures[:1])) and shutil.which("bwrap"):
         say(console, "To find out by experiment whether it is your change, add ", ("--prove", "bold"), ".")
-    if view.can_be_mended and shutil.which("bwrap") and not server_url():
-        say_whole(console, ("Mend it: ", "bold"), f"tailplane fix --flight {view.flight}")
+    if view.can_be_mended and (view.unsandboxed or shutil.which("bwrap")) and not server_url():
+        command = f"tailplane fix --flight {view.flight}{' --unsandboxed' * view.unsandboxed}"
+        say_whole(console, ("Mend it: ", "bold"), command)
 
 
 def _print_repair(console: Console, view: FlightView) -> None:

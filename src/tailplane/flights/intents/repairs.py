@@ -34,9 +34,10 @@ def failure_of(store: Store, flight: int) -> Opened:
 
 
 def running_after(earlier: Running, asked: Running) -> Running:
-    """The test command carries over, and leave to run outside the sandbox does not."""
+    """The test command and the budget of runs carry over, and leave to run outside the sandbox does not."""
     job = earlier.own_job and earlier.own_job.model_copy(update={"is_over": True})
-    return asked.model_copy(update={"tests": asked.tests or earlier.tests, "own_job": job})
+    kept = {"tests": asked.tests or earlier.tests, "runs": asked.runs or earlier.runs, "own_job": job}
+    return asked.model_copy(update=kept)
 
 
 def proved_already(store: Store, planned: Opened) -> list[Fact]:
