@@ -24,7 +24,7 @@ from tailplane.working_copy import WorkingCopy
 
 # These lead only to the repository's own files.
 _IN_THE_TREE = re.compile(
-    r"(?:-[rc] ?|--(?:requirement|constraint)[ =]|(?:-e ?|--editable[ =])?(?=\.)|file: )[\w./\[\], -]+"
+    r"(?:-[rc] ?|--(?:requirement|constraint)[ =]|(?:-e ?|--editable[ =])?(?=\.)(?!.*\.\.)|file: )[\w./\[\], -]+"
 )
 
 
