@@ -74,7 +74,8 @@ def test_a_proved_diagnosis_offers_a_command_that_reuses_its_runs_and_a_failed_m
         flight = as_json(*command.split(), "--model", model.name, code=3)
 
     assert all(part in model.requests[0].text for part in ("failed 5 of 5", "-RATE = 3\n+RATE = 2"))
-    assert flight["failures"][0]["proof"] == as_json("show", 1)["failures"][0]["proof"]
+    earlier, now = ([fact for fact in as_json("facts", n) if fact["kind"] == "proof.run"] for n in (1, 2))
+    assert [fact["run"] for fact in now] == [fact["run"] for fact in earlier]
     assert (flight["waiting"], flight["changed"], flight["repair"]["by_model"]) == ("gate", ["cart.py"], False)
     assert "may weaken the tests" in flight["repair"]["notes"][0]
     assert flight["proposal"]["title"].startswith("Undo")
@@ -147,20 +148,22 @@ def test_the_scope_and_the_roots_gates_hold_for_an_undo(shop, tmp_path):
 
 
 def test_a_flakes_repair_must_outlast_its_rate(shop, monkeypatch, tmp_path):
-    (count := tmp_path / "count").write_text("x")
-    ticks = f"import os\n\n\ndef tax(price):\n    open({str(count)!r}, 'a').write('x')\n"
-    flaky = f"{ticks}    return 10 + (os.path.getsize({str(count)!r}) % 2 == 0)\n"
-    shop.base = shop.commit("Count", {"cart.py": flaky})
+    def wrong_when(count, condition):
+        path = repr(str(tmp_path / count))
+        ticks = f"import os\n\n\ndef tax(price):\n    open({path}, 'a').write('x')\n"
+        return f"{ticks}    return 10 + (os.path.getsize({path}) {condition})\n"
+
+    shop.base = shop.commit("Count", {"cart.py": wrong_when("runs", "% 2")})
     shop.commit("Write notes", {"notes.txt": "one"})
     shop.build()
     assert "flaky" in fix(shop, code=1)["reason"]
 
-    rarer = call("edit_file", path="cart.py", old="% 2 == 0", new="% 7 == 0")
+    rarer = call("write_file", path="cart.py", content=wrong_when("later", "== 5"))
     flight, _ = fix_with(shop, monkeypatch, rarer, *PROPOSES, code=1)
-    assert "The model gave no repair" in flight["reason"]
+    assert "the flaky test still failed, in run" in flight["reason"]
     assert changes(2) == []
 
-    mends = call("edit_file", path="cart.py", old="% 2 == 0", new="< 0")
+    mends = call("write_file", path="cart.py", content=CART)
     flight, _ = fix_with(shop, monkeypatch, mends, *PROPOSES)
     assert flight["waiting"] == "gate"
     assert "failed 5 of 10 runs before, and passed 7 of 7" in flight["repair"]["notes"][1]

@@ -17,7 +17,7 @@ from tests.support.models import ScriptedModel, call, cite, diagnosis
 TREE = command_group()
 RUNNABLE = re.compile(r"tailplane |echo .* > \w|export ANTHROPIC_API_KEY=")
 # A host, a tracker, a provider with no scripted model, a sandbox, a process that stays, or something to fill in.
-NEEDS_MORE = re.compile(r"://|#\d|gpt-|--tests|tailplane (serve|runner|mcp)\b| [A-Z]{3,}\b(?<!HEAD)")
+NEEDS_MORE = re.compile(r"://|#\d|gpt-|--tests|tailplane (serve|runner|mcp|fix)\b| [A-Z]{3,}\b(?<!HEAD)")
 
 
 def lines_of(block):

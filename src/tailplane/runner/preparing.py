@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.deadline import watch
@@ -39,9 +40,10 @@ def prepared(claim: Claim, journal: Journal, equipment: Equipment) -> Iterator[A
         if patch := current_patch(claim.earlier):
             working_copy.apply(b"".join(journal.read_blob(patch)))
         files = HiddenFiles(working_copy.repository, envelope.hidden, source, envelope.readable)
-        commands = WorkingCopyCommands(
-            claim, working_copy, files, offered.root if offered else source, equipment.redactor, lifetime
-        )
+        # A run's commit may have been fetched, while its dependencies are in the user's checkout.
+        nearby = Path(pinned.nearby) if pinned.nearby and Path(pinned.nearby).is_dir() else None
+        installed = offered.root if offered else nearby or source
+        commands = WorkingCopyCommands(claim, working_copy, files, installed, equipment.redactor, lifetime)
         yield replace(
             assignment,
             working_copy=working_copy,
