@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tailplane.facts.proof import Proof
-from tailplane.proof.confirming import confirm
+from tailplane.proof.confirming import PAIRS, confirm
 from tailplane.proof.experiments import Case, Contradicted, Notebook, Outcome, Setup, Unanswered
 from tailplane.proof.ladder import Plan
 
@@ -31,7 +31,9 @@ def plan_shared(case: Case, cure: Cure, outcomes: Iterable[Outcome]) -> Plan | N
         shared_with=cure.fingerprint,
     )
     try:
-        book.ask(("reproduce", red, 1), ("confirm", cured, 1))
+        # Runs that cannot end in a proof are asked for all at once, so that the budget refuses them unspent.
+        times = PAIRS if case.is_test and case.most_runs < 2 * PAIRS else 1
+        book.ask(("reproduce", red, times), ("confirm", cured, times))
         if not (book.fails("reproduce", red) and book.passes("confirm", cured)):
             return None
         book.conclude(**{field: getattr(cure.proof, field) for field in _CAUSE})
