@@ -73,7 +73,11 @@ def _run(assignment: Assignment, working_copy: WorkingCopy, command: str, tree: 
     assignment.port.report(Notice(text=f"Running the tests on {called}: {redact(command)}"))
     variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in NAMING_VARIABLES.items())
     ran = assignment.require_commands().run(
-        f"export {variables}; {command}", check=assignment.port.check_lease, tree=tree, output_bytes=_KEPT_BYTES
+        f"export {variables}; {command}",
+        check=assignment.port.check_lease,
+        tree=tree,
+        output_bytes=_KEPT_BYTES,
+        as_built=assignment.guilty_packages,
     )
     reports = _reports(assignment, ran.folder, set(working_copy.entries(tree))) if ran.folder else {}
     results = read_results(ran.output.decode(), reports)
