@@ -44,6 +44,8 @@ PAGES = {
     "list, common word": ("/flights?q=refund", 'rel="next"'),
     "list, rare word": ("/flights?q=zeppelin", f'/flights/{RARE}"'),
     "list, absent word": ("/flights?q=reflux", "No flight matches"),
+    "list, absent opener": ("/flights?by=nobody", "No flight matches"),
+    "list, commonest cause": (f"/flights?cause={0:016x}", 'rel="next"'),
     "list, deep page": ("/flights?before=100", '/flights/99"'),
     "inbox": ("/inbox", "Approve review?"),
     "inbox, deep page": (f"/inbox?page={AT_GATES // PAGE_SIZE}", "Approve review?"),
@@ -98,6 +100,7 @@ def sighting(one: Standing, chance: random.Random) -> dict[str, object]:
     cause = int(CAUSES * chance.random() ** 3)
     where = {"flight": one.flight, "position": 0, "repository": f"acme/service-{cause % REPOSITORIES}"}
     what = {"fingerprint": f"{cause:016x}", "summary": f"test_{cause} failed", "category": "test"}
+    what["cause"] = what["fingerprint"]
     return where | what | {"attribution": "flaky", "intent_key": one.intent_key, "at": one.opened_at, "counts": True}
 
 

@@ -34,9 +34,9 @@ def with_a_question(site):
     return ScriptedFlight(site.store, envelope()).work(QUESTION, BLOCKED)
 
 
-def failing(*summaries):
+def failing(*summaries, confidence=None):
     diagnosis = Diagnosis(category="test", root_cause="", fix="", confidence=0.5, evidence=())
-    failures = tuple(Failure(category="test", summary=one, fingerprint=one) for one in summaries)
+    failures = tuple(Failure(category="test", summary=one, fingerprint=one, confidence=confidence) for one in summaries)
     return FirstPass(diagnosis=diagnosis, failures=failures)
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Float, ForeignKey, Index, La
 
 from tailplane.store.columns import AnyText, Plain, Timestamp, Whole
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -41,6 +41,7 @@ flights = Table(
     Index("flights_by_ending", "ending"),
     Index("flights_by_kind", "kind"),
     Index("flights_by_repository", "repository"),
+    Index("flights_by_opener", "opened_by"),
 )
 
 TRIGRAM_COLUMNS = tuple(f"sieve{n}" for n in range(8))
@@ -53,6 +54,7 @@ listing = Table(
     Column("repository", AnyText),
     *(Column(name, BigInteger, nullable=False) for name in TRIGRAM_COLUMNS),
     Column("words", AnyText, nullable=False),
+    Column("opened_by", AnyText),
 )
 
 gates = Table(
@@ -101,10 +103,11 @@ sightings = Table(
     Column("summary", AnyText, nullable=False),
     Column("category", AnyText, nullable=False),
     Column("attribution", AnyText, nullable=False),
-    # True once for each build and cause, however often the build was diagnosed.
+    # True once for each build and cause, however often the build was diagnosed. Never for an unsure cause.
     Column("counts", Boolean, nullable=False),
+    Column("cause", Plain),
     Index("sightings_by_cause", "repository", "fingerprint", "flight"),
-    Index("sightings_by_time", "counts", "repository", "fingerprint", "at"),
+    Index("sightings_by_time", "cause", "at", "counts"),
 )
 
 rule_versions = Table(

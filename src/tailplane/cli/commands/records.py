@@ -28,7 +28,7 @@ def flights(
     from tailplane.cli.render.console import terminal
     from tailplane.cli.render.listing import print_flights, print_more
 
-    limit = limit or (None if as_json else 20)
+    limit = min(limit, sys.maxsize - 1) if limit else (None if as_json else 20)
     found = current_backend().flights(intent, limit + 1 if limit else None)
     if as_json:
         print_json_list(view.model_dump(mode="json") for view in islice(found, limit))

@@ -89,9 +89,19 @@ def _eslint(page: Page) -> Iterator[Sighting]:
             path = page.capture(rf"({PATH}\.\w+)$", range(at, previous, -1)) or path
             previous = at
             text, gap, rule = found[2].rpartition("  ")
-            message = f"{text.strip()} ({rule})" if gap else rule
+            message = f"{_unwrapped(page, at, text.strip())} ({rule})" if gap else rule
             locations = (f"{path}:{found[1]}",) if path else ()
             yield Sighting("eslint", "lint", message, at, range(at, at + 1), locations=locations, rule=rule)
+
+
+def _unwrapped(page: Page, at: int, start: str) -> str:
+    """A message in stylelint's table goes on in the same column of the lines below."""
+    column, parts = page.texts[at].find(start), [start]
+    for text in page.texts[at + 1 : at + 6]:
+        if not 0 < column == len(text) - len(text.lstrip()):
+            break
+        parts.append(text.strip())
+    return " ".join(parts)
 
 
 def _prettier(page: Page) -> Iterator[Sighting]:

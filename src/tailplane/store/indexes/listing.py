@@ -1,12 +1,14 @@
 """The list of flights: one narrow row for each, so that a search which matches nothing still reads little."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple
 from zlib import crc32
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from tailplane.facts.standing import Standing
+from tailplane.store.indexes.sightings import builds_with
 from tailplane.store.schema import TRIGRAM_COLUMNS, flights, listing
 
 _BITS_A_COLUMN = 63
@@ -20,6 +22,10 @@ class Wanted(NamedTuple):
     """Each an ending, whom a flight waits on, or `running`."""
     kind: str = ""
     repository: str = ""
+    opened_by: str = ""
+    cause: str = ""
+    """Only the builds that are counted for this recurring failure, from the day `since`."""
+    since: date | None = None
 
 
 def index_listing(connection: Connection, before: Standing, after: Standing) -> None:
@@ -41,6 +47,7 @@ def _described(standing: Standing) -> dict[str, object]:
         "state": standing.ending or standing.waiting or "running",
         "kind": standing.kind,
         "repository": standing.repository.lower() if standing.repository else None,
+        "opened_by": standing.opened_by,
         "words": _folded(" ".join(filter(None, texts))),
     }
 
@@ -82,6 +89,10 @@ def _conditions(wanted: Wanted) -> list[ColumnElement[bool]]:
         conditions.append(listing.c.kind == wanted.kind)
     if wanted.repository:
         conditions.append(listing.c.repository == wanted.repository.lower())
+    if wanted.opened_by:
+        conditions.append(listing.c.opened_by == wanted.opened_by)
+    if wanted.cause:
+        conditions.append(listing.c.flight.in_(builds_with(wanted.cause, wanted.since)))
     # The longest word is the likeliest to rule a row out.
     words = sorted(set(map(_folded, wanted.words)), key=len, reverse=True)
     for name, bits in _trigram_bits(" ".join(words)).items():
@@ -91,7 +102,7 @@ def _conditions(wanted: Wanted) -> list[ColumnElement[bool]]:
 
 
 def values_of(connection: Connection, field: str, limit: int) -> list[str]:
-    """The kinds or the repositories that have flights, found by hopping along their index."""
+    """The kinds, repositories or openers that have flights, found by hopping along their index."""
     column = flights.c[field]
     first = select(column).order_by(column).limit(1)
     hops = select(first.where(column.is_not(None)).scalar_subquery().label("value")).cte(recursive=True)

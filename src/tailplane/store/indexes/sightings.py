@@ -1,15 +1,18 @@
-"""The index of failures by fingerprint: which causes a repository has had, and how often."""
+"""The index of failures: which causes a repository has had, and how often."""
 
+import hashlib
+import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, exists, func, select, true, type_coerce
+from sqlalchemy import Connection, Select, Text, case, exists, func, select, true, type_coerce
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Attribution, Category, Seen
+from tailplane.facts.diagnosis import SURE_ENOUGH, Attribution, Category, Failure, Seen
 from tailplane.facts.standing import Standing
+from tailplane.logs.fingerprint import says_nothing, stable
 from tailplane.store.database import Database, hold
 from tailplane.store.schema import facts, flights, sightings
 
@@ -34,6 +37,7 @@ class Recurring(NamedTuple):
 
 
 class Recurrence(NamedTuple):
+    cause: str
     repository: str
     flight: int
     """The newest that saw it."""
@@ -44,13 +48,25 @@ class Recurrence(NamedTuple):
     """By UTC day."""
 
 
+def cause_of(repository: str, fingerprint: str, category: str, summary: str) -> str:
+    """The key that a failure is counted under. A lint error's fingerprint depends on its files, so its words decide."""
+    by_words = category == "lint" and not says_nothing(summary)
+    name = re.sub(r"\b\d+\b", "", stable(summary)) if by_words else fingerprint
+    return hashlib.sha256(f"{repository}\n{name}".encode(errors="replace")).hexdigest()[:16]
+
+
+def _is_sure(failure: Failure) -> bool:
+    is_proved = failure.proof is not None and failure.proof.confirmed
+    return is_proved or failure.confidence is None or failure.confidence >= SURE_ENOUGH
+
+
 def index_sightings(connection: Connection, standing: Standing, first_pass: FirstPass) -> None:
     hold(connection, f"build {standing.intent_key}")
     connection.execute(sightings.delete().where(sightings.c.flight == standing.flight))
     for position, failure in enumerate(first_pass.failures):
+        cause = cause_of(_scope(standing.repository), failure.fingerprint, failure.category, failure.summary)
         counted = exists().where(
-            sightings.c.repository == _scope(standing.repository),
-            sightings.c.fingerprint == failure.fingerprint,
+            sightings.c.cause == cause,
             sightings.c.flight.in_(select(flights.c.flight).where(flights.c.intent_key == standing.intent_key)),
             sightings.c.counts == true(),
         )
@@ -62,7 +78,8 @@ def index_sightings(connection: Connection, standing: Standing, first_pass: Firs
                 "repository": _scope(standing.repository),
                 "intent_key": standing.intent_key,
                 "at": standing.opened_at,
-                "counts": not connection.scalar(select(counted)),
+                "cause": cause,
+                "counts": _is_sure(failure) and not connection.scalar(select(counted)),
                 **failure.model_dump(include={"fingerprint", "summary", "category", "attribution"}),
             },
         )
@@ -105,41 +122,52 @@ class Sightings:
         return seen
 
     def recurring(self, repository: str | None, at_least: int, limit: int) -> list[Recurring]:
-        cause = (sightings.c.repository, sightings.c.fingerprint)
+        builds = func.count(case((sightings.c.counts, 1)))
         newest = func.max(sightings.c.flight).label("flight")
-        totals = select(*cause, BUILDS.label("builds"), func.min(sightings.c.at).label("first_at"), newest)
+        totals = select(sightings.c.cause, builds.label("builds"), func.min(sightings.c.at).label("first_at"), newest)
         if repository:
             totals = totals.where(sightings.c.repository == _scope(repository))
-        at_least = min(at_least, _MOST_BUILDS)
-        top = totals.group_by(*cause).having(at_least <= BUILDS).order_by(BUILDS.desc(), newest.desc()).limit(limit)
-        found = top.subquery()
+        often = totals.group_by(sightings.c.cause).having(min(at_least, _MOST_BUILDS) <= builds)
+        found = often.order_by(builds.desc(), newest.desc()).limit(limit).subquery()
         query = (
-            select(found, sightings.c.at, sightings.c.summary, sightings.c.category, sightings.c.attribution)
-            .join(sightings, (sightings.c.flight == found.c.flight) & (sightings.c.fingerprint == found.c.fingerprint))
-            .order_by(found.c.builds.desc(), found.c.flight.desc())
+            select(sightings, found.c.builds, found.c.first_at)
+            .join(found, (sightings.c.flight == found.c.flight) & (sightings.c.cause == found.c.cause))
+            .order_by(found.c.builds.desc(), found.c.flight.desc(), sightings.c.position)
         )
         with self._database.reading() as connection:
-            return [
-                Recurring(
-                    row.repository or None, row.fingerprint, row.builds, row.first_at, row.at, row.flight,
-                    row.summary, row.category, row.attribution,
-                )
-                for row in connection.execute(query)
-            ]  # fmt: skip
+            # One build may have a lint error in two jobs.
+            rows = {row.cause: row for row in connection.execute(query)}
+        return [
+            Recurring(
+                row.repository or None, row.fingerprint, row.builds, row.first_at, row.at, row.flight,
+                row.summary, row.category, row.attribution,
+            )
+            for row in rows.values()
+        ]  # fmt: skip
 
 
 def recurrences(connection: Connection, since: date, limit: int) -> list[Recurrence]:
-    lately = (sightings.c.counts == true(), sightings.c.at >= datetime.combine(since, time(), UTC))
-    cause = (sightings.c.repository, sightings.c.fingerprint)
-    commonest = select(*cause).where(*lately).group_by(*cause).having(func.count() > 1)
+    commonest = _counted(since).with_only_columns(sightings.c.cause).group_by("cause").having(func.count() > 1)
     found = []
-    for one in connection.execute(commonest.order_by(func.count().desc(), *cause).limit(limit)).all():
-        same = (sightings.c.repository == one.repository, sightings.c.fingerprint == one.fingerprint)
-        last = connection.execute(select(sightings).where(*same).order_by(sightings.c.flight.desc()).limit(1)).one()
-        days = connection.execute(select(_DAY, func.count().label("builds")).where(*same, *lately).group_by("day"))
-        builds = Counter({row.day: row.builds for row in days})
-        found.append(Recurrence(one.repository, last.flight, last.summary, last.category, last.attribution, builds))
+    for cause in connection.scalars(commonest.order_by(func.count().desc(), "cause").limit(limit)).all():
+        newest_first = select(sightings).where(sightings.c.cause == cause).order_by(sightings.c.at.desc())
+        last = connection.execute(newest_first.limit(1)).one()
+        days = builds_with(cause, since).with_only_columns(_DAY, func.count().label("builds")).group_by("day")
+        builds = Counter({row.day: row.builds for row in connection.execute(days)})
+        found.append(
+            Recurrence(cause, last.repository, last.flight, last.summary, last.category, last.attribution, builds)
+        )
     return found
+
+
+def builds_with(cause: str, since: date | None) -> Select[tuple[int]]:
+    """A query for one flight of each build that is counted for the cause."""
+    return _counted(since).where(sightings.c.cause == cause)
+
+
+def _counted(since: date | None) -> Select[tuple[int]]:
+    query = select(sightings.c.flight).where(sightings.c.counts == true())
+    return query.where(sightings.c.at >= datetime.combine(since, time(), UTC)) if since else query
 
 
 def _scope(repository: str | None) -> str:

@@ -1,5 +1,6 @@
 """`/flights`. The search, the filters and the place in the list are all in the address."""
 
+from datetime import date
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -19,6 +20,7 @@ router = APIRouter(include_in_schema=False)
 PAGE_SIZE = 50
 _SEARCH_CHARS = 300
 _MOST_CHOICES = 1000
+_FILTERED = {"kinds": "kind", "repositories": "repository", "people": "opened_by"}
 _STATES: dict[str, tuple[str, tuple[str, ...]]] = {
     "": ("Any state", ()),
     "running": ("Running or queued", ("running", "runner", "host")),
@@ -40,18 +42,21 @@ def flights(
     state: str = "",
     kind: Words = "",
     repository: Words = "",
+    by: Words = "",
+    cause: Words = "",
+    since: date | None = None,
     before: Bound = None,
     after: Bound = None,
 ) -> HTMLResponse:
     if state not in _STATES:
         raise BadInput(f"That is not a flight's state: choose one of {', '.join(filter(None, _STATES))}.")
-    chosen = {"q": q.strip(), "state": state, "kind": kind, "repository": repository}
+    chosen = {"q": q.strip(), "state": state, "kind": kind, "repository": repository, "by": by}
+    chosen |= {"cause": cause, "since": since.isoformat() if cause and since else ""}
     kept = {name: value for name, value in chosen.items() if value}
-    found = page_of_flights(
-        site.store, Wanted(q.split(), _STATES[state][1], kind, repository), PAGE_SIZE, before, after
-    )
+    wanted = Wanted(q.split(), _STATES[state][1], kind, repository, by, cause, since)
+    found = page_of_flights(site.store, wanted, PAGE_SIZE, before, after)
     with site.store.database.reading() as connection:
-        kinds, repositories = (values_of(connection, field, _MOST_CHOICES + 1) for field in ("kind", "repository"))
+        choices = {name: values_of(connection, field, _MOST_CHOICES + 1) for name, field in _FILTERED.items()}
     return page(
         request,
         "flights.html",
@@ -61,9 +66,8 @@ def flights(
         narrowed=bool(kept),
         address=lambda **bound: f"/flights?{urlencode(kept | bound)}".removesuffix("?"),
         states={name: label for name, (label, _) in _STATES.items()},
-        kinds=kinds[:_MOST_CHOICES],
-        repositories=repositories[:_MOST_CHOICES],
-        cut=[name for name, all_ in (("kinds", kinds), ("repositories", repositories)) if len(all_) > _MOST_CHOICES],
+        choices={name: values[:_MOST_CHOICES] for name, values in choices.items()},
+        cut=[name for name, values in choices.items() if len(values) > _MOST_CHOICES],
         most_choices=f"{_MOST_CHOICES:,}",
         search_chars=_SEARCH_CHARS,
     )

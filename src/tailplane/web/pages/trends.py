@@ -31,6 +31,7 @@ def trends(request: Request, site: Here, days: Annotated[int, Query(ge=1, le=366
     return page(
         request,
         "trends.html",
+        since=since,
         period=list(period.values()),
         causes=[(cause, bars(period, cause.builds, most_builds)) for cause in causes],
         most_builds=most_builds,
