@@ -35,7 +35,7 @@ def test_a_gate_shows_the_work_as_text_and_an_approval_lands_it(site):
 
     response = lee.post("/inbox/1/gate", data=hidden(lee) | {"decision": "approve", "back": "//a.example"})
 
-    assert (response.status_code, response.headers["location"]) == (303, "/inbox")
+    assert (response.status_code, response.headers["location"]) == (303, "/inbox?acted=1")
     assert (flight.stands, site.carrier.attended) == (("ended", "landed"), [1])
     assert "Nothing needs a person" in lee.get("/inbox").text
 

@@ -132,10 +132,10 @@ def test_the_pages_offer_both_ways_and_show_each_attempt(fly, serve):
     client.post("/inbox/1/steer", data={"attempt": 1, "decision": "fresh"})
 
     page = client.get("/flights/1").text
-    assert all(part in page for part in ("from the pinned commit, as asked", "/flights/1/attempts/1", "Carry on"))
+    assert all(part in page for part in ("from the pinned commit, as asked", "/flights/1/attempts/1", "Run again"))
     assert "+RATE = 5" in client.get("/flights/1/attempts/1").text
     response = client.post("/inbox/1/steer", data={"attempt": 2, "decision": "resume"})
-    assert response.headers["location"] == "/flights/2"
+    assert response.headers["location"] == "/flights/2?acted=2"
     assert added(2) == ["Elsewhere.", "ROUND = 3"]
     assert "carries on flight 1" in client.get("/flights/2").text
 

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from tailplane.facts.changes import RulesProposed
 from tailplane.facts.errors import BadInput, Damaged, Forbidden, Pruned
 from tailplane.facts.lifecycle import Evaluated, GateAnswered, Waiting
 from tailplane.facts.people import Person
-from tailplane.facts.record import Entry, current_patch, every, newest
+from tailplane.facts.record import Entry, Fact, current_attempt, current_patch, every, newest, opening_of
 from tailplane.facts.standing import Standing
 from tailplane.flights.destinations.flights import catch_up_narrowings
+from tailplane.flights.destinations.rules import why_stale
 from tailplane.flights.settling import judge
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.gates import Gate, gates_of
@@ -35,7 +37,15 @@ def gates_among(store: Store, standing: Standing, entries: Sequence[Entry]) -> l
         return []
     facts = [entry.fact for entry in entries]
     diff, damage = diff_or_damage(store, current_patch(facts))
-    return [gate.model_copy(update={"damage": damage}) for gate in gates_of(standing, entries, Work(facts).hash, diff)]
+    from_the_store = {"damage": damage, "stale": _stale(store, facts)}
+    return [gate.model_copy(update=from_the_store) for gate in gates_of(standing, entries, Work(facts).hash, diff)]
+
+
+def _stale(store: Store, facts: Sequence[Fact]) -> str | None:
+    if not (proposal := newest(current_attempt(facts), RulesProposed)):
+        return None
+    with store.database.reading() as connection:
+        return why_stale(connection, proposal, opening_of(facts))
 
 
 def diff_or_damage(store: Store, patch: str | None) -> tuple[str, str | None]:

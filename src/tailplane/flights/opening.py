@@ -86,7 +86,7 @@ def plan_flight(
 ) -> Opened:
     """With no model, the kind's `without-model` flies in its place, except in a preview of the prompt."""
     rules = rules_in_force(store)
-    narrowed = partial(narrowings_in_force, store, rules, intent, person=choices.person, preview=preview)
+    narrowed = partial(narrowings_in_force, store, rules, intent, preview=preview)
     planned = plan_under(rules, choices, intent, repository, narrowed, preview=preview)
     _check_source(planned.envelope, intent, planned.repository)
     return planned

@@ -349,6 +349,40 @@ class ServerService(FlightService):
         resolved = resolve_request(self.store, self.settings, self._person, request, self.redactor)
         return self.open_resolved(request.options(), *resolved)
 
+    def models_to_run_again(self, flight: int) -> list[str] | None:
+        from tailplane.flights.requests.follow_ups import models_to_run_again
+
+        return models_to_run_again(self.store, self.settings, flight)
+
+    def run_again(self, flight: int, model: str | None, note: str, *, fresh: bool = False) -> int:
+        from tailplane.flights.requests.follow_ups import run_again
+
+        return run_again(self.store, self.settings, flight, self._person, model, self.redacted(note), fresh=fresh)
+
+    def may_follow_up(self, flight: int, kind: str) -> bool:
+        from functools import partial
+
+        from tailplane.flights.opening import Options
+        from tailplane.flights.requests.follow_ups import may_follow_up
+
+        options = Options(kind, environment=self.store.records.standing(flight).environment)
+        return may_follow_up(self.store, self.settings, flight, partial(self.plan, options, preview=True))
+
+    def follow_up(self, flight: int, kind: str, base: str | None, runs: int | None) -> int:
+        """Open a flight of this kind on an earlier flight's build, unless this person has the same one open."""
+        from tailplane.facts.testing import Running
+        from tailplane.flights.intents.repairs import proved_already
+        from tailplane.flights.opening import Options, open_flight
+        from tailplane.flights.requests.follow_ups import failure_to_follow
+
+        environment = self.store.records.standing(flight).environment
+        options = Options(kind, environment=environment, running=Running(runs=runs))
+        planned = self.plan(options, *failure_to_follow(self.store, self.settings, flight, base))
+        for newest in self.store.records.recent(1, intent_key=planned.intent.key):
+            if not newest.ending and self.store.records.opening(newest.flight) == planned:
+                return newest.flight
+        return open_flight(self.store, planned, *proved_already(self.store, planned))
+
     def open_delivered(self, delivery: Delivery) -> Receipt | None:
         from tailplane.flights.requests.webhooks import open_delivered
 

@@ -10,7 +10,7 @@ from tailplane.facts.base import Frozen
 from tailplane.facts.changes import DocumentProposed, FlightProposed, Manifest, RulesProposed, WorkItemProposed
 from tailplane.facts.envelope import Destination
 from tailplane.facts.ledger import Ledger
-from tailplane.facts.lifecycle import Evaluated, Verdict
+from tailplane.facts.lifecycle import Evaluated, GateAnswered, Verdict
 from tailplane.facts.loop import Asked, LandingProposed, Outcome
 from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import (
@@ -58,6 +58,10 @@ class Gate(Frozen):
     """The change to the files, escaped and redacted for reading."""
     damage: str | None = None
     """Why the change cannot be read from the store, and so cannot be approved."""
+    stale: str | None = None
+    """Why a change to the rules can no longer be applied."""
+    rejections: tuple[GateAnswered, ...] = ()
+    """Those of earlier attempts."""
     outcome: Outcome | None
     """Work that is blocked or exhausted does not land, whatever is approved."""
     tests: TestsRan | None = None
@@ -90,6 +94,8 @@ class Gate(Frozen):
             yield f"The work is {self.outcome}, so an approval does not land it."
         elif self.obstacles:
             yield f"The work does not meet {', '.join(self.obstacles)}, so an approval does not land it."
+        if self.stale:
+            yield f"An approval would apply nothing: {self.stale}"
         if self.unsandboxed:
             yield "The flight was opened with --unsandboxed, to run code outside the sandbox."
         if count := self.diff.count(f"\n{OPAQUE}"):
@@ -176,6 +182,7 @@ def gates_of(standing: Standing, entries: Sequence[Entry], shown: str, diff: str
             ledger=ledger_of(facts),
             changed=changed_paths(facts) if newest(attempt, Manifest) else None,
             diff=diff,
+            rejections=tuple(one for one in every(facts[: -len(attempt)], GateAnswered) if not one.approved),
             outcome=standing.outcome,
             tests=newest(attempt, TestsRan),
             repair=newest(attempt, RepairChosen),

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from tailplane.facts.ledger import Ledger
 from tailplane.facts.lifecycle import ObligationState
+from tailplane.facts.loop import Outcome
 from tailplane.reports.trace import STARTS_FROM
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import WAITING_ON, Tone
@@ -39,6 +41,12 @@ def status_of(view: FlightView) -> Status | None:
         tone: Tone = "busy" if view.waiting in ("runner", "host") else "warn"
         return Status(f"{WAITING_ON[view.waiting]}{where}.", tone, reason)
     return None if view.ending else Status(f"Still open{during}.", "busy")
+
+
+def ledger_as_it_stands(ledger: Ledger | None, outcome: Outcome | None) -> Ledger | None:
+    """The record calls a ledger abandoned once its agent asks a question, but the answer reopens it."""
+    is_paused = ledger and outcome == "blocked" and ledger.stop_reason == "abandoned"
+    return ledger.model_copy(update={"stop_reason": None}) if ledger and is_paused else ledger
 
 
 def started_from(view: FlightView) -> str | None:

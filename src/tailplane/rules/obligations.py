@@ -150,7 +150,8 @@ def _goal_answered(work: Work) -> Verdict:
     if concluded.stop_reason == "goal_answered":
         return Verdict(state="satisfied", why="Every hypothesis is decided, and no gap is open.")
     still_open = f", with {', '.join(concluded.open[:_NAMED])} open" if concluded.open else ""
-    return Verdict(state="violated", why=f"The investigation ended {concluded.stop_reason}{still_open}.")
+    how = "stopped for a question" if newest(work.attempt, Asked) else f"ended {concluded.stop_reason}"
+    return Verdict(state="violated", why=f"The investigation {how}{still_open}.")
 
 
 def _tests_pass(work: Work) -> Verdict:

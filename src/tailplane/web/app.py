@@ -23,6 +23,8 @@ PAGES: list[str] = [
     "pages.flights_list",
     "pages.inbox",
     "pages.decisions",
+    "pages.outcomes",
+    "pages.next_steps",
     "pages.trends",
     "pages.rules",
     "pages.start",

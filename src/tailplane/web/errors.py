@@ -1,6 +1,8 @@
 """Errors as a page for a person, or as `{"detail": …}` for a program."""
 
+import re
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from tailplane.facts.errors import BadInput, Damaged, Forbidden, LeaseLost, NotFound, Pruned, TailplaneError
+from tailplane.web.remedies import for_a_page
 from tailplane.web.rendering import page
 
 _STATUSES = (
@@ -26,6 +29,9 @@ _HEADINGS = {
 }
 _PLAINER = {404: "There is nothing at this address: check the link.", 405: "This address does not take that method."}
 _FAULTS_NAMED = 5
+# A browser takes `//host` and `/\host` for another site, and drops tabs and line breaks before it looks.
+OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+_FORM_OF_A_FLIGHT = re.compile(r"/(?:inbox|flights)/(\d+)/")
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -55,13 +61,40 @@ def is_for_a_program(request: Request) -> bool:
     )
 
 
+def is_for_a_person(request: Request) -> bool:
+    """Whether a page will show the reply. A page's script is the only program that sends a CSRF token."""
+    return "x-csrf-token" in request.headers or not is_for_a_program(request)
+
+
 def refusal(request: Request, status: int, *sentences: str, heading: str | None = None) -> Response:
     # A sentence may quote what was sent, and JSON can carry half of a surrogate pair.
     said = [sentence.encode(errors="replace").decode() for sentence in sentences]
+    if is_for_a_person(request):
+        said = [for_a_page(sentence) for sentence in said]
     if is_for_a_program(request):
         return JSONResponse({"detail": "\n".join(said)}, status)
     heading = heading or _HEADINGS.get(status, "That did not work")
-    return page(request, "error.html", status, heading=heading, sentences=said)
+    return page(request, "error.html", status, heading=heading, sentences=said, back=_way_back(request))
+
+
+def _way_back(request: Request) -> str | None:
+    """The page that the person came from. For one that a refused form drew, it is that form's flight."""
+    host, _, rest = request.headers.get("referer", "").partition("://")[2].partition("/")
+    if host != request.headers.get("host") or not OWN_PATH.fullmatch(back := f"/{rest}"):
+        return None
+    return f"/flights/{form[1]}" if (form := _FORM_OF_A_FLIGHT.match(back)) else back
+
+
+def _fault(request: Request, error: dict[str, Any]) -> str:
+    if not is_for_a_person(request):
+        return f"{'.'.join(map(str, error['loc']))[:200]}: {error['msg']}."
+    name = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "")[:200]
+    where = "in the address" if error["loc"][0] in ("path", "query") else "that was sent"
+    if error["type"] == "missing":
+        return f"Nothing was given for `{name}`: go back, and fill it in."
+    if error["type"] == "string_pattern_mismatch":
+        return f"The `{name}` {where} has a character that it cannot hold: correct it."
+    return f"The `{name}` {where} {re.sub('^(Input|String) ', '', error['msg'])}."
 
 
 def explain(request: Request, error: Exception) -> Response:
@@ -80,7 +113,7 @@ def explain(request: Request, error: Exception) -> Response:
             response.headers.update(error.headers or {})
             return response
         case RequestValidationError():
-            faults = [f"{'.'.join(map(str, one['loc']))[:200]}: {one['msg']}." for one in error.errors()]
+            faults = [_fault(request, one) for one in error.errors()]
             more = [f"And {len(faults) - _FAULTS_NAMED:,} more."] if len(faults) > _FAULTS_NAMED else []
             return refusal(request, 422, *faults[:_FAULTS_NAMED], *more)
         case ClientDisconnect():

@@ -13,11 +13,12 @@ from tailplane.reports.escaping import printable
 from tailplane.reports.gates import offers
 from tailplane.reports.ledger import caveats, citation_in, open_items
 from tailplane.reports.proofs import RESULTS, run_text, strip_of
-from tailplane.reports.standing import OBLIGATION_STATES, on_resume, started_from, status_of
+from tailplane.reports.standing import OBLIGATION_STATES, ledger_as_it_stands, on_resume, started_from, status_of
 from tailplane.reports.wording import counted, dollars, goes_to, place, shortened
 from tailplane.web.diff_files import diff_files
 from tailplane.web.ledger_graph import graph_of
 from tailplane.web.markup import markdown, sentence, whole_markdown
+from tailplane.web.remedies import for_a_page
 
 templates = Environment(
     loader=PackageLoader("tailplane.web"),
@@ -38,6 +39,8 @@ templates.filters |= {"diff": _diff, "graph": graph_of, "cited": citation_in}
 _TEXT_FILTERS = (counted, dollars, markdown, place, printable, sentence, shortened, whole_markdown)
 _RESULT_FILTERS = (caveats, goes_to, offers, on_resume, open_items, run_text, started_from, status_of, strip_of)
 templates.filters |= {one.__name__: one for one in (*_TEXT_FILTERS, *_RESULT_FILTERS)}
+templates.filters |= {"for_a_page": for_a_page, "ledger_as_it_stands": ledger_as_it_stands}
+templates.filters["advice"] = lambda message: sentence(for_a_page(message))
 templates.filters["moment"] = lambda at: f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 
@@ -20,6 +20,7 @@ from tailplane.cli.render.proposals import (
 from tailplane.cli.render.standing import print_verdicts
 from tailplane.reports.escaping import one_line
 from tailplane.reports.gates import Gate
+from tailplane.reports.standing import ledger_as_it_stands
 from tailplane.reports.wording import shortened
 
 _LINES_IN_A_LIST = 6
@@ -53,12 +54,9 @@ def _print_gate(console: Console, gate: Gate, in_full: bool) -> None:
         say_row(console, row)
     for warning in gate.warnings():
         say(console, ("! ", "yellow"), warning, indent=2)
-    for question, answer in zip(gate.questions, gate.answers, strict=True):
-        line("The agent asked", "")
-        print_quoted(console, question, None if in_full else _LINES_IN_A_LIST, indent=2)
-        if answer:
-            line(f"{one_line(answer.by)} answered", "")
-            print_quoted(console, answer.text, None if in_full else _LINES_IN_A_LIST, indent=2)
+    for heading, text in _said_so_far(gate):
+        line(heading, "")
+        print_quoted(console, text, None if in_full else _LINES_IN_A_LIST, indent=2)
     if gate.changed is not None:
         print_changed(console, gate.changed, in_full, indent=2)
     if gate.damage:
@@ -67,7 +65,7 @@ def _print_gate(console: Console, gate: Gate, in_full: bool) -> None:
     print_tests(console, gate.tests, in_full, indent=2)
     _print_proposed(console, gate, in_full)
     if gate.ledger:
-        print_caveats(console, gate.ledger, indent=2)
+        print_caveats(console, ledger_as_it_stands(gate.ledger, gate.outcome), indent=2)
         print_open_items(console, gate.ledger, indent=4)
     for name, fact in gate.attachments():
         if isinstance(fact, str):
@@ -95,3 +93,12 @@ def _print_proposed(console: Console, gate: Gate, in_full: bool) -> None:
         print_rule_changes(console, gate.rules.changes, indent=2)
         print_diff(console, gate.rules.diff if in_full else "", indent=2)
     print_offers(console, gate, most_lines, indent=2)
+
+
+def _said_so_far(gate: Gate) -> Iterator[tuple[str, str]]:
+    for rejection in gate.rejections:
+        yield f"{one_line(rejection.by)} rejected an earlier attempt", rejection.reason
+    for question, answer in zip(gate.questions, gate.answers, strict=True):
+        yield "The agent asked", question
+        if answer:
+            yield f"{one_line(answer.by)} answered", answer.text

@@ -9,7 +9,6 @@ from tailplane.facts.changes import FlightProposed, Landed, LandingFailed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemAddress, ItemSubject, PinnedRepository
 from tailplane.facts.lifecycle import Opened
-from tailplane.facts.people import Person
 from tailplane.facts.record import current_attempt, flights_proposed, opening_of
 from tailplane.flights.opening import awaiting_report, inherited_choices, plan_under
 from tailplane.flights.rulebook.in_force import rules_in_force, rules_of
@@ -29,7 +28,7 @@ def catch_up_narrowings(store: Store, flight: int) -> None:
     """Record the narrowings that child flights will need. It reads git, so call it before taking the write lock."""
     opened = store.records.opening(flight)
     if opened.envelope.destination.kind == "flight" and opened.repository:
-        narrowings_in_force(store, rules_in_force(store), opened.intent, opened.repository, Person(opened.by))
+        narrowings_in_force(store, rules_in_force(store), opened.intent, opened.repository)
 
 
 def land_flights(record: LockedRecord) -> Landed | LandingFailed:

@@ -1,5 +1,7 @@
 """The `envelope-change` destination: a proposal's documents become the versions in force."""
 
+from sqlalchemy import Connection
+
 from tailplane.facts.changes import Landed, RulesProposed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import PinnedRepository
@@ -21,11 +23,8 @@ def land_rule_change(record: LockedRecord) -> Landed:
     repository = _owner(proposal, opened)
     book = RuleVersions(record.connection, repository.name if repository else ORGANISATION)
     now = book.in_force()
-    # Root and the work kinds are composed, so a change to any alters what the approver was shown.
-    watched = {name: n for name, n in now.versions.items() if repository is None or name in proposal.documents}
-    if moved := [f"{name} is now version {n}" for name, n in watched.items() if proposal.base.get(name, 0) != n]:
-        again = "The next flight in the repository compares it again" if repository else "Apply the rules again"
-        raise BadInput(f"Nothing was applied: the rules changed after this was compared ({some_of(moved)}). {again}.")
+    if stale := why_stale(record.connection, proposal, opened):
+        raise BadInput(f"Nothing was applied: {stale}")
     # The built-in rules are in no store, so an edit to them is kept with all the rest.
     documents = proposal.documents if repository or now.newest else shipped_texts() | proposal.documents
     if repository is None:
@@ -36,6 +35,17 @@ def land_rule_change(record: LockedRecord) -> Landed:
         for name, text in proposal.documents.items()
     ]
     return Landed(summary=f"The rules changed: {some_of(results)}.")
+
+
+def why_stale(connection: Connection, proposal: RulesProposed, opened: Opened) -> str | None:
+    """Why the proposal can no longer be applied, and what to do."""
+    repository = opened.repository if any(name.startswith(NARROWINGS) for name in proposal.documents) else None
+    now = RuleVersions(connection, repository.name if repository else ORGANISATION).in_force()
+    # Root and the work kinds are composed, so a change to any alters what the approver was shown.
+    watched = {name: n for name, n in now.versions.items() if repository is None or name in proposal.documents}
+    moved = [f"{name} is now version {n}" for name, n in watched.items() if proposal.base.get(name, 0) != n]
+    again = "The next flight in the repository compares it again" if repository else "Apply the rules again"
+    return f"the rules changed after this was compared ({some_of(moved)}). {again}." if moved else None
 
 
 def _owner(proposal: RulesProposed, opened: Opened) -> PinnedRepository | None:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from tailplane.facts.errors import BadInput
+from tailplane.facts.lifecycle import GateAnswered
+from tailplane.facts.record import current_attempt, every
 from tailplane.reports.wording import some_of
 from tailplane.rules.documents import Rules
 from tailplane.rules.loading.parsing import file_of, parse_rules
@@ -82,6 +84,11 @@ def rule_edits(store: Store, skip: int, limit: int) -> tuple[list[list[Edit]], i
         [Edit(one, _diff(one, texts.get((one.repository, one.document, one.version - 1)))) for one in change]
         for change in changes[skip : skip + limit]
     ], len(changes)
+
+
+def approvers_of(store: Store, flight: int) -> list[str]:
+    answers = every(current_attempt([entry.fact for entry in store.records.entries(flight)]), GateAnswered)
+    return list(dict.fromkeys(answer.by for answer in answers if answer.approved))
 
 
 def _diff(new: Version, old: str | None) -> str:

@@ -1,6 +1,6 @@
 """A repository's narrowings in force. They follow its default branch, except that a loosening must be approved."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,6 +48,15 @@ class DefaultBranch:
             return {path.removeprefix(HOME).removesuffix(".yaml"): self._tip.read(path) for path in self._paths}
         except (BadInput, ServiceError) as error:
             raise BadInput(f"A narrowing on the default branch cannot be read, so no flight opens. {error}") from error
+
+    def credit(self, documents: Iterable[str]) -> str:
+        """The commits that last changed these, to stand where a user's name would."""
+        with suppress(BadInput, ServiceError):
+            commits = {one.id: one for name in documents for one in self._tip.log(None, path_of(name), 1)}
+            # The oldest commit of a shallow clone seems to have added every file.
+            if commits and all(len(self._tip.log(commit, None, 2)) == 2 for commit in commits):
+                return some_of([f"commit {one.id[:7]} by {one.author}" for one in commits.values()])
+        return "the default branch"
 
     def includes(self, commit: str | None) -> bool:
         """Whether the branch has this commit. False if the local history is too shallow to tell."""
@@ -109,7 +118,7 @@ class InForce:
 
 
 def narrowings_in_force(
-    store: Store, rules: Rules, intent: Intent, repository: PinnedRepository, person: Person, *, preview: bool = False
+    store: Store, rules: Rules, intent: Intent, repository: PinnedRepository, *, preview: bool = False
 ) -> InForce:
     """Also records what the default branch has changed, except in a preview."""
     branch = default_branch_of(repository, intent)
@@ -131,17 +140,18 @@ def narrowings_in_force(
         outdated = _gates_passed_by(store, repository, branch) if base.newest else []
         if not (at_once or held or outdated):
             return InForce(offered, _versions(base))
+        applied_by, asked_by = branch.credit(at_once), Person(branch.credit(held))
         with store.database.writing() as connection:
             book = RuleVersions(connection, repository.name)
             if book.in_force().versions != base.versions:
                 continue
-            book.add(at_once, person.name, commit=branch.commit)
+            book.add(at_once, applied_by, commit=branch.commit)
             now = book.in_force()
             # Based on the held files alone, so that an edit to another neither voids a request nor repeats it.
             kept = Snapshot({name: one for name, one in now.newest.items() if name in held})
             proposal = proposal_of(kept, held, compare_texts(now.texts, texts)) if held else None
             _withdraw(connection, outdated, keep=proposal_key(proposal, repository.name) if proposal else None)
-            notice = _hold(connection, rules, proposal, person, at_tip) if proposal else ""
+            notice = _hold(connection, rules, proposal, asked_by, at_tip) if proposal else ""
         return as_recorded(rules, now, notice)
 
 

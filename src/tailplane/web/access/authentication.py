@@ -84,7 +84,8 @@ def _sender(account: Account) -> Person | Runner:
     return Runner(account.name, account.environments) if account.kind == "runner" else person_of(account)
 
 
-OPEN_PATHS = (LIVE, READY, "/sign-in", "/static/base.css", "/static/sign-in.css", "/static/mark.svg")
+_OPEN_FILES = ("base.css", "sign-in.css", "mark.svg", "forms.js")
+OPEN_PATHS = (LIVE, READY, "/sign-in", *(f"/static/{name}" for name in _OPEN_FILES))
 WEBHOOKS = "/webhooks/"
 FOR_PEOPLE = "That is a runner's token, and this is for people: use a user's token."
 

@@ -1,6 +1,5 @@
 """Signing in to the web pages, and out."""
 
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
@@ -16,11 +15,10 @@ from tailplane.web.access.authentication import (
     is_link_key,
     session_holder,
 )
+from tailplane.web.errors import OWN_PATH
 from tailplane.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
-# A browser takes `//host` and `/\host` for another site, and drops tabs and line breaks before it looks.
-_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @router.get("/sign-in")
@@ -79,4 +77,4 @@ def _form(request: Request, status: int, wanted: str, problem: str) -> Response:
 
 
 def _own(wanted: str) -> str:
-    return wanted if _OWN_PATH.fullmatch(wanted) else "/"
+    return wanted if OWN_PATH.fullmatch(wanted) else "/"

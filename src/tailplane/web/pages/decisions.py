@@ -1,26 +1,26 @@
 """A person's answer to a gate, a question or a flight that is stuck. A refusal gives back what they typed."""
 
-import re
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
-from fastapi.responses import RedirectResponse
 from pydantic import AfterValidator, BaseModel
 
 from tailplane.facts.errors import BadInput, Forbidden, ServiceError
+from tailplane.facts.lifecycle import Ended, GateAnswered, Rerun
+from tailplane.facts.record import current_attempt, every, newest
 from tailplane.flights.service import ServerService
+from tailplane.reports.markdown import report_as_finding
 from tailplane.web.access import Signed
+from tailplane.web.errors import OWN_PATH
+from tailplane.web.pages.outcomes import confirmed
 from tailplane.web.rendering import page
-from tailplane.web.site import Here, Site
+from tailplane.web.site import Here
 
 router = APIRouter(prefix="/inbox/{flight}", include_in_schema=False)
 
-# A browser reads `//host` and `/\host` as another site, and drops tabs and newlines before it looks.
-_ON_THIS_SITE = re.compile(r"/(?![/\\])[!-~]*")
-
 
 class Typed(BaseModel):
-    back: Annotated[str, AfterValidator(lambda path: path if _ON_THIS_SITE.fullmatch(path) else "/inbox")] = "/inbox"
+    back: Annotated[str, AfterValidator(lambda path: path if OWN_PATH.fullmatch(path) else "/inbox")] = "/inbox"
     text: Annotated[str, AfterValidator(lambda text: text.replace("\r\n", "\n"))] = ""
     changed: str = ""
 
@@ -52,8 +52,9 @@ def decide(request: Request, site: Here, person: Signed, flight: int, form: Anno
     try:
         site.service(person).decide(flight, form.obligation, form.text, form.shown, approved=form.decision == "approve")
     except (BadInput, ServiceError) as error:
-        return _refused(request, site.service(person), flight, form, error)
-    return _done(site, flight, form)
+        if not _is_recorded(site.service(person), flight, form):
+            return _refused(request, site.service(person), flight, form, error)
+    return confirmed(site, flight, form.back)
 
 
 @router.post("/answer")
@@ -61,8 +62,9 @@ def answer(request: Request, site: Here, person: Signed, flight: int, form: Anno
     try:
         site.service(person).answer(flight, form.text, form.paths(), attempt=form.attempt)
     except (BadInput, ServiceError) as error:
-        return _refused(request, site.service(person), flight, form, error)
-    return _done(site, flight, form)
+        if not _is_recorded(site.service(person), flight, form):
+            return _refused(request, site.service(person), flight, form, error)
+    return confirmed(site, flight, form.back)
 
 
 @router.post("/steer")
@@ -74,15 +76,27 @@ def steer(request: Request, site: Here, person: Signed, flight: int, form: Annot
         else:
             carrying = service.resume(flight, form.text, fresh=form.decision == "fresh", attempt=form.attempt)
             if carrying != flight:
-                return _done(site, carrying, Typed(back=f"/flights/{carrying}"))
+                return confirmed(site, carrying)
     except (BadInput, ServiceError) as error:
-        return _refused(request, site.service(person), flight, form, error)
-    return _done(site, flight, form)
+        if not _is_recorded(site.service(person), flight, form):
+            return _refused(request, site.service(person), flight, form, error)
+    return confirmed(site, flight, form.back)
 
 
-def _done(site: Site, flight: int, form: Typed) -> Response:
-    site.carrier.attend(flight)
-    return RedirectResponse(form.back, 303)
+def _is_recorded(service: ServerService, flight: int, form: AtGate | Reply | Steer) -> bool:
+    """Whether this person has already done just this, as when a form is sent twice."""
+    facts = [entry.fact for entry in service.entries(flight)]
+    name, text = service.person().name, service.redacted(form.text)
+    if isinstance(form, AtGate):
+        approved = form.decision == "approve"
+        answer = GateAnswered(obligation=form.obligation, approved=approved, by=name, reason=text, shown=form.shown)
+        return answer in current_attempt(facts)
+    if isinstance(form, Steer) and form.decision == "stop":
+        ended = newest(facts, Ended)
+        return ended is not None and ended.ending == "grounded" and text in ended.reason
+    if 0 < form.attempt <= len(reruns := every(facts, Rerun)):
+        return (reruns[form.attempt - 1].by, reruns[form.attempt - 1].note) == (name, text)
+    return isinstance(form, Reply) and bool(text.strip()) and report_as_finding(text) in current_attempt(facts)
 
 
 def _refused(
@@ -100,4 +114,12 @@ def _refused(
         view = now if now.attempts == form.attempt and takes_a_reply == isinstance(form, Reply) else None
     status = 403 if isinstance(error, Forbidden) else 400 if isinstance(error, BadInput) else 503
     about = {"flight": flight, "intent": standing.intent, "gate": gate, "view": view}
-    return page(request, "refused.html", status, why=str(error), back=form.back, typed=form.model_dump(), **about)
+    return page(
+        request,
+        "refused.html",
+        status,
+        why=service.redacted(str(error)),
+        back=form.back,
+        typed=form.model_dump(),
+        **about,
+    )

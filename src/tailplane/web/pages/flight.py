@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from sse_starlette import EventSourceResponse
 
-from tailplane.facts.errors import NotFound
+from tailplane.facts.errors import BadInput, NotFound
 from tailplane.facts.intent import ItemSubject
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import ToolCalled
@@ -18,6 +18,8 @@ from tailplane.web.access import Signed
 from tailplane.web.access.authentication import sender_of
 from tailplane.web.live import Watcher, events
 from tailplane.web.pages.flight_parts import flight_values, stored_text
+from tailplane.web.pages.next_steps import next_steps_of
+from tailplane.web.pages.outcomes import confirmed, outcome_of
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 
@@ -25,8 +27,10 @@ router = APIRouter(prefix="/flights/{flight}")
 
 
 @router.get("")
-def show(request: Request, site: Here, person: Signed, flight: int) -> Response:
-    return page(request, "flight/page.html", **flight_values(site.store, flight, reader=person))
+def show(request: Request, site: Here, person: Signed, flight: int, acted: int | None = None) -> Response:
+    values = flight_values(site.store, flight, reader=person) | next_steps_of(site.service(person), flight)
+    outcome = outcome_of(site.store, flight) if acted == flight else None
+    return page(request, "flight/page.html", outcome=outcome, **values)
 
 
 @router.get("/events")
@@ -64,12 +68,15 @@ def change_of_attempt(site: Here, person: Signed, flight: int, attempt: int) -> 
 
 @router.post("/stop")
 def stop(site: Here, person: Signed, flight: int) -> Response:
-    site.service(person).stop(flight)
-    site.carrier.attend(flight)
-    return RedirectResponse(f"/flights/{flight}", 303)
+    try:
+        site.service(person).stop(flight)
+    except BadInput:
+        if site.store.records.standing(flight).ending != "grounded":
+            raise
+    return confirmed(site, flight)
 
 
 @router.post("/dispute")
-def dispute(site: Here, person: Signed, flight: int, reason: Annotated[str, Form()]) -> Response:
+def dispute(site: Here, person: Signed, flight: int, reason: Annotated[str, Form()] = "") -> Response:
     site.service(person).dispute(flight, reason.replace("\r\n", "\n"))
-    return RedirectResponse(f"/flights/{flight}", 303)
+    return confirmed(site, flight)

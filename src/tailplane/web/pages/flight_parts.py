@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from tailplane.facts.errors import Damaged, Pruned
 from tailplane.facts.intent import Intent, ItemSubject
-from tailplane.facts.ledger import LedgerChanged, RoundEnded
-from tailplane.facts.lifecycle import Ended, Held, Leased, Released
-from tailplane.facts.loop import LoopEnded, Phase, PhaseChanged, ToolCalled
+from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, RoundEnded
+from tailplane.facts.lifecycle import Ended, Held, Leased, Released, Rerun
+from tailplane.facts.loop import Asked, LoopEnded, Phase, PhaseChanged, ToolCalled
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry, Fact, current_attempt, current_patch, every, opening_of
 from tailplane.flights.gates import diff_or_damage, gates_at, why_barred
@@ -62,10 +62,17 @@ def trace_rows(
 
 
 def _repeating(entries: Sequence[Entry]) -> set[int]:
-    """The facts whose reason the trace has just given: one fault fails a phase, ends the loop and holds the flight."""
-    repeats, said = set(), ""
+    """The facts whose reason the trace has just given: one fault fails a phase, ends the loop and holds the flight.
+
+    So too a ledger that a question has closed, which the record calls abandoned.
+    """
+    repeats, said, asked = set(), "", False
     for entry in entries:
         match entry.fact:
+            case Asked() | Rerun():
+                asked = isinstance(entry.fact, Asked)
+            case LedgerConcluded(stop_reason="abandoned") if asked:
+                repeats.add(entry.seq)
             case PhaseChanged():
                 said = entry.fact.detail
             case LoopEnded(outcome="exhausted") | Held() | Ended():

@@ -8,6 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from tailplane.flights.queries.listing import inbox_of
 from tailplane.web.access import Signed
+from tailplane.web.pages.outcomes import outcome_of
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 
@@ -19,12 +20,17 @@ PAGE_SIZE = 5
 
 @router.get("/inbox")
 def inbox(
-    request: Request, site: Here, person: Signed, number: Annotated[int, Query(alias="page", ge=1, le=10**6)] = 1
+    request: Request,
+    site: Here,
+    person: Signed,
+    number: Annotated[int, Query(alias="page", ge=1, le=10**6)] = 1,
+    acted: int | None = None,
 ) -> Response:
     skip = (number - 1) * PAGE_SIZE
     queue, needs = inbox_of(site.store, person, skip, PAGE_SIZE)
     pages = max(1, math.ceil(queue.total / PAGE_SIZE))
     # Answering the last page's only flight comes back to a page that has gone.
     if number > pages:
-        return RedirectResponse(f"/inbox?page={pages}", 303)
-    return page(request, "inbox.html", queue=queue, needs=needs, skip=skip, number=number, pages=pages)
+        return RedirectResponse(f"/inbox?page={pages}{f'&acted={acted}' if acted else ''}", 303)
+    outcome = outcome_of(site.store, acted) if acted else None
+    return page(request, "inbox.html", queue=queue, needs=needs, skip=skip, number=number, pages=pages, outcome=outcome)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from tailplane.facts.errors import BadInput
-from tailplane.flights.rulebook.in_force import rule_edits, rules_of
+from tailplane.flights.rulebook.in_force import approvers_of, rule_edits, rules_of
 from tailplane.rules.loading.parsing import parse_narrowings
 from tailplane.rules.origins import settings_of, spelt
 from tailplane.store.rule_versions import RuleVersions, narrowed_repositories
@@ -50,4 +50,6 @@ def in_force(request: Request, site: Here, kind: str = "", repository: str = "")
 @router.get("/history")
 def history(request: Request, site: Here, number: Annotated[int, Query(alias="page", ge=1)] = 1) -> HTMLResponse:
     changes, total = rule_edits(site.store, (number - 1) * PAGE_SIZE, PAGE_SIZE)
-    return page(request, "rule_history.html", changes=changes, number=number, pages=math.ceil(total / PAGE_SIZE))
+    approvers = {flight: approvers_of(site.store, flight) for edits in changes if (flight := edits[0].version.flight)}
+    pages = math.ceil(total / PAGE_SIZE)
+    return page(request, "rule_history.html", changes=changes, approvers=approvers, number=number, pages=pages)

@@ -1,5 +1,6 @@
 // Follows a flight's events, keeps its clock going, and fetches a tool's result when it is opened.
 
+import { restoreDrafts } from "./forms.js";
 import { morphChildren } from "./morph.js";
 
 const RETRY_MILLISECONDS = 2000;
@@ -55,6 +56,13 @@ function finish(text) {
   tell(text);
 }
 
+async function ended() {
+  finish("");
+  const steps = await fetch(`/flights/${flight.dataset.flight}/next-steps`, { redirect: "manual" }).catch(() => null);
+  if (steps?.ok) morphChildren(document.getElementById("next-steps"), parsed(await steps.text()));
+  restoreDrafts();
+}
+
 async function reconnect() {
   if (source.readyState !== EventSource.CLOSED) return;
   // The browser retries a dropped connection by itself, but gives up on a refusal and does not say which.
@@ -76,7 +84,7 @@ function connect() {
     tell("The connection dropped. Reconnecting…");
     reconnect();
   };
-  source.addEventListener("ended", () => finish(""));
+  source.addEventListener("ended", ended);
   source.addEventListener("signed-out", signedOut);
 }
 

@@ -1,0 +1,70 @@
+"""What an ended flight's page can start: the same work again, a proof or a repair."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Form, Request, Response
+
+from tailplane.facts.errors import BadInput
+from tailplane.facts.lifecycle import Continued
+from tailplane.facts.record import newest
+from tailplane.flights.service import ServerService
+from tailplane.settings import NO_MODEL
+from tailplane.web.access import Signed
+from tailplane.web.pages.outcomes import confirmed
+from tailplane.web.rendering import page
+from tailplane.web.site import Here
+
+router = APIRouter(prefix="/flights/{flight}")
+
+_KINDS = {"Prove": "prove", "Fix": "fix"}
+
+
+def next_steps_of(service: ServerService, flight: int) -> dict[str, Any]:
+    """What `flight/next_steps.html` needs, but for `view`. These depend on the server, so no export has them."""
+    if not service.store.records.standing(flight).ending:
+        return {"models": None, "follow_ups": []}
+    follow_ups = [step for step, kind in _KINDS.items() if service.may_follow_up(flight, kind)]
+    return {"models": service.models_to_run_again(flight), "follow_ups": follow_ups}
+
+
+@router.get("/next-steps")
+def next_steps(request: Request, site: Here, person: Signed, flight: int) -> Response:
+    """For a page that watched the flight end."""
+    service = site.service(person)
+    return page(request, "flight/next_steps.html", view=service.view(flight), **next_steps_of(service, flight))
+
+
+@router.post("/again")
+def run_again(
+    site: Here,
+    person: Signed,
+    flight: int,
+    model: Annotated[str, Form(max_length=300)] = "",
+    text: Annotated[str, Form()] = "",
+    fresh: Annotated[bool, Form()] = False,
+) -> Response:
+    service, note = site.service(person), text.replace("\r\n", "\n")
+    try:
+        return confirmed(site, service.run_again(flight, model or None, note, fresh=fresh))
+    except BadInput:
+        # A form that is sent twice leads to the flight that it opened.
+        continued = newest([entry.fact for entry in service.entries(flight)], Continued)
+        opened = continued and site.store.records.opening(continued.flight)
+        if not (continued and opened and opened.continues and opened.continues.by == person.name):
+            raise
+        said = [words for _, words in opened.continues.said]
+        if model not in ("", opened.model or NO_MODEL) or (note and site.redacted(note) not in said):
+            raise
+        return confirmed(site, continued.flight)
+
+
+@router.post("/follow-up")
+def follow_up(
+    site: Here,
+    person: Signed,
+    flight: int,
+    step: Annotated[Literal["Prove", "Fix"], Form()],
+    base: Annotated[str, Form(max_length=300)] = "",
+    runs: Annotated[int | None, Form(ge=1, le=2**31)] = None,
+) -> Response:
+    return confirmed(site, site.service(person).follow_up(flight, _KINDS[step], base.strip() or None, runs))
