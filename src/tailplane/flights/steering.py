@@ -66,6 +66,8 @@ def resume(
     facts = [entry.fact for entry in store.records.entries(flight)]
     if _left_edits(facts) or runs_on_resume(facts):
         return _continue_flight(store, flight, facts, person, note, fresh=fresh)
+    if store.records.standing(flight).ending == "grounded" and opening_of(facts).running.own_job:
+        raise BadInput(f"Flight {flight} needs the environment of its `tailplane run`: run that command again.")
     if store.records.standing(flight).waiting == "person":
         catch_up_narrowings(store, flight)
     with _open_record(store, flight, attempt) as record:

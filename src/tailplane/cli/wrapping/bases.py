@@ -55,18 +55,25 @@ class Base(NamedTuple):
     """What the checkout lacks, and how to get it."""
 
 
-def find_base(checkout: Checkout, head: str, *, is_dirty: bool, edits_tracked_files: bool) -> Base:
+def find_base(checkout: Checkout, head: str, *, is_dirty: bool) -> Base:
     """`head` is the commit that is checked out, under any uncommitted work."""
     service = _service()
     if service and (targets := [value for name in service.targets if (value := os.environ.get(name, "").strip())]):
         return _of_a_pull_request(checkout, head, targets)
-    # What a job's earlier steps left is not its change, and nor does a stray file hide a branch's commits.
-    if is_dirty and edits_tracked_files and not service:
-        return Base(head)
     forks = (_fork(checkout, head, rev) for rev in _earlier_revisions(checkout, service))
     if fork := next((each for each in forks if each not in (None, head)), None):
         return Base(fork)
-    return Base(head) if is_dirty and not service else Base(None, shallowness(checkout))
+    # What a job's earlier steps left is not its change.
+    if is_dirty and not service and _is_on_the_main_line(checkout, head):
+        return Base(head)
+    return Base(None, shallowness(checkout))
+
+
+def _is_on_the_main_line(checkout: Checkout, head: str) -> bool:
+    """Otherwise the commits under the uncommitted work may be part of the change."""
+    if default := next(filter(checkout.resolve, _DEFAULT_BRANCHES), None):
+        return _fork(checkout, head, default) == head
+    return len(run_git(checkout.root, "for-each-ref", "refs/heads", "refs/remotes").text.splitlines()) <= 1
 
 
 def shallowness(checkout: Checkout) -> str | None:

@@ -155,7 +155,7 @@ class _Opening:
     def _base(self, checkout: Checkout, work: Work, is_dirty: bool) -> str | None:
         request = self.failed.request
         if request.base is None:
-            base, lack = find_base(checkout, work.head, is_dirty=is_dirty, edits_tracked_files=work.edits_tracked_files)
+            base, lack = find_base(checkout, work.head, is_dirty=is_dirty)
         else:
             base = checkout.resolve(request.base)
             unknown = f"--base {request.base} is not a commit in the checkout: check its name, or fetch it."

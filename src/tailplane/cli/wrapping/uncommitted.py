@@ -21,7 +21,6 @@ class Work(NamedTuple):
     head: str
     files: dict[str, tuple[int, bytes] | None]
     """Each path's mode and bytes, or None if it is gone."""
-    edits_tracked_files: bool
 
 
 def read_work(seconds: float, most_bytes: int) -> Work | None:
@@ -45,7 +44,7 @@ def read_work(seconds: float, most_bytes: int) -> Work | None:
                 files[path] = about.st_mode, data
     except (OSError, subprocess.SubprocessError):
         return None
-    return Work(head, files, any(paths.values()))
+    return Work(head, files)
 
 
 def _status(root: Path, seconds: float) -> tuple[str, dict[str, bool]]:
