@@ -108,6 +108,25 @@ def test_an_edit_to_the_workflow_is_not_cleared_by_the_commit_that_first_needed_
     assert "CI configuration" in proof.obstacle
 
 
+def test_a_fault_that_the_change_adds_to_a_red_test_is_not_blamed_on_the_base():
+    world, older = regression(2, 2)
+    world.base = world.head
+    world.commit({SECOND_BUG: "bug"})
+    proof = world.prove(lambda tree, _: "failed" if BUG in tree or SECOND_BUG in tree else "passed", most_runs=60)
+    assert (proof.confirmed, proof.attribution, proof.commit) == (True, "unknown", None)
+    assert older in proof.obstacle
+    assert "src/c.py:7" in proof.obstacle
+
+
+@pytest.mark.parametrize("verdict", ["commit", "order"])
+def test_a_failing_base_does_not_clear_a_change_to_what_the_runs_do_not_vary(verdict):
+    world, _ = regression(2, 2)
+    world.base, world.unvaried = world.head, "It edits a script."
+    world.innocent(1)
+    proof = world.prove(fails_with_the_bug if verdict == "commit" else polluted)
+    assert (proof.verdict, proof.attribution, proof.obstacle) == (verdict, "unknown", world.unvaried)
+
+
 def without_the_test():
     world = World()
     world.trees["root"] = {}
@@ -222,6 +241,21 @@ def test_a_package_that_the_change_chose_is_the_changes():
     world.choosing["p3"] = (guilty, [Hunk(path="requirements.txt", first=2, last=2)])
     proof = world.prove(needs_old("p3"), packages=PACKAGES)
     assert (proof.verdict, proof.attribution, proof.commit) == ("dependency", "this-change", guilty)
+
+
+def test_a_package_that_the_change_may_have_brought_in_does_not_clear_it():
+    world, guilty = regression()
+    world.unvaried = "It edits the install."
+    assert world.prove(needs_old("p3"), packages=PACKAGES).attribution == "unknown"
+    world.unvaried, world.choosing["p5"] = None, (guilty, [Hunk(path="requirements.txt", first=2, last=2)])
+    proof = world.prove(needs_old("p3"), packages=PACKAGES)
+    assert (proof.verdict, proof.attribution, "p5" in proof.obstacle) == ("dependency", "unknown", True)
+
+
+def test_a_rare_flake_that_the_change_made_common_is_not_excused():
+    often, seldom = in_turn("failed", "passed", *["failed"] * 8), in_turn(*["passed"] * 5, "failed", *["passed"] * 20)
+    proof = regression(0, 0)[0].prove(lambda tree, _: often() if BUG in tree else seldom())
+    assert (proof.verdict, proof.attribution, proof.without_cause.failed) == ("flaky", "unknown", 1)
 
 
 def test_a_machine_with_older_packages_tries_the_logs():

@@ -13,7 +13,7 @@ BUG, TEST = ("src/a.py", 500), ("tests/test_a.py", 1)
 class World:
     def __init__(self, older=0):
         self.trees, self.graph, self.hints, self.choosing = {"root": {TEST: "test"}}, {"root": []}, [], {}
-        self.head = "root"
+        self.head, self.unvaried = "root", None
         self.innocent(older)
         self.base = self.head
 
@@ -99,6 +99,12 @@ class World:
 
     def is_test(self, path):
         return path.startswith("tests/")
+
+    def doubt(self, cause):
+        return self.unvaried
+
+    def doubt_of_packages(self):
+        return self.unvaried
 
     def chooser(self, package):
         return self.choosing.get(package.name)

@@ -73,7 +73,7 @@ CONFIRMED = {
     "compiler": (lambda: proofs.commit(is_test=False), ["With it: failed 1 of 1.", "undone: passed 1 of 1"]),
     "merge": (
         proofs.merge,
-        ["Your change, once merged, proved", "src/c.py:7", "until they are merged. On the other branch: src/a.py:500"],
+        ["Your change, once merged, proved", "src/c.py:7", "Those lines were merged in, and met: src/a.py:500"],
     ),
     "new test": (
         proofs.new_test,
@@ -98,7 +98,7 @@ CONFIRMED = {
     "old flake": (proofs.flaky, ["Flaky, proved", "On the same tree: failed 5 of 10. At the base: failed 2 of 3."]),
     "new flake": (
         lambda: proofs.flaky(at_the_base=False),
-        ["Your change made it flaky, proved", "At the base: passed 25 of 25."],
+        ["Your change made it flaky, proved", "At the base: passed 21 of 21."],
     ),
     "clock": (proofs.clock, ["The date, proved", "the clock set back: passed 5 of 5"]),
     "no base": (proofs.without_a_base, ["A commit, proved", "Your change? Not known."]),

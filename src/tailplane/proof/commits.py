@@ -85,7 +85,7 @@ class CodeSearch:
         if any(map(self._is_in_the_change, authors)):
             self.book.conclude(attribution="this-change")
         elif authors and self.case.base and self.book.fails("control", self.at(self.case.base)):
-            self.book.conclude(attribution="base-broken")
+            self._blame_the_base(self.case.base, hunks, start)
         if start.other_branch:
             self.book.conclude("Each branch is without the failure until they are merged.")
             self.book.conclude(other_hunks=self._undo(start.other_branch, start.commit) or ())
@@ -100,6 +100,20 @@ class CodeSearch:
         place = (change.index(commit) + 1, len(change)) if commit in change else None
         subject = self.history.subject(commit)
         self.book.conclude(commit=commit, subject=subject, place=place, uncommitted=False)
+
+    def _blame_the_base(self, base: str, hunks: Sequence[Hunk], start: Start) -> None:
+        """The change may add a fault of its own to a test that was already red."""
+        made = self.history.undoing(base, self.case.head)
+        if ours := [hunk for hunk in hunks if any(_overlap(hunk, each) for each in made)]:
+            self.book.conclude(commit=None, subject=None, place=None)
+            self.book.conclude(
+                obstacle=f"The base has failed since commit {start.commit[:7]}, but your change's edit at "
+                f"{_places(ours)} had to be undone too: check it, and run again once the base is mended."
+            )
+        elif doubt := self.history.doubt(hunks):
+            self.book.conclude(obstacle=doubt)
+        else:
+            self.book.conclude(attribution="base-broken")
 
     def _is_in_the_change(self, commit: str) -> bool:
         return commit in self.history.change() or (self.case.uncommitted and commit == self.case.head)
@@ -152,9 +166,7 @@ class CodeSearch:
         """The commits that made these lines. One that only ends a stretch of skipped commits may not have."""
         parent = next(iter(self.history.parents(start.commit)), start.before)
         overlaps = (
-            made.path == hunk.path and made.first <= hunk.last + 1 and hunk.first <= made.last + 1
-            for made in self.history.undoing(parent, start.commit)
-            for hunk in hunks
+            _overlap(made, hunk, reach=1) for made in self.history.undoing(parent, start.commit) for hunk in hunks
         )
         return [start.commit] if any(overlaps) else self.history.editors(hunks, start.good)
 
@@ -178,6 +190,10 @@ class CodeSearch:
             self.book.conclude(
                 confirmed=True, attribution="this-change", whole_step_passed=is_green, partly=not is_green
             )
+
+
+def _overlap(one: Hunk, other: Hunk, reach: int = 0) -> bool:
+    return one.path == other.path and one.first <= other.last + reach and other.first <= one.last + reach
 
 
 def _places(hunks: Sequence[Hunk]) -> str:

@@ -106,6 +106,12 @@ class History(Protocol):
 
     def is_test(self, path: str) -> bool: ...
 
+    def doubt(self, cause: Sequence[Hunk]) -> str | None:
+        """How the change may still be guilty, through something that the runs do not vary, if the base fails too."""
+
+    def doubt_of_packages(self) -> str | None:
+        """How the change may have brought a version that it does not name."""
+
     def chooser(self, package: Package) -> tuple[str, Sequence[Hunk]] | None:
         """The change's commit and lines that choose the package's bad version, if any do."""
 

@@ -8,6 +8,7 @@ from tailplane.proof.experiments import Case, History, Notebook, Setup
 
 _RUNS_AT_THE_HEAD = 10
 _MOST_LUCK = 0.001
+_MOST_LUCK_TO_EXCUSE = 0.01
 
 
 def measure_flake(case: Case, history: History, book: Notebook, red: Setup) -> None:
@@ -26,7 +27,11 @@ def measure_flake(case: Case, history: History, book: Notebook, red: Setup) -> N
         here, there = book.tally(red), book.tally(base)
         book.conclude(with_cause=here, without_cause=there)
         if there.failed and there.passed:
-            book.conclude("The base has the flake too.", attribution="flaky")
+            book.conclude("The base has the flake too.")
+            if _luck(here, there) < _MOST_LUCK_TO_EXCUSE:
+                book.conclude(obstacle="It fails far more often with the change, which may have made the flake worse.")
+            else:
+                book.conclude(attribution="flaky")
             return
         if not there.failed and _luck(here, there) < _MOST_LUCK:
             book.conclude("The base does not have it.", attribution="this-change")
@@ -43,5 +48,7 @@ def measure_flake(case: Case, history: History, book: Notebook, red: Setup) -> N
 
 
 def _luck(head: Tally, base: Tally) -> float:
-    """The chance that every failure would fall among the head's runs, were both sides alike (Fisher's exact test)."""
-    return comb(head.total, head.failed) / comb(head.total + base.total, head.failed)
+    """The chance that so many of the failures would be the head's, were both sides alike (Fisher's exact test)."""
+    failed = head.failed + base.failed
+    ways = sum(comb(head.total, n) * comb(base.total, failed - n) for n in range(head.failed, failed + 1))
+    return ways / comb(head.total + base.total, failed)

@@ -25,6 +25,7 @@ _REPEATS = 10
 # Before "not reproduced". A flake that fails one run in five is then missed once in 100.
 _MOST_TRIES = 18
 _WHOLE_TRIES = 3
+_EDITS_CI = "The change edits the CI configuration, which these runs do not follow: check that edit first."
 
 
 class Plan(NamedTuple):
@@ -112,9 +113,7 @@ class _Ladder:
     def _search_before(self, search: CodeSearch, failing: str) -> None:
         """The base may fail for a reason of this machine's, so the change is cleared only by a cure for the head."""
         if self.case.edits_ci:
-            self.book.conclude(
-                obstacle="The change edits the CI configuration, which these runs do not follow: check that edit first."
-            )
+            self.book.conclude(obstacle=_EDITS_CI)
         elif span := search.find_earlier_pass(failing):
             search.prove(*span)
         else:
@@ -145,6 +144,10 @@ class _Ladder:
         if chosen := next(filter(None, map(self.history.chooser, guilty)), None):
             CodeSearch(self.case, self.history, book, red).name(chosen[0], as_verdict=False)
             book.conclude(attribution="this-change", hunks=tuple(chosen[1]))
+        elif other := next(filter(self.history.chooser, self.case.packages), None):
+            book.conclude(obstacle=f"The change moves {other.name}, which may have brought that version: check it.")
+        elif doubt := self.history.doubt_of_packages():
+            book.conclude(obstacle=doubt)
         else:
             self._clear_the_change()
         return True
@@ -201,7 +204,9 @@ class _Ladder:
                 return
             if control.result == "other":
                 return
-        if not case.edits_ci:
+        if doubt := (_EDITS_CI if case.edits_ci else self.history.doubt(())):
+            book.conclude(obstacle=doubt)
+        else:
             book.conclude("The whole step fails in the same way at the base.", attribution="base-broken")
 
     def _explain(self, setup: Setup) -> None:

@@ -156,7 +156,7 @@ def _cause_rows(proof: Proof, most: int | None) -> Iterator[Row]:
     elif places := [hunk_place(hunk) for hunk in proof.hunks[:most]]:
         yield Row(names=places, more=_more(len(proof.hunks) - len(places), "hunk"))
     if proof.other_hunks:
-        yield Row(text="Neither branch has the failure until they are merged. On the other branch:")
+        yield Row(text="Neither branch has the failure until they are merged. Those lines were merged in, and met:")
         yield from _hunks(proof.other_hunks, most)
 
 

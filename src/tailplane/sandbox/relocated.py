@@ -34,6 +34,16 @@ _NOT_INHERITED = re.compile(r"GIT_(?:DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_
 _READ_BY_THE_JOB = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
 
 
+def ignored_inputs(checkout: Path) -> list[Path]:
+    """The ignored files and folders that are neither dependencies nor known to be made from the code."""
+    installed = installed_in(checkout, lambda _: False)
+    return [
+        path
+        for path in ignored_in(checkout)
+        if not (_MADE_FROM_THE_CODE.fullmatch(path.name) or any(map(path.is_relative_to, installed)))
+    ]
+
+
 class Relocated:
     """With `inherits`, runs get the user's variables, home folder and ignored files. Otherwise they get none."""
 
@@ -116,10 +126,8 @@ class Relocated:
     def _needed_but_ignored(self) -> Iterator[Path]:
         """Such as `.env` and generated files."""
         project = self._project
-        for path in ignored_in(project.checkout):
+        for path in ignored_inputs(project.checkout):
             source = project.checkout / path
-            if _MADE_FROM_THE_CODE.fullmatch(path.name) or any(map(path.is_relative_to, self._installed)):
-                continue
             if (
                 project.withholds(str(path))
                 or project.withholds(str(path / "_"))

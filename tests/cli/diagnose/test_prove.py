@@ -176,6 +176,15 @@ def test_a_killed_or_stopped_proof_is_resumed_with_no_run_repeated(shop, tmp_pat
     assert proof["established"] == [fact["text"] for fact in facts("proof.established", carrier)]
 
 
+def test_a_step_whose_folder_the_log_does_not_give_says_how_to_name_it(shop):
+    shop.break_tax()
+    (shop.path / "app").mkdir()
+    subprocess.run(["git", "mv", "cart.py", "test_cart.py", "app"], cwd=shop.path, check=True)
+    shop.commit("Move", {"notes.txt": "three"})
+
+    assert "--tests 'cd DIR && COMMAND'" in shop.failures(*GIVEN)[0]["proof"]["obstacle"]
+
+
 def test_secrets_stay_out_of_the_record_and_long_hunks_are_cut(shop):
     filler = "".join(f"LINE_{n} = {n}\n" for n in range(30))
     shop.break_tax(CART.replace("RATE = 2\n", f"KEY = '{TOKEN}'\n{filler}RATE = 3\n"), f"Use {TOKEN}")

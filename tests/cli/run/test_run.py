@@ -19,7 +19,7 @@ from tailplane.flights.intents.commands import deploys
 from tailplane.flights.opening import Options
 from tailplane.flights.service import LocalService
 from tailplane.runner.equipment import equip
-from tests.support.cli import COMMAND, SHOP_LOG, start, use
+from tests.support.cli import COMMAND, SHOP_LOG, refusal, start, use
 
 CHECK = """import unittest
 from price import total
@@ -166,6 +166,41 @@ def test_uncommitted_work_is_proved_from_a_subfolder_and_left_as_it_was(project,
     assert rebuild_snapshot(tmp_path / "clone", project, patch) == opened.repository.commit
 
 
+def test_an_old_commit_that_reads_a_generated_file_does_not_clear_the_change(monkeypatch):
+    commit({"app/price.py": "import made\ndef total():\n    return made.N\n", ".gitignore": "made.py\n"})
+    git("switch", "-qc", "topic")
+    commit({"app/made.in": "4"})
+    Path("app/made.py").write_text("N = 4\n")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).resolve().parent}{os.pathsep}{os.defpath}")
+
+    done = run("--prove", "--json", "--", "python3", "-B", "-m", "unittest", cwd="app")
+
+    failure = json.loads(done.stdout)["failures"][0]
+    assert (failure["proof"]["confirmed"], failure["attribution"]) == (True, "unknown")
+    assert "app/made.py, which git ignores" in failure["proof"]["obstacle"]
+
+
+def test_the_last_commit_is_the_base_of_uncommitted_work_only_on_the_main_line(project):
+    def base():
+        return find_base(Checkout(Path.cwd()), git("rev-parse", "HEAD"), is_dirty=True).commit
+
+    assert base() == project
+    git("branch", "-m", "trunk")
+    assert base() == project
+    git("switch", "-qc", "topic")
+    commit({"a": "1"})
+    assert base() is None
+
+
+def test_a_stopped_proof_says_to_run_the_command_again():
+    service = LocalService()
+    running = Running(tests="true", own_job=OwnJob(checkout=str(Path.cwd())))
+    flight = service.open_build(BuildRequest(str(SHOP_LOG)), Options("diagnose-prove", running=running))
+    service.stop(flight, "")
+
+    assert "run that command again" in refusal("resume", flight)
+
+
 def test_a_server_does_not_repeat_the_command(tmp_path):
     service = LocalService()
     running = Running(tests=f"touch {tmp_path}/ran", own_job=OwnJob(checkout=str(Path.cwd())))
@@ -183,13 +218,13 @@ def test_the_base_is_found_in_a_terminal_and_in_each_service(project, monkeypatc
     git("switch", "-qc", "topic")
     head = commit({"b": "2"})
 
-    def base(variables={}, root=Path.cwd(), dirty=False, tracked=False):  # noqa: B006, B008
+    def base(variables={}, root=Path.cwd(), dirty=False):  # noqa: B006, B008
         with monkeypatch.context() as patched:
             use(patched, variables)
-            return find_base(Checkout(root), head, is_dirty=dirty, edits_tracked_files=tracked)
+            return find_base(Checkout(root), head, is_dirty=dirty)
 
-    assert [base().commit, base(dirty=True).commit, base(dirty=True, tracked=True).commit] == [project, project, head]
-    assert base({"CIRCLECI": "true"}, dirty=True, tracked=True).commit == project
+    assert [base().commit, base(dirty=True).commit] == [project, project]
+    assert base({"CIRCLECI": "true"}, dirty=True).commit == project
     github = {"GITHUB_ACTIONS": "true", "GITHUB_BASE_REF": "release"}
     for job in (
         github,

@@ -7,6 +7,7 @@ from tailplane.facts.proof import Package
 from tailplane.proof.experiments import Setup
 from tailplane.runner.proving.history import GitHistory
 from tailplane.runner.proving.trees import Trees
+from tailplane.runner.proving.unvaried import Unvaried
 from tailplane.working_copy.private_git import PrivateGit
 
 FAILURE = Failure(
@@ -39,6 +40,26 @@ class Project:
 
     def undone(self, hunks, path):
         return self.trees.read(self.trees.tree_of(Setup(self.trees.head, undone=tuple(hunks))), path)
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "doubted"),
+    [
+        ("scripts/env.sh", "export N=3\n", "", (True, False)),
+        ("package.json", '"test": "TZ=UTC jest"\n', '"test": "jest"\n', (True, False)),
+        ("package.json", '"version": "1"\n', '"version": "2"\n', (False, False)),
+        (".github/workflows/ci.yml", "pip install -c pins.txt .\n", "pip install .\n", (False, True)),
+        ("README.md", "pip install a\n", "pip install b\n", (False, False)),
+    ],
+)
+def test_edits_that_no_run_follows_keep_the_change_a_suspect(project, path, before, after, doubted):
+    (project.root / path).parent.mkdir(parents=True, exist_ok=True)
+    base = project.commit({path: before})
+    project.commit({path: after})
+    project.open(base)
+    unvaried = Unvaried(project.trees, base)
+    assert (path in str(unvaried.doubt(())), path in str(unvaried.doubt_of_packages())) == doubted
+    assert "add --base" in Unvaried(project.trees, base, is_base_guessed=True).doubt(())
 
 
 @pytest.fixture

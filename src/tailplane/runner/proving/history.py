@@ -15,6 +15,7 @@ from tailplane.hunks import parse_hunks
 from tailplane.locate.roles import module_of, role_of
 from tailplane.locate.words import stems_of
 from tailplane.runner.proving.trees import Trees, is_test_file
+from tailplane.runner.proving.unvaried import Unvaried
 
 _FURTHEST_BACK = 256
 _MOST_RANKED_COMMITS = 300
@@ -39,8 +40,15 @@ class _Edit(NamedTuple):
 
 
 class GitHistory:
-    def __init__(self, trees: Trees, base: str | None, failure: Failure, uncommitted: bool = False) -> None:
-        self._trees, self._base, self._uncommitted = trees, base, uncommitted
+    def __init__(
+        self,
+        trees: Trees,
+        base: str | None,
+        failure: Failure,
+        uncommitted: bool = False,
+        unvaried: Unvaried | None = None,
+    ) -> None:
+        self._trees, self._base, self._uncommitted, self._unvaried = trees, base, uncommitted, unvaried
         # The planner is replayed after every run, so each answer is kept.
         self._git: Callable[..., str] = cache(lambda *arguments: os.fsdecode(trees.git.run(*arguments)))
         self._undoing, self._suspects = cache(self._ranked_hunks), cache(self._ranked_commits)
@@ -89,6 +97,12 @@ class GitHistory:
 
     def is_test(self, path: str) -> bool:
         return is_test_file(path)
+
+    def doubt(self, cause: Sequence[Hunk]) -> str | None:
+        return self._unvaried.doubt(cause) if self._unvaried else None
+
+    def doubt_of_packages(self) -> str | None:
+        return self._unvaried.doubt_of_packages() if self._unvaried else None
 
     def chooser(self, package: Package) -> tuple[str, Sequence[Hunk]] | None:
         if not self._base:

@@ -26,7 +26,9 @@ _NOT_INSTALLED = re.compile(
 
 def out_of_runs(claim: Claim) -> str:
     allowed, most = claim.running.runs or DEFAULT_RUNS, claim.envelope.loop.budget.runs or DEFAULT_RUNS
-    more = f"allow more with --runs {min(2 * allowed, most)}" if allowed < most else "raise `budget.runs` in the rules"
+    # Twice a small budget would still be too few to confirm anything.
+    enough = min(max(2 * allowed, DEFAULT_RUNS), most)
+    more = f"allow more with --runs {enough}" if allowed < most else "raise `budget.runs` in the rules"
     return f"The budget of {counted(allowed, 'run')} ended before the proof did: {more}."
 
 
@@ -73,6 +75,8 @@ def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str |
             "if it is build output, make the command build it" if is_own else "install the dependencies in the checkout"
         )
         return f"The command cannot find `{missing[1] or missing[2]}` here: {where}."
+    if not is_own and at_the_head and "no such test" in at_the_head[0]:
+        return "The test was not found here: if the step runs in a subfolder, add --tests 'cd DIR && COMMAND'."
     why = f" ({at_the_head[0].rstrip('.')})" if at_the_head and at_the_head[0] else ""
     advice = "see the runs' output" if is_own else f"check the installed dependencies, or {_IN_THE_JOB}"
     return f"Here the step neither passes nor fails as it did in the log{why}: {advice}."

@@ -188,7 +188,7 @@ class _Prover:
 
     def _search(self, trial: _Trial, lab: Lab, case: Case, cure: Cure | None) -> None:
         source = self._source
-        history = GitHistory(source.trees, source.base, trial.failure, source.uncommitted)
+        history = GitHistory(source.trees, source.base, trial.failure, source.uncommitted, source.unvaried)
         while True:
             shared: Plan | None = plan_shared(case, cure, trial.outcomes) if cure else None
             experiments, trial.proof = shared or plan(case, history, trial.outcomes)

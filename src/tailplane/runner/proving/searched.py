@@ -19,6 +19,8 @@ from tailplane.facts.intent import PinnedRepository, RunSubject
 from tailplane.runner.checkouts import Checkouts
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.runner.proving.trees import Trees
+from tailplane.runner.proving.unvaried import Unvaried
+from tailplane.sandbox.relocated import ignored_inputs
 from tailplane.working_copy.private_git import GitRefused, PrivateGit
 
 _CI_CONFIGURATION = re.compile(
@@ -40,6 +42,7 @@ class Searched:
     """Why the history cannot show whose change it is, and what would help."""
     uncommitted: bool
     edits_ci: bool
+    unvaried: Unvaried
     files: HiddenFiles
     installed: Path
     """The checkout whose installed dependencies the code runs with."""
@@ -66,19 +69,22 @@ def searched(claim: Claim, diff: DiffRead | None, checkouts: Checkouts | None) -
         if not resolve_commit(source, head):
             _fetch(git, pinned, head)
         uncommitted = bool(own_job and own_job.uncommitted)
-        named = _named_base(claim, diff) or (f"{head}^" if uncommitted else None)
+        given = _named_base(claim, diff)
+        named = given or (f"{head}^" if uncommitted else None)
         base, lack = _searchable_base(git, head, named and (resolve_commit(source, named) or named))
         change = git.word("rev-list", head, f"^{base}").split() if base else []
         git.fetch([head, *change, *filter(None, [base])])
         fork = git.word("merge-base", base, head) if base else head
         holder = source if resolve_commit(source, head) else git.root
+        trees, ignored = Trees(git, head), ignored_inputs(Path(own_job.checkout)) if own_job else []
         yield Searched(
-            trees=Trees(git, head),
+            trees=trees,
             base=base,
             base_date=datetime.fromisoformat(git.word("log", "-1", "--format=%cI", base)) if base else None,
             lack=lack,
             uncommitted=uncommitted,
             edits_ci=any(_CI_CONFIGURATION.fullmatch(entry.path) for entry in git.differences(fork, head)),
+            unvaried=Unvaried(trees, fork, ignored, is_base_guessed=not given),
             files=HiddenFiles(GitRepository(holder, head), envelope.hidden, holder, envelope.readable),
             installed=(Path(own_job.checkout) if own_job else offered.root if offered else source).resolve(),
             is_partial=Fetcher(source).is_partial,
