@@ -268,10 +268,13 @@ class LocalService(FlightService):
 
         from tailplane.flights.intents.repairs import failure_of, proved_already, running_after
         from tailplane.flights.opening import open_flight
+        from tailplane.own_secrets import require_patterns
 
         if isinstance(build, int):
             earlier = failure_of(self.store, build)
-            options = replace(options, running=running_after(earlier.running, options.running))
+            require_patterns(earlier, self.redactor)
+            running = running_after(earlier.running, options.running)
+            options = replace(options, running=running, environment=options.environment or earlier.environment)
             planned = self.plan(options, earlier.intent.model_copy(update={"caveats": ()}), earlier.repository)
         else:
             planned = self.plan(options, *self.resolve_build(build))

@@ -11,6 +11,7 @@ from tailplane.reports.escaping import CUT, code_block, code_span, fold, markdow
 from tailplane.reports.findings import caution_blocks
 from tailplane.reports.ledger import caveat_blocks, ledger_blocks
 from tailplane.reports.proofs import is_proved, run_lines
+from tailplane.reports.repairs import repair_rows
 from tailplane.reports.standing import status_of
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import ADD_A_MODEL, QUESTION_CHARS, Row, place, shortened, some_of, subject
@@ -49,6 +50,9 @@ def flight_as_markdown(view: FlightView) -> str:
         blocks += [f"**{markdown_text(view.proposal.title)}**", code_block(view.proposal.description, "markdown")]
         blocks += map(_citation, view.proposal.citations)
         blocks += [f"Did not check: {code_span(f'{one.source}: {one.reason}')}" for one in view.proposal.rejected]
+    if view.repair and view.repair.patch and view.proposal:
+        blocks += [f"**{markdown_text(view.proposal.title)}**", code_block(view.proposal.description, "markdown")]
+        blocks += map(row_as_markdown, repair_rows(view.repair, with_proofs=False))
     if view.ledger:
         blocks += ledger_blocks(view.ledger, view.rounds)
     if notes := [f"{code_span(job)} {markdown_text(note)}" for job, note in view.job_notes.items()]:
