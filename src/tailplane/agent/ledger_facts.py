@@ -42,7 +42,7 @@ def opening(assignment: Assignment) -> LedgerOpened:
     # The intent of a failed build is only where to find it.
     if assignment.context.logs and claim.envelope.loop.executor != "host":
         goal = f"Why did this build fail? {goal}"
-    if isinstance(item := claim.intent.subject, ItemSubject):
+    if isinstance(item := claim.intent.subject, ItemSubject) and not item.is_mentioned:
         goal = f"Where does the change for this ticket go, how is it made, and what could go wrong? {item.title}"
     # Runs have a budget of their own, and take none of the agent's room.
     evidence = min((budget.evidence or MOST_EVIDENCE) + len(assignment.experiments), MOST_EVIDENCE)

@@ -56,11 +56,16 @@ class ItemAddress(Frozen):
 class ItemSubject(Frozen):
     type: Literal["tracker"] = "tracker"
     address: ItemAddress | None
-    """None for a file."""
+    """None for a file, and for a ticket that is only mentioned, which is read and never written to."""
     title: str
     url: str | None = None
     blob: str
     """The whole item with its comments, redacted, as it was when the flight opened."""
+
+    @property
+    def is_mentioned(self) -> bool:
+        """Whether the intent is a question or a task that links to the ticket, and not the ticket itself."""
+        return self.address is None and self.url is not None
 
 
 class Intent(Frozen):
@@ -79,6 +84,13 @@ class Intent(Frozen):
     reports: tuple[StoredReport, ...] = ()
     caveats: tuple[str, ...] = ()
     """What was noticed while resolving it, to be shown with the result."""
+
+    @property
+    def headline(self) -> str:
+        """A ticket's title, or else what was asked."""
+        if isinstance(self.subject, ItemSubject) and not self.subject.is_mentioned:
+            return self.subject.title or self.text
+        return self.text
 
     @property
     def item(self) -> ItemAddress | None:

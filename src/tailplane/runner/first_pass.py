@@ -48,7 +48,8 @@ def _on_a_task(assignment: Assignment, item: ItemSubject | None, journal: Journa
     if repository and (base := claim.intent.base):
         context = Context(diff=read_change(base, repository, journal, redactor))
     else:
-        text, seconds = ticket or claim.intent.text, claim.envelope.loop.budget.wall_clock - claim.seconds_spent
+        text = f"{claim.intent.text}\n{ticket}" if item and item.is_mentioned else ticket or claim.intent.text
+        seconds = claim.envelope.loop.budget.wall_clock - claim.seconds_spent
         from tailplane.runner.survey import locate_task
 
         context = Context(located=locate_task(claim, text, repository, journal, redactor, seconds))

@@ -8,12 +8,13 @@ from tests.support.server import Idle, make_site, running_server
 
 pytestmark = pytest.mark.service
 LOG = "collected 1 item\nFAILED tests/test_cart.py::test_total - KeyError: 'currency'\n"
-HAND_OVER = """([event, text, name]) => {
+HAND_OVER = """([event, text, name, form = ""]) => {
   const data = new DataTransfer();
   if (name) data.items.add(new File([text], name));
   else data.setData("text/plain", text);
   const options = { bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data };
-  document.querySelector("textarea").dispatchEvent(new (event === "drop" ? DragEvent : ClipboardEvent)(event, options));
+  const box = document.querySelector(`${form} textarea`);
+  box.dispatchEvent(new (event === "drop" ? DragEvent : ClipboardEvent)(event, options));
 }"""
 
 
@@ -71,9 +72,43 @@ def test_an_error_is_shown_in_place_and_loses_nothing(page, server, github):
     form = page.locator("#other")
     form.get_by_label("What is it for?").fill("Where is the total?")
     form.get_by_label("Repository").fill("<b>nowhere")
-    form.get_by_role("button").click()
+    form.get_by_role("button", name="Start").click()
     expect(form.get_by_role("alert")).to_contain_text("no repository '<b>nowhere'")
     form.get_by_label("Repository").fill("shop")
-    form.get_by_role("button").click()
+    form.get_by_role("button", name="Start").click()
     question = opened(page, server)
     assert (question.intent.text, question.repository.name) == ("Where is the total?", "shop")
+
+
+def test_a_link_among_words_is_followed_and_a_ticket_is_attached_not_named(page, server, github):
+    run, link = github.add_run(), github.add_issue("acme/shop", "Guests cannot pay", "It asks for a currency.")
+    run.add_job("test", LOG)
+    source, form = page.get_by_label("A run's URL, or its log"), page.locator("#other")
+    source.fill("build.log")
+    source.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("only a file's name")
+    source.fill(remark := f"{run.url}, red since Monday")
+    source.press("Enter")
+    intent = opened(page, server).intent
+    assert (intent.subject.run.url, intent.text) == (run.url, remark)
+
+    def ask(words):
+        page.get_by_text("Start another kind of flight").click()
+        form.get_by_label("What is it for?").fill(words)
+        form.get_by_role("button", name="Start").click()
+
+    def ticket_of(intent):
+        return b"".join(server.site.store.blobs.read(intent.subject.blob)).decode()
+
+    ask(question := f"Is ({link}) about the cart?")
+    intent = opened(page, server).intent
+    assert "It asks for a currency." in ticket_of(intent)
+    assert (intent.headline, intent.item) == (question, None)
+
+    ask("ticket.md")
+    expect(form.get_by_role("alert")).to_contain_text("only a file's name")
+    page.evaluate(HAND_OVER, ["drop", "# Round the total\n", "ticket.md", "#other"])
+    expect(form.locator(".chosen")).to_contain_text("ticket.md")
+    form.get_by_role("button", name="Start").click()
+    assert ticket_of(opened(page, server).intent) == "# Round the total\n"
+    assert len(server.site.store.records.recent(10)) == 3

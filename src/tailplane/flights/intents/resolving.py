@@ -17,6 +17,7 @@ from tailplane.flights.intents.tickets import (
     name_in,
     names_a_file,
     not_read,
+    text_intent,
     tracker_intent,
 )
 from tailplane.flights.opening import envelope_of
@@ -88,7 +89,8 @@ def resolve_words(
     if name and (address := address_of(name, checkout)):
         return at_head(tracker_intent(address, checkout, blobs, redactor), checkout, paths)
     if not isinstance(name, Link):
-        return at_head(Intent(text=text), checkout, paths)
+        intent = text_intent(text, checkout, blobs, redactor) if _takes(accepts, "tracker") else Intent(text=text)
+        return at_head(intent, checkout, paths)
     if run := run_linked(written, accepts):
         refuse_for_a_build(paths)
         intent, repository, _ = resolve_run(run, checkout, wait=False)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import webencodings
 
 from tailplane.code.checkout import Checkout, find_checkout
-from tailplane.facts.errors import BadInput
+from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import Intent, ItemAddress, ItemSubject
 from tailplane.flights.intents.files import STDIN, display_name
 from tailplane.forges.items.item import MAX_ITEM_BYTES, WorkItem, too_large
-from tailplane.forges.items.names import Link, ShortName, item_key, parse_name
+from tailplane.forges.items.names import Link, ShortName, item_key, links_in, parse_name
 from tailplane.logs.reading.archives import is_binary
 from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.reading.limits import BLOCK_BYTES
@@ -22,6 +22,7 @@ from tailplane.logs.redaction import Redactor
 MAX_CHARS = 1_000_000
 _TITLE_CHARS = 200
 _MIN_SHARE = 2000
+_TICKET_PATH = re.compile(r"/(?:issues|work_items)/\d|/browse/\w+-\d")
 
 
 class Ticket(NamedTuple):
@@ -133,6 +134,27 @@ def tracker_intent(address: ItemAddress, checkout: Checkout | None, blobs: "Blob
     return Intent(text=url, key=item_key(address), subject=subject, caveats=caveats)
 
 
+def text_intent(text: str, checkout: Checkout | None, blobs: "Blobs", redactor: Redactor) -> Intent:
+    """A question or a task, with the first ticket that it links to. It stands without a ticket that cannot be read."""
+    links = [link for link in map(parse_name, links_in(text)) if isinstance(link, Link)]
+    found = {link: address_of(link, checkout) for link in links}
+    caveats = list(
+        dict.fromkeys(not_read(link) for link in links if not found[link] and _TICKET_PATH.search(link.path))
+    )
+    addresses = list(dict.fromkeys(filter(None, found.values())))
+    if not addresses:
+        return Intent(text=text, caveats=tuple(caveats))
+    if addresses[1:]:
+        caveats.append(f"Only the first of the {len(addresses)} linked tickets was fetched.")
+    try:
+        ticket = tracker_intent(addresses[0], checkout, blobs, redactor)
+    except (BadInput, ServiceError) as error:
+        return Intent(text=text, caveats=(*caveats, redactor.redact(f"The linked ticket was not read. {error}")))
+    assert ticket.subject
+    subject = ticket.subject.model_copy(update={"address": None})
+    return Intent(text=text, subject=subject, caveats=(*caveats, *ticket.caveats))
+
+
 def file_intent(source: str, blobs: "Blobs", redactor: Redactor) -> Intent:
     name = display_name(source)
     ticket = from_text(read_ticket(source), name, redactor)
@@ -172,6 +194,14 @@ def names_a_file(written: str) -> bool:
     folder = os.path.dirname(written)  # noqa: PTH120
     as_path = bool(_STARTS_AS_PATH.match(written) or (folder.strip("/") and os.path.isdir(folder)))  # noqa: PTH112
     return (has_suffix or as_path) if len(words) == 1 else (has_suffix and as_path)
+
+
+def is_only_a_file_name(written: str) -> bool:
+    """Judged by its spelling alone, so that a server tells nothing of its own files."""
+    as_path, has_suffix = bool(_STARTS_AS_PATH.match(written)), written.lower().endswith(_FILE_SUFFIXES)
+    if "://" in written or "\n" in written or parse_name(written):
+        return False
+    return (has_suffix or as_path) if len(written.split()) == 1 else (has_suffix and as_path)
 
 
 def read_ticket(source: str) -> str:

@@ -1,7 +1,7 @@
 """A flight that someone asks a server for. Nothing in a request is a local path, a command or an address to call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
@@ -18,6 +18,7 @@ from tailplane.facts.testing import Running
 from tailplane.flights.intents.builds import base_commit, pin_head, resolve_run
 from tailplane.flights.intents.files import MOST_REPORTS
 from tailplane.flights.intents.resolving import at_head, resolve_words, run_linked
+from tailplane.flights.intents.tickets import is_only_a_file_name
 from tailplane.flights.opening import Options, envelope_of
 from tailplane.flights.requests.repositories import (
     Line,
@@ -30,6 +31,7 @@ from tailplane.flights.requests.repositories import (
 from tailplane.flights.requests.uploads import find_upload
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.forges.addresses import RunAddress, parse_run_address
+from tailplane.forges.items.names import links_in
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.wording import some_of
 from tailplane.rules.compose import compose
@@ -90,6 +92,17 @@ def _check_model(model: str | None, envelope: Envelope, settings: Settings) -> N
         )
 
 
+def _run_in(written: str) -> RunAddress | None:
+    """The run that is named, alone or among words about it."""
+    if len(written.split()) <= 1:
+        return parse_run_address(written)
+    linked = filter(None, map(parse_run_address, links_in(written)))
+    runs = {run for run in linked if run.run_id or run.job_id or run.pull_request}
+    if len(runs) > 1:
+        raise BadInput(f"That links to {len(runs)} runs, and a flight is for one: leave out the others.")
+    return next(iter(runs), None)
+
+
 @dataclass(frozen=True)
 class _Resolver:
     store: Store
@@ -104,7 +117,12 @@ class _Resolver:
             raise BadInput("A flight is for one thing: give an intent, logs or a ticket, and leave out the others.")
         if request.logs:
             return self._logs()
+        if is_only_a_file_name(written) and set(envelope.accepts or ()) != {"change"}:
+            raise BadInput("That is only a file's name, and the server cannot read your files: attach the file itself.")
         if not request.ticket and (address := self._run_meant(written, envelope)):
+            if len(written.split()) > 1:
+                goal = f"{written}\n{request.goal}"
+                return replace(self, request=request.model_copy(update={"goal": goal}))._run(address)
             return self._run(address)
         if request.baseline or request.base_logs or request.reports or request.base or request.wait or request.goal:
             raise BadInput("A goal, baseline, base, reports and waiting belong to a build: give a log or a run's URL.")
@@ -127,7 +145,7 @@ class _Resolver:
         accepts, wanted = set(envelope.accepts or ()), self.request.repository
         if not (self.request.build or ("ci-run" in accepts and accepts <= {"ci-run", "log"})):
             return run_linked(written, envelope.accepts)
-        if address := parse_run_address(written):
+        if address := _run_in(written):
             return address
         if written:
             raise BadInput("That is not a CI run: give the URL of a run, a job or a pull request, or upload the log.")

@@ -53,5 +53,10 @@ def parse_name(written: str) -> ShortName | Link | None:
         return None
 
 
+def links_in(written: str) -> list[str]:
+    """The distinct web addresses among other words, without the punctuation or Markdown around them."""
+    return list(dict.fromkeys(link.rstrip("?!:,;.*") for link in re.findall(r"https?://[^\s<>()\[\]\"'`|]+", written)))
+
+
 def item_key(address: ItemAddress) -> str:
     return f"{address.tracker}:{address.host}/{address.project}#{address.id}".lower()

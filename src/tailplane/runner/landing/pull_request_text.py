@@ -40,8 +40,8 @@ def branch_name(claim: Claim) -> str:
 
 
 def title_of(claim: Claim) -> str:
-    proposal, subject = newest(current_attempt(claim.earlier), LandingProposed), claim.intent.subject
-    written = proposal.title if proposal else subject.title if isinstance(subject, ItemSubject) else claim.intent.text
+    proposal = newest(current_attempt(claim.earlier), LandingProposed)
+    written = proposal.title if proposal else claim.intent.headline
     title = shortened(one_line(written), TITLE_CHARS) or f"Flight {claim.flight}"
     return _ACTED_ON.sub("\\g<0>\u2060", title)
 
@@ -87,7 +87,7 @@ def _tests(tests: TestsRan, flight: int) -> Iterator[str]:
 
 def _ticket(claim: Claim) -> str:
     match claim.intent.subject:
-        case ItemSubject(address=address):
+        case ItemSubject(address=address, is_mentioned=False):
             return address.id if address else PurePath(claim.intent.text).stem
         case RunSubject(run=run):
             return f"run-{run.id}"
@@ -96,7 +96,7 @@ def _ticket(claim: Claim) -> str:
 
 def _link(claim: Claim) -> list[str]:
     match claim.intent.subject:
-        case ItemSubject(url=str(url)):
+        case ItemSubject(url=str(url), is_mentioned=False):
             return [f"Ticket: <{quote(url, safe=':/%')}>"]
         case RunSubject(run=run):
             return [f"Failed run: <{quote(run.url, safe=':/%')}>"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args
 from markupsafe import Markup
 
 from tailplane.facts.errors import Damaged, Pruned
-from tailplane.facts.intent import Intent, ItemSubject
+from tailplane.facts.intent import Intent
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, RoundEnded
 from tailplane.facts.lifecycle import Ended, Held, Leased, Released, Rerun
 from tailplane.facts.loop import Asked, LoopEnded, Phase, PhaseChanged, ToolCalled
@@ -83,8 +83,7 @@ def _repeating(entries: Sequence[Entry]) -> set[int]:
 
 
 def _heading(intent: Intent) -> str:
-    title = intent.subject.title if isinstance(intent.subject, ItemSubject) else ""
-    text = title or intent.text
+    text = intent.headline
     return text if len(text) <= HEADING_CHARS else f"{text[: HEADING_CHARS - 1].rstrip()}…"
 
 

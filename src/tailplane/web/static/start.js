@@ -2,13 +2,16 @@
 
 const diagnose = document.querySelector("#diagnose");
 const other = document.querySelector("#other");
-const picker = document.querySelector("#file");
-const chosen = document.querySelector("#chosen");
 const source = diagnose.elements.source;
 const megabytes = Number(document.querySelector(".start").dataset.megabytes);
-const RUN = /^(<?https?:\/\/\S+|[\w.-]+\/\S+)$/;
+const NAME = /^(<?https?:\/\/\S+|[\w.-]+\/\S+|\S+\.(log|txt|out|gz|zip))$/i;
+const RUN_LINK = /https?:\/\/\S+\/(actions\/runs|pull|-\/(pipelines|jobs|merge_requests))\/\d/;
+const attached = new Map();
 const uploaded = new WeakMap();
-let file = null;
+
+// A log may hold a run's link too, but is longer than a remark about one.
+const namesABuild = (typed) =>
+  NAME.test(typed) || (typed.length <= 500 && typed.split(/\n+/).length <= 3 && RUN_LINK.test(typed));
 
 // XMLHttpRequest, because fetch does not report an upload's progress.
 function post(url, body, type, onProgress) {
@@ -69,7 +72,7 @@ function onSubmit(form, subject) {
     showError(form, "");
     try {
       const asked = {
-        ...(await subject()),
+        ...(await (attached.get(form) ? upload(form, attached.get(form)) : subject())),
         kind: deep ? "diagnose-deep" : kind,
         repository: repository.trim() ? repositoryIn(repository.trim()) : null,
         environment: environment || null,
@@ -86,65 +89,78 @@ function onSubmit(form, subject) {
   });
 }
 
-async function upload(log) {
-  if (log.size > megabytes * 2 ** 20) throw new Error(`${log.name} is over the limit of ${megabytes} MB: gzip it.`);
-  if (!uploaded.has(log)) {
+// The kind decides whether a file is a log or a ticket.
+async function upload(form, file) {
+  if (file.size > megabytes * 2 ** 20) throw new Error(`${file.name} is over the limit of ${megabytes} MB: gzip it.`);
+  const kind = form.elements.kind.value;
+  if (uploaded.get(file)?.kind !== kind) {
     const report = (share) =>
-      showProgress(diagnose, share < 1 ? `Uploading ${log.name}…` : "Cleaning the log and removing secrets…", share);
+      showProgress(form, share < 1 ? `Uploading ${file.name}…` : "Cleaning it and removing secrets…", share);
     report(0);
-    const url = `/api/uploads?${new URLSearchParams({ name: log.name })}`;
-    uploaded.set(log, (await post(url, log, "application/octet-stream", report)).upload);
+    const query = new URLSearchParams({ name: file.name, kind, holds: form === diagnose ? "log" : "either" });
+    uploaded.set(file, { kind, ...(await post(`/api/uploads?${query}`, file, "application/octet-stream", report)) });
   }
-  return { logs: [uploaded.get(log)] };
+  const { upload: id, holds } = uploaded.get(file);
+  return holds === "ticket" ? { ticket: id } : { logs: [id] };
 }
 
-function choose(log) {
-  file = log;
-  chosen.hidden = !log;
-  chosen.firstElementChild.textContent = log?.name ?? "";
-  document.querySelector("#drop-hint").hidden = source.disabled = Boolean(log);
-  picker.value = "";
-  showError(diagnose, "");
-  (log ? diagnose.querySelector("[type=submit]") : source).focus();
+function attach(form, file) {
+  const [chosen, box] = [form.querySelector(".chosen"), form.querySelector("textarea")];
+  attached.set(form, file);
+  chosen.hidden = !file;
+  chosen.firstElementChild.textContent = file?.name ?? "";
+  form.querySelector(".drop-hint").hidden = box.disabled = Boolean(file);
+  form.querySelector("[type=file]").value = "";
+  showError(form, "");
+  (file ? form.querySelector("[type=submit]") : box).focus();
 }
 
-function chooseOne(files) {
-  if (files.length > 1) showError(diagnose, "That is several files: give one log, or the run's zip.");
-  else if (files.length) choose(files[0]);
+function attachOne(form, files) {
+  if (files.length > 1) showError(form, "That is several files: give one, or a run's zip.");
+  else if (files.length) attach(form, files[0]);
 }
 
 onSubmit(diagnose, async () => {
   const typed = source.value.trim();
-  if (file) return upload(file);
   if (!typed) throw new Error("Paste a run's URL or a log, or choose a file.");
-  return RUN.test(typed) ? { intent: typed } : upload(new File([source.value], "pasted log"));
+  return namesABuild(typed) ? { intent: typed } : upload(diagnose, new File([source.value], "pasted log"));
 });
 onSubmit(other, async () => ({ intent: other.elements.intent.value }));
 
 source.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing || !RUN.test(source.value.trim())) return;
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || !namesABuild(source.value.trim())) return;
   event.preventDefault();
   diagnose.requestSubmit();
 });
-source.addEventListener("paste", (event) => {
-  const { files } = event.clipboardData;
-  const text = event.clipboardData.getData("text");
-  // A text box freezes on a long log, so that is attached instead.
-  if (text.length > 200_000) choose(new File([text], "pasted log"));
-  else if (files.length) chooseOne(files);
-  else return;
-  event.preventDefault();
-});
-document.querySelector("#choose").addEventListener("click", () => picker.click());
-picker.addEventListener("change", () => chooseOne(picker.files));
-chosen.querySelector("button").addEventListener("click", () => choose(null));
+
+for (const form of [diagnose, other]) {
+  const picker = form.querySelector("[type=file]");
+  form.querySelector("textarea").addEventListener("paste", (event) => {
+    const { files } = event.clipboardData;
+    const text = event.clipboardData.getData("text");
+    // A text box freezes on a long log, so that is attached instead.
+    if (form === diagnose && text.length > 200_000) attach(form, new File([text], "pasted log"));
+    else if (files.length) attachOne(form, files);
+    else return;
+    event.preventDefault();
+  });
+  form.querySelector(".choose").addEventListener("click", () => picker.click());
+  picker.addEventListener("change", () => attachOne(form, picker.files));
+  form.querySelector(".chosen button").addEventListener("click", () => attach(form, null));
+}
 
 for (const name of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(name, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    diagnose.classList.toggle("dropping", name === "dragover");
-    if (name === "drop") chooseOne(event.dataTransfer.files);
+    const fold = other.closest("details");
+    const target = fold.contains(event.target) || (fold.open && !diagnose.contains(event.target)) ? other : diagnose;
+    for (const form of [diagnose, other]) {
+      form.closest(".card").classList.toggle("dropping", form === target && name === "dragover");
+    }
+    if (name !== "drop") return;
+    fold.open ||= target === other;
+    attachOne(target, event.dataTransfer.files);
   });
 }
 
