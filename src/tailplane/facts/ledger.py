@@ -3,6 +3,7 @@
 from typing import Literal
 
 from tailplane.facts.base import Frozen
+from tailplane.facts.diagnosis import Citation
 from tailplane.facts.proof import EXPERIMENT
 
 Status = Literal["open", "supported", "refuted", "proved"]
@@ -53,6 +54,12 @@ class Evidence(Frozen):
     def is_a_run(self) -> bool:
         """Whether it is one of the runner's experiments. What an agent states has no body."""
         return self.body is not None and self.source == EXPERIMENT
+
+    @property
+    def output(self) -> Citation | None:
+        """Names the whole output of the tool or the run that this stands for. Nothing in it is quoted."""
+        source = f"{self.id} ({self.source.partition(' ')[0]})"
+        return Citation(source=source, first=1, last=1, quote="") if self.body else None
 
 
 class Gap(Frozen):

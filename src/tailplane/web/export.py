@@ -60,9 +60,8 @@ def _excerpts(store: Store, redactor: Redactor, facts: Sequence[Fact], cites: It
         cited = Citation.model_validate_json(cite)
         try:
             source = source_of(store.blobs, redactor, facts, cited)
-            excerpts[cite] = source.excerpt(
-                max(cited.first - _LINES_AROUND, 1), min(cited.last, cited.first + _MOST_CITED_LINES) + _LINES_AROUND
-            )
+            last = min(cited.last, cited.first + _MOST_CITED_LINES) if cited.quote else _MOST_CITED_LINES
+            excerpts[cite] = source.excerpt(max(cited.first - _LINES_AROUND, 1), last + _LINES_AROUND)
         except TailplaneError as error:
             excerpts[cite] = {"detail": redactor.redact(str(error))}
         if (room := room - len(str(excerpts[cite]))) < 0:

@@ -114,6 +114,7 @@ class Viewer {
       this.jump,
       button("Back to the cited lines", "Cited", () => this.show(cited.first)),
       this.status);
+    this.tools.querySelector("button:last-of-type").hidden = !cited.quote;
     const heading = element("div", {}, element("h2", { className: "mono" }, name), this.about);
     const header = element("header", {}, heading, button("Close", "Close", () => this.dialog.close()));
     const keys = element("footer", { className: "row muted small wide-only" },
@@ -131,13 +132,15 @@ class Viewer {
       await lines.load(Math.max(first - 30, 1), first + 60);
     } catch (error) {
       this.warn(error);
-      lines = new HeldLines({ start: first, lines: quote.split("\n"), about: "The stored quote" });
+      lines = new HeldLines({ start: first, lines: quote.split("\n"), about: quote ? "The stored quote" : "" });
     }
     this.lines = lines;
     this.count = lines.high - lines.low + 1;
     const [low, high, total] = [lines.low, lines.high, lines.total ?? 0].map((n) => n.toLocaleString("en"));
     const extent = this.count === lines.total ? `${total} line${lines.total === 1 ? "" : "s"}` : `lines ${low} to ${high} of ${total}`;
     this.about.textContent = lines.total ? `${lines.about} · ${extent}` : lines.about;
+    const held = lines.total ? `${extent}. This export holds no others.` : "the stored quote. The rest was not searched.";
+    this.noMatch = this.count === lines.total ? "No match" : `Not in ${held}`;
     this.track.style.height = `${Math.min(this.count * ROW, TALLEST)}px`;
     this.rows.style.setProperty("--digits", `${String(lines.high).length}ch`);
     this.tools.inert = false;
@@ -222,7 +225,7 @@ class Viewer {
     try {
       const line = await this.lines.find(words, this.current + (backwards ? -1 : 1), backwards);
       if (search !== this.searches) return;
-      this.status.textContent = line ? `Found on line ${line.toLocaleString("en")}` : "No match";
+      this.status.textContent = line ? `Found on line ${line.toLocaleString("en")}` : this.noMatch;
       if (!line) return this.draw();
       await this.lines.load(line, line);
       this.show(line);
@@ -263,7 +266,7 @@ class Viewer {
   row(n) {
     const text = this.lines.text(n) ?? "";
     const row = element("div", {}, element("i", {}, n), element("span", {}, ...this.marked(text)));
-    row.classList.toggle("cited", n >= this.cited.first && n <= this.cited.last);
+    row.classList.toggle("cited", Boolean(this.cited.quote) && n >= this.cited.first && n <= this.cited.last);
     row.classList.toggle("current", n === this.current);
     if (n === this.current) row.ariaCurrent = "location";
     if (this.cited.source === "diff" && /^[+-]/.test(text)) row.classList.add(text[0] === "+" ? "added" : "removed");
@@ -288,7 +291,7 @@ document.addEventListener("click", ({ target }) => {
   const cited = JSON.parse(cite);
   const carried = document.getElementById("excerpts");
   const lines = carried
-    ? new HeldLines(JSON.parse(carried.textContent)[cite] ?? { detail: "This export holds only the quote." })
+    ? new HeldLines(JSON.parse(carried.textContent)[cite] ?? { detail: cited.quote ? "This export holds only the quote." : "In this export, open the result in the trace." })
     : new ServedLines(flight ?? location.pathname.split("/")[2], cited);
   new Viewer(button.textContent, cited).open(lines);
 });

@@ -84,10 +84,11 @@ def _readers(blobs: Blobs, redactor: Redactor, facts: Sequence[Fact], cited: Cit
         logs = [log for log in logs if log.job == cited.job] or logs
         return [partial(_passing_log, blobs, log.passing.blob) for log in logs if log.passing]
     if cited.result_id:
-        # Like a file, a result opens only if the flight cites it.
-        if not any(one.source == cited.source for one in _citations(facts)):
-            return []
-        return [partial(_result, blobs, tool, blob) for tool, blob in results_with_id(facts, cited.result_id)]
+        # Like a file, a result opens only if the flight cites it or its ledger holds it.
+        results = list(_in_ledger(facts, cited))
+        if any(one.source == cited.source for one in _citations(facts)):
+            results += results_with_id(facts, cited.result_id)
+        return [partial(_result, blobs, tool, blob) for tool, blob in results]
     if cited.source == "diff":
         return [partial(_diff, redactor, diff)] if (diff := newest(facts, DiffRead)) else []
     if cited.source == "ticket":
@@ -104,6 +105,14 @@ def _readers(blobs: Blobs, redactor: Redactor, facts: Sequence[Fact], cited: Cit
     run = subject if isinstance(subject, RunSubject) else None
     read = partial(_file, blobs, redactor, pinned, run, opened.envelope.hidden, opened.envelope.readable, cited.source)
     return [partial(read, patch) for patch in (patches if cited.edited and patches else [None, *patches])]
+
+
+def _in_ledger(facts: Sequence[Fact], cited: Citation) -> Iterator[tuple[str, str]]:
+    """The tool and the blob of the evidence that is named. An id may come again in a later attempt, which leads."""
+    for change in reversed(every(facts, LedgerChanged)):
+        for entry in change.evidence:
+            if entry.id == cited.result_id and entry.body:
+                yield entry.source.partition(" ")[0], entry.body
 
 
 def _log(blobs: Blobs, log: LogRead) -> Source:
