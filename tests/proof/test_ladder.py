@@ -219,6 +219,25 @@ def test_a_merge_of_two_green_branches_names_the_hunks_of_each():
     assert (proof.commit, places(proof.hunks), places(proof.other_hunks)) == (merge, {BUG}, {SECOND_BUG})
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_test_from_one_branch_that_meets_code_from_another_blames_the_merge(order):
+    world = without_the_test()
+    fork = world.head
+    branches = [world.commit({BUG: "rename"}, [fork]), world.commit({TEST: "uses the old name"}, [fork])]
+    merge = world.commit({}, branches[::order])
+    world.innocent(3)
+    proof = world.prove(fails_with_the_bug)
+    assert (proof.commit, places(proof.hunks), places(proof.other_hunks)) == (merge, {BUG}, {TEST})
+
+
+def test_an_undo_that_itself_breaks_other_tests_is_completed():
+    world, caller = World(), ("src/a.py", 600)
+    guilty = world.commit({BUG: "renamed", ("src/a.py", 550): "# a comment", caller: "uses the new name"})
+    proof = world.prove(lambda tree, _: "failed" if BUG in tree else ("passed", {"others_failed": caller in tree}))
+    assert (proof.commit, places(proof.hunks)) == (guilty, {BUG, caller})
+    assert (proof.partly, proof.whole_step_passed, proof.without_cause.passed) == (False, True, 5)
+
+
 def test_a_merged_branch_that_was_red_is_searched():
     world, guilty = regression()
     branch = world.head

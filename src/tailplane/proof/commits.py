@@ -10,6 +10,8 @@ from tailplane.proof.experiments import Case, History, Notebook, Setup
 
 _SUSPECTS_TRIED = 2
 _MOST_SKIPS = 3
+_MOST_HUNKS_ADDED = 8
+_MERGED = "Each branch is without the failure until they are merged."
 
 
 class Start(NamedTuple):
@@ -87,8 +89,12 @@ class CodeSearch:
         elif authors and self.case.base and self.book.fails("control", self.at(self.case.base)):
             self._blame_the_base(self.case.base, hunks, start)
         if start.other_branch:
-            self.book.conclude("Each branch is without the failure until they are merged.")
+            self.book.conclude(_MERGED)
             self.book.conclude(other_hunks=self._undo(start.other_branch, start.commit) or ())
+        elif self.carried:
+            self._name_the_merge(good, start)
+        if self.book.proof.partly and self.case.is_test:
+            self._complete_the_undo(start, hunks)
 
     def name(self, commit: str, as_verdict: bool = True) -> None:
         if as_verdict:
@@ -152,6 +158,43 @@ class CodeSearch:
         if code and len(code) < len(hunks) and self.case.is_test and (found := smallest_cure(code, cures)):
             return found
         return smallest_cure(hunks, cures)
+
+    def _name_the_merge(self, good: str, start: Start) -> None:
+        """A commit that fails only with carried tests was green itself, if the test came from another branch."""
+        own, head = replace(self, carried=False), self.case.head
+        has_merges = any(len(self.history.parents(each)) > 1 for each in self.history.line(start.commit, head))
+        if not (has_merges and self.book.once("commits", own.at(start.commit)).missing):
+            return
+        if not (met := own.find_start(good, head)).other_branch:
+            return
+        sides = {self.book.once("commits", own.at(side)).result: side for side in (met.before, met.other_branch)}
+        if sides.keys() == {"passed", "other"}:
+            tests = [
+                hunk for hunk in self.history.undoing(sides["other"], met.commit) if self.history.is_test(hunk.path)
+            ]
+            self.name(met.commit)
+            self.book.conclude(_MERGED, other_hunks=tuple(hunk for hunk in tests if hunk.path == tests[0].path))
+
+    def _complete_the_undo(self, start: Start, hunks: tuple[Hunk, ...]) -> None:
+        """Undoing part of an edit, such as a rename, may itself be what keeps the whole step red."""
+
+        def is_green(more: Sequence[Hunk]) -> bool:
+            whole = self.book.once("whole-step", replace(self.red, undone=(*hunks, *more), whole=True, after=()))
+            return whole.result == "passed" and not whole.others_failed
+
+        made = self.history.undoing(start.before, start.commit)
+        rest = [hunk for hunk in made if hunk not in hunks and not self.history.is_test(hunk.path)]
+        has_room = len(rest) <= _MOST_HUNKS_ADDED and self.book.spent + 2 * len(rest) + PAIRS <= self.case.most_runs
+        if not (rest and has_room and set(hunks) <= set(made) and is_green(rest)):
+            return
+        for hunk in list(rest):
+            fewer = [other for other in rest if other != hunk]
+            rest = fewer if is_green(fewer) else rest
+        cure = replace(self.red, undone=(*hunks, *rest))
+        self.book.ask(("confirm", cure, PAIRS))
+        if (tally := self.book.tally(cure)).passed == PAIRS:
+            finding = f"The whole step passes with {_places(cure.undone)} undone."
+            self.book.conclude(finding, hunks=cure.undone, without_cause=tally, whole_step_passed=True, partly=False)
 
     def _later_start(self, hunks: Sequence[Hunk], start: Start) -> Start | None:
         """The failure may have been mended and brought back by a commit that edited the same lines."""

@@ -92,7 +92,7 @@ class _Results:
 
     def add(self, ended: ProofEnded) -> None:
         # An obstacle that every cause meets is said once.
-        if ended.proof.runs or all(ended.proof != each.proof for each in self.ended):
+        if ended.proof.runs or ended.proof.shared_with or all(ended.proof != each.proof for each in self.ended):
             self.ended.append(ended)
         if ended.proof.runs:
             self.record()
