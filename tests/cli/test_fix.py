@@ -1,6 +1,7 @@
 """`fix` through the command, on real repositories whose tests really run."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -166,7 +167,9 @@ def test_a_flakes_repair_must_outlast_its_rate(shop, monkeypatch, tmp_path):
     mends = call("write_file", path="cart.py", content=CART)
     flight, _ = fix_with(shop, monkeypatch, mends, *PROPOSES)
     assert flight["waiting"] == "gate"
-    assert "failed 5 of 10 runs before, and passed 7 of 7" in flight["repair"]["notes"][1]
+    said = re.search(r"failed (\d+) of (\d+) runs before, and passed (\d+) of", flight["repair"]["notes"][1])
+    failed, total, passed = map(int, said.groups())
+    assert (1 - failed / total) ** passed < 0.01 <= (1 - failed / total) ** (passed - 1)
 
 
 def test_it_follows_a_failed_run_whose_summary_holds_the_patch(shop, monkeypatch, tmp_path):

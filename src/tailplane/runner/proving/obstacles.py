@@ -16,7 +16,7 @@ from tailplane.sandbox.relocated import MOST_IGNORED_BYTES
 _IN_THE_JOB = "run `tailplane run --prove -- COMMAND` in the failing job"
 _NO_NETWORK = re.compile(
     r"(?i)network is unreachable|name resolution|name or service not known|could not resolve host|EAI_AGAIN"
-    r"|ENETUNREACH|ENOTFOUND|UnknownHostException|no such host|failed to lookup address"
+    r"|ENETUNREACH|\bENOTFOUND\b|UnknownHostException|no such host|failed to lookup address"
 )
 _NOT_INSTALLED = re.compile(
     r"(?:No module named|Cannot find (?:module|package)|no matching package named) ['`]?(@?\w[\w./-]{0,80})"
