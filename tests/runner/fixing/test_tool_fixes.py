@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -39,7 +38,9 @@ def test_a_check_becomes_its_fix_and_keeps_its_other_options(step, fix):
     ],
 )
 def test_the_tools_safe_fix_comes_before_an_undo(bench, monkeypatch, outside_any_checkout, step, added, mended, title):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    bench.venv()
+    (bench.root / ".venv/bin/ruff").symlink_to(Path(sys.executable).with_name("ruff"))
+    monkeypatch.setenv("PATH", f"{bench.root}/.venv/bin:/usr/bin:/bin")
     monkeypatch.setenv("RUFF_NO_CACHE", "true")
     base = bench.commit({"cart.py": f"{CLEAN}\n\nNAME = 1\n"})
     bench.commit({"cart.py": f"{CLEAN}\n\nNAME = 1\n{added}"})
