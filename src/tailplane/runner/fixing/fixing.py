@@ -96,11 +96,15 @@ class Fixer:
             raise BadInput("No failure was found in the log, so there is nothing to mend.")
         endings = {each.fingerprint: each for each in every(self._journal.facts, ProofEnded)}
         applied: dict[bytes, Repair] = {}
+        pins: dict[object, Repair | NoRepair] = {}
         mended, refusals = [], []
         for step in sorted(self._steps, key=lambda step: not is_proved(step.failure)):
             if not (ended := endings.get(step.failure.fingerprint)):
                 continue
-            repair = repair_for(step.failure, ended, self._assignment)
+            # One package can break many tests, and its lock file need be refreshed only once.
+            packages = ended.proof.packages if ended.proof.confirmed and step.failure.tests else ()
+            repair = pins.get(packages) or repair_for(step.failure, ended, self._assignment)
+            pins |= {packages: repair} if packages else {}
             if isinstance(repair, NoRepair):
                 refusals.append(repair.why)
                 continue
