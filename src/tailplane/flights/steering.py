@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from tailplane.agent.prompting.digest import NOTE_HEADING, last_attempt_tried, people_said
 from tailplane.facts.changes import Manifest, RulesProposed
@@ -65,7 +66,7 @@ def resume(
     _check_length(note)
     facts = [entry.fact for entry in store.records.entries(flight)]
     if _left_edits(facts) or runs_on_resume(facts):
-        return _continue_flight(store, flight, facts, person, note, fresh=fresh)
+        return continue_flight(store, flight, facts, person, note, fresh=fresh)
     if store.records.standing(flight).ending == "grounded" and opening_of(facts).running.own_job:
         raise BadInput(f"Flight {flight} needs the environment of its `tailplane run`: run that command again.")
     if store.records.standing(flight).waiting == "person":
@@ -183,12 +184,24 @@ def _left_edits(facts: Sequence[Fact]) -> bool:
     return ended is not None and ended.ending in ("failed", "grounded") and has_edits(facts)
 
 
-def _continue_flight(
-    store: Store, flight: int, facts: Sequence[Fact], person: Person, note: str, *, fresh: bool
+def continue_flight(
+    store: Store,
+    flight: int,
+    facts: Sequence[Fact],
+    person: Person,
+    note: str,
+    *,
+    fresh: bool,
+    model: str | None = None,
 ) -> int:
     """Carry an ended flight's edits or runs into a new one, with the same task and commit and the rules in force."""
+    _check_length(note)
     _check_not_continued(flight, facts)
-    planned = _planned_again(store, opening_of(facts))
+    earlier = opening_of(facts)
+    if not (has_edits(facts) or runs_on_resume(facts)):
+        # Leave to run outside the sandbox was given for work of which nothing is left.
+        earlier = earlier.model_copy(update={"running": earlier.running.model_copy(update={"unsandboxed": False})})
+    planned = _planned_again(store, earlier, model)
     if not all(map(store.blobs.holds, blobs_named(planned))):
         advice = f"`tailplane apply {flight}` puts its edits in a checkout" if has_edits(facts) else "open another"
         raise BadInput(f"Flight {flight}'s log or ticket is no longer stored, so it cannot carry on: {advice}.")
@@ -214,8 +227,8 @@ def _check_not_continued(flight: int, facts: Sequence[Fact]) -> None:
         raise BadInput(f"Flight {flight} has already carried on as flight {number}: see `tailplane show {number}`.")
 
 
-def _planned_again(store: Store, earlier: Opened) -> Opened:
-    choices = inherited_choices(rules_in_force(store), earlier, earlier.envelope.kind)
+def _planned_again(store: Store, earlier: Opened, model: str | None) -> Opened:
+    choices = replace(inherited_choices(rules_in_force(store), earlier, earlier.envelope.kind), model=model)
     planned = plan_flight(store, choices, earlier.intent, earlier.repository)
     return planned.model_copy(update={"note": earlier.note, "ancestors": earlier.ancestors})
 

@@ -12,7 +12,7 @@ from tailplane.reports.findings import caution_blocks
 from tailplane.reports.ledger import caveat_blocks, ledger_blocks
 from tailplane.reports.proofs import is_proved, run_lines
 from tailplane.reports.repairs import repair_rows
-from tailplane.reports.standing import status_of
+from tailplane.reports.standing import ledger_as_it_stands, status_of
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import ADD_A_MODEL, QUESTION_CHARS, Row, place, shortened, some_of, subject
 
@@ -42,7 +42,7 @@ def flight_as_markdown(view: FlightView) -> str:
     if view.reason and (status := status_of(view)):
         blocks.append(f"**{markdown_text(status.headline)}** {markdown_text(status.reason)}".strip())
     blocks += [f"> **Disputed** by {code_span(one.by)}: {markdown_text(one.reason)}" for one in view.disputes]
-    blocks += caveat_blocks(view.ledger)
+    blocks += caveat_blocks(ledger_as_it_stands(view.ledger, view.outcome))
     if explanation := view.explanation(COMMENT):
         blocks += _explanation(explanation)
     elif view.proposal:

@@ -33,6 +33,7 @@ _REMEDIES = {
     r"make `git fetch` work there": "let it fetch",
     r"check it with `git (?:status|log --stat)`": f"{_ASK} check it",
     r"set GITHUB_TOKEN or run `gh auth login`": f"{_ASK} give it a GitHub token",
+    r"`gh auth token`": "the server's GitHub sign-in",
     r"--path needs": "A choice of folders needs",
     r"--path narrows": "A choice of folders narrows",
     r"narrow it with --path": "have it investigated a folder at a time",

@@ -23,6 +23,7 @@ from tailplane.reports.causes import FIRST_PASS, FULL, SCREEN
 from tailplane.reports.escaping import one_line
 from tailplane.reports.proofs import could_be_proved, is_proved
 from tailplane.reports.repairs import repair_rows
+from tailplane.reports.standing import ledger_as_it_stands
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import QUESTION_CHARS, shortened, some_of, subject, totals
 
@@ -46,8 +47,8 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
     if view.ledger:
         print_ledger(console, view.ledger, view.rounds, in_full)
     console.print()
-    if view.ledger:
-        print_conclusion(console, view.ledger)
+    if ledger := ledger_as_it_stands(view.ledger, view.outcome):
+        print_conclusion(console, ledger)
     if notes := [f"{job}: {note}" for job, note in view.job_notes.items()]:
         say(console, ("Jobs  ", "bold"), some_of(notes, len(notes) if in_full else 4, " · "))
     for notice in view.notices:

@@ -6,6 +6,9 @@ from rich.console import Console
 
 from tailplane.cli.render.console import Piece, say, say_item, say_whole
 from tailplane.facts.ledger import Evidence, Ledger, LedgerChanged, LedgerConcluded, RoundEnded
+from tailplane.facts.lifecycle import Rerun
+from tailplane.facts.loop import Asked
+from tailplane.facts.record import Fact
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import NOT_VERIFIED, STOPS, Item, caveats, ending, open_items, origin, sections, tally
 from tailplane.reports.trace import new_evidence, turns
@@ -71,6 +74,12 @@ class LedgerTrace:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._unverified: set[str] = set()
+        self._asked = False
+
+    def heed(self, fact: Fact) -> None:
+        """A question closes the ledger only until it is answered, which is not worth a line."""
+        if isinstance(fact, Asked | Rerun):
+            self._asked = isinstance(fact, Asked)
 
     def show(self, fact: LedgerChanged | RoundEnded | LedgerConcluded) -> None:
         match fact:
@@ -81,7 +90,7 @@ class LedgerTrace:
                 say(self._console, (f"Round {fact.round} ended.{then}", "bold"), indent=2)
                 for line in fact.confrontation.splitlines():
                     say_item(self._console, [("│ ", "yellow")], line, indent=2)
-            case LedgerConcluded():
+            case LedgerConcluded() if not (self._asked and fact.stop_reason == "abandoned"):
                 colour = "green" if fact.stop_reason == "goal_answered" else "yellow"
                 say(self._console, (ending(fact.stop_reason, fact.open), f"bold {colour}"), indent=2)
 

@@ -66,6 +66,7 @@ class Trace:
             self._mid_line = not fact.text.endswith("\n")
             return
         self._clear()
+        self._ledger.heed(fact)
         match fact:
             case PhaseChanged(state="started"):
                 self._show_end(None)

@@ -53,8 +53,8 @@ class DefaultBranch:
         """The commits that last changed these, to stand where a user's name would."""
         with suppress(BadInput, ServiceError):
             commits = {one.id: one for name in documents for one in self._tip.log(None, path_of(name), 1)}
-            # The oldest commit of a shallow clone seems to have added every file.
-            if commits and all(len(self._tip.log(commit, None, 2)) == 2 for commit in commits):
+            # The oldest commit of a shallow clone seems to have added every file, and has no parent there.
+            if commits and all(self._tip.log(f"{commit}^..{commit}", None, 1) for commit in commits):
                 return some_of([f"commit {one.id[:7]} by {one.author}" for one in commits.values()])
         return "the default branch"
 

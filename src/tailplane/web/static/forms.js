@@ -40,16 +40,22 @@ function settleWhatWasSent() {
   kept.hidden = !text;
 }
 
+// For a page that has seen the flight move on. A pending outcome is being followed already.
+export function refreshOutcome() {
+  const shown = document.querySelector("#outcome:not([data-pending])");
+  if (shown?.toggleAttribute("data-pending")) followOutcome();
+}
+
 async function followOutcome() {
   const shown = document.querySelector("#outcome[data-pending]");
   if (!shown) return;
-  const response = await fetch(shown.dataset.pending, { redirect: "manual" }).catch(() => null);
+  const response = await fetch(shown.dataset.source, { redirect: "manual" }).catch(() => null);
   if (response?.type === "opaqueredirect") return;
   const template = document.createElement("template");
   template.innerHTML = response?.ok ? await response.text() : "";
   const now = template.content.firstElementChild;
   if (now && !now.isEqualNode(shown)) shown.replaceWith(now);
-  setTimeout(followOutcome, POLL_MILLISECONDS);
+  if (!now || "pending" in now.dataset) setTimeout(followOutcome, POLL_MILLISECONDS);
 }
 
 document.addEventListener("input", ({ target }) => isPosted(target.form) && save(target.form));

@@ -1,6 +1,6 @@
 // Follows a flight's events, keeps its clock going, and fetches a tool's result when it is opened.
 
-import { restoreDrafts } from "./forms.js";
+import { refreshOutcome, restoreDrafts } from "./forms.js";
 import { morphChildren } from "./morph.js";
 
 const RETRY_MILLISECONDS = 2000;
@@ -30,6 +30,7 @@ function show(event) {
     morphChildren(flight.querySelector(`[data-panel="${name}"]`), parsed(html));
   }
   tick();
+  refreshOutcome();
   flight.dataset.seq = event.lastEventId;
   flight.dispatchEvent(new Event("facts"));
   if (following) trace.scrollTop = trace.scrollHeight;

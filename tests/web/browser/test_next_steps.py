@@ -1,0 +1,64 @@
+"""From a flight that failed to a tested patch, without leaving the browser. The models are scripted."""
+
+import re
+from threading import Event
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.cli.diagnose.test_prove import Shop
+from tests.support.cli import use
+from tests.support.models import ScriptedModel, fail
+from tests.support.sandbox import use_sandbox
+from tests.support.server import client_for, running_server
+from tests.web.test_remedies import FOR_A_TERMINAL
+
+pytestmark = [pytest.mark.service, pytest.mark.usefixtures("outside_any_checkout")]
+SLOW = {"timeout": 60_000}
+
+
+def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, tmp_path, monkeypatch):
+    use_sandbox(monkeypatch)
+    (shop := Shop(tmp_path)).break_tax()
+    watching, main = Event(), page.locator("main")
+    with ScriptedModel("openai", lambda _: watching.wait(60) and fail(400, "No.")) as model:
+        use(monkeypatch, model.env() | {"TAILPLANE_MODELS": model.name, "TAILPLANE_REPOS": str(shop.path)})
+        with running_server() as server:
+            client = client_for(server.site)
+            upload = client.post("/api/uploads", content=shop.log.read_bytes()).json()["upload"]
+            asked = {"logs": [upload], "kind": "diagnose", "repository": {"name": "shop"}, "model": model.name}
+            client.post("/api/flights", json=asked)
+            page.goto(server.link)
+            page.goto(f"{server.url}/flights/1")
+            watching.set()
+
+            expect(main).to_contain_text("run the flight again and choose another", **SLOW)
+            assert not FOR_A_TERMINAL.search(main.inner_text())
+            assert client.post("/flights/1/again", data={"model": "openai:not-offered"}).status_code == 400
+            page.get_by_label("Model").select_option("No model")
+            page.get_by_role("button", name="Run again").dblclick()
+            expect(page.locator("#outcome")).to_contain_text("ran flight 1 again. Landed.", **SLOW)
+            expect(page.locator("#result")).to_contain_text("15 != 10")
+            assert client.post("/flights/1/again", data={"model": "none"}).headers["location"].startswith("/flights/2")
+
+            page.get_by_label("Last good commit").fill("nowhere")
+            page.get_by_role("button", name="Prove").click()
+            expect(page.get_by_role("alert")).to_contain_text("nowhere is not a commit")
+            expect(page.get_by_label("What you typed")).to_have_value("nowhere")
+            page.get_by_role("link", name="Go back").click()
+            page.get_by_label("Last good commit").fill(shop.base)
+            page.get_by_role("button", name="Prove").click()
+            expect(page.locator("#result .badge").first).to_have_text("Your change, proved", **SLOW)
+
+            page.get_by_role("button", name="Fix").click()
+            expect(page.locator(".decision .diff .added")).to_contain_text("RATE = 2", **SLOW)
+            expect(page).to_have_url(re.compile("/flights/4$"))
+            expect(main).to_contain_text("reuses the runs of flight 3")
+            assert not FOR_A_TERMINAL.search(main.inner_text())
+
+            client.post("/api/flights", json=asked | {"repository": None, "model": "none"})
+            page.goto(f"{server.url}/flights/5")
+            expect(page.locator(".flight-heading")).to_contain_text("Landed", **SLOW)
+            page.reload()
+            expect(page.get_by_role("button", name=re.compile("Prove|Fix|Run again"))).to_have_count(0)
+            assert client.post("/flights/5/follow-up", data={"step": "Prove"}).status_code == 400
