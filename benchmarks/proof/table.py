@@ -109,6 +109,54 @@ GO_VERSION = Project("go-version", "go", "golang-github-hashicorp-go-version-dev
 STRSIM = Project("strsim", "rust", "librust-strsim-dev=0.10.0-1", CARGO_TEST, "src/*.rs")
 SHLEX = Project("shlex", "rust", "librust-shlex-dev=1.1.0-1", CARGO_TEST, "src/*.rs")
 
+# Only held-out rows use the projects below.
+SCHEDULE = Project("schedule", "python", "schedule==1.2.2", "python -m unittest test_schedule", "schedule/*.py")
+SEMANTIC = Project(
+    "semantic-version",
+    "python",
+    "semantic_version==2.10.0",
+    "python -m unittest discover",
+    "semantic_version/base.py",
+    editable=True,
+)
+HYPERFRAME = Project(
+    "hyperframe",
+    "python",
+    "hyperframe==6.0.1",
+    "pytest test/test_flags.py test/test_frames.py",
+    "src/hyperframe/f*.py",
+    PYTEST,
+    editable=True,
+)
+BLACK = replace(
+    SCHEDULE,
+    name="schedule-black",
+    command="black --check schedule",
+    packages={"black": "24.8.0"},
+    prepare="black schedule",
+)
+JINJA = Project(
+    "jinja",
+    "python",
+    "Jinja2==2.11.3",
+    "python -m pytest -W default tests/test_filters.py",
+    "src/jinja2/filters.py",
+    PYTEST_7 | {"markupsafe": "2.0.1"},
+    editable=True,
+)
+URL_JOIN = Project(
+    "url-join",
+    "javascript",
+    "url-join@4.0.1",
+    "npm test",
+    "lib/*.js",
+    MOCHA | {"should": "1.2.2"},
+    script="mocha --require should",
+)
+MINIMIST = Project("minimist", "javascript", "minimist@1.2.8", "npx tape 'test/*.js'", "index.js", {"tape": "4.13.3"})
+RADIX = Project("go-radix", "go", "golang-github-armon-go-radix-dev=1.0.0-2", GO_TEST, "*.go")
+SHELL_WORDS = Project("shell-words", "rust", "librust-shell-words-dev=1.1.0-1", "cargo test --lib", "src/*.rs")
+
 WRONG_PLURAL = """import inflection
 
 
@@ -159,4 +207,25 @@ ROWS = [
     Row("hang", SQLPARSE, 40, commits=10),
     Row("not-reproduced", TOOLZ, 41, variables={"PYTHONOPTIMIZE": "2"}),
     Row("not-reproduced", GO_VERSION, 42),
+    Row("regression", SCHEDULE, 101, commits=45, held_out=True),
+    Row("regression", SEMANTIC, 102, commits=200, held_out=True),
+    Row("regression", HYPERFRAME, 103, commits=80, held_out=True),
+    Row("regression", URL_JOIN, 104, commits=14, held_out=True),
+    Row("regression", MINIMIST, 105, commits=130, held_out=True),
+    Row("regression", RADIX, 106, commits=10, held_out=True),
+    Row("regression", SHELL_WORDS, 107, commits=160, held_out=True),
+    Row("regression", SEMANTIC, 108, commits=22, held_out=True),
+    Row("regression", RADIX, 109, commits=55, held_out=True),
+    Row("regression", SHELL_WORDS, 110, commits=28, held_out=True),
+    Row("dependency", JINJA, 111, upgrades={"markupsafe": "2.1.5", "pytest": "8.3.3"}, held_out=True),
+    Row("dependency", JSON_POINTER, 112, upgrades={"chai": "5.1.1", "mocha": "10.8.2"}, held_out=True),
+    Row("format", BLACK, 113, commits=18, held_out=True),
+    Row("compile", SHELL_WORDS, 114, commits=24, held_out=True),
+    Row("old-flake", SCHEDULE, 115, rate=0.35, held_out=True),
+    Row("new-flake", URL_JOIN, 116, rate=0.4, held_out=True),
+    Row("polluter", SEMANTIC, 117, commits=16, held_out=True),
+    Row("merge", SEMANTIC, 118, commits=15, held_out=True),
+    Row("base-broken", HYPERFRAME, 119, commits=14, held_out=True),
+    Row("not-reproduced", SCHEDULE, 120, held_out=True),
+    Row("regression", HYPERFRAME, 121, commits=33, held_out=True),
 ]
