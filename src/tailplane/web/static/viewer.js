@@ -1,6 +1,6 @@
 // Opens a citation's source at its lines. Only the rows in sight exist, so any length scrolls alike.
 
-const ROW = 20;
+const ROW = Math.round(1.25 * parseFloat(getComputedStyle(document.documentElement).fontSize));
 const PAGE = 200;
 const READ_AHEAD = 60;
 const PAGES_KEPT = 50;
@@ -142,6 +142,7 @@ class Viewer {
     const held = lines.total ? `${extent}. This export holds no others.` : "the stored quote. The rest was not searched.";
     this.noMatch = this.count === lines.total ? "No match" : `Not in ${held}`;
     this.track.style.height = `${Math.min(this.count * ROW, TALLEST)}px`;
+    this.scroller.style.setProperty("--row", `${ROW}px`);
     this.rows.style.setProperty("--digits", `${String(lines.high).length}ch`);
     this.tools.inert = false;
     this.listen();
