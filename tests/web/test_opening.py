@@ -164,6 +164,7 @@ def test_no_request_reads_a_local_path(tmp_path, monkeypatch):
         fly(client, **question, repository=shop | {"path": str(private.path)}),
         fly(client, kind="diagnose", logs=[file]),
         fly(client, kind="survey", ticket=file),
+        fly(client, kind="survey", intent=file, repository=shop),
         fly(client, **build, baseline=file),
         fly(client, **build, base_logs=[file]),
         fly(client, **build, reports=[str(private.path / "canary.xml")]),
@@ -172,7 +173,7 @@ def test_no_request_reads_a_local_path(tmp_path, monkeypatch):
     entity = f'<!DOCTYPE t [<!ENTITY e SYSTEM "file://{file}">]><testsuite><testcase name="t"><failure>&e;</failure>'
     report = client.post("/api/uploads?holds=report", content=f"{entity}</testcase></testsuite>")
     as_text = [
-        fly(client, kind="survey", intent=file, repository=shop),
+        fly(client, kind="survey", intent=f"Read {file}", repository=shop),
         fly(client, kind="diagnose", logs=[upload(client, f'File "{file}", line 1\n{LOG}', name=file)]),
     ]
 
@@ -180,6 +181,21 @@ def test_no_request_reads_a_local_path(tmp_path, monkeypatch):
     assert [reply.status_code for reply in as_text] == [201, 201]
     assert not any(CANARY in reply.text for reply in (*refused, report, *as_text))
     assert CANARY.encode() not in all_stored(client.site)
+
+
+def test_a_link_among_words_that_is_not_followed_is_named(github, other):
+    client = client_for(make_site(Idle))
+    first, second = (github.add_issue("acme/shop", "Tax", "Too high.", number=n) for n in (1, 2))
+    for links, said in {
+        f"[this]({first}), {first} or {second}": "Only the first of the 2 linked tickets",
+        f"{github.url}/acme/shop/issues/3": "The linked ticket was not read",
+        f"{other.url}/acme/shop/issues/1": "is not a configured tracker",
+    }.items():
+        reply = fly(client, kind="survey", intent=f"Is it {links}?", repository={"name": "shop"})
+        assert said in " ".join(client.site.store.records.opening(reply.json()["flight"]).intent.caveats)
+
+    both = fly(client, kind="diagnose", intent=f"{github.add_run().url} and {github.add_run().url}")
+    assert "links to 2 runs" in both.json()["detail"]
 
 
 def test_no_request_calls_a_host_that_is_not_configured(github, other):

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -42,6 +44,16 @@ def test_every_record_is_intact_and_replays(said, tmp_path):
     for flight in flights:
         assert as_json("verify", flight, "--repo", shop, code=None)["intact"], flight
         assert tailplane("replay", flight, code=None).out
+
+
+@pytest.mark.parametrize(("confidence", "builds"), [(0.7, [1]), (0.69, [])])
+@pytest.mark.parametrize("said", RELEASES[:1], indirect=True)
+def test_the_first_release_s_unsure_causes_are_no_longer_counted(said, confidence, builds):
+    lowered = "UPDATE facts SET body = json_set(body, '$.diagnosis.confidence', ?) WHERE kind = 'context.first-pass'"
+    with closing(sqlite3.connect(home() / "tailplane.db")) as database, database:
+        database.execute(lowered, [confidence])
+
+    assert [one["builds"] for one in as_json("failures", "--at-least", 1)] == builds
 
 
 def test_a_token_still_answers_a_gate_that_was_left_open(said):
