@@ -14,6 +14,7 @@ from tests.support.cli import COMMAND, as_json, refusal, tailplane, use
 from tests.support.models import ScriptedModel, call, fail, say
 from tests.support.rules import apply_rules, human, root
 from tests.support.sandbox import use_sandbox
+from tests.support.server import add_user, running_server
 
 LABEL = "self.assertEqual(cart.label('tea'), 'Tea')"
 WIDEN, GUARD = human(when="envelope widens"), human(when="change.manifest touches ci/**")
@@ -127,6 +128,7 @@ def test_a_patch_for_one_cause_names_the_other_and_cannot_land(shop):
     flight = fix(shop, "--runs", 80)
 
     assert (flight["waiting"], flight["obligations"]["tests-pass"]) == ("person", "violated")
+    assert "you can take it: tailplane apply 1" in tailplane("show", 1, code=None).out
     assert flight["repair"]["remaining"] == ["test_label.Cart.test_label"]
     assert changes(1) == ["-RATE = 3", "+RATE = 2"]
 
@@ -197,3 +199,25 @@ def test_what_it_cannot_work_with_is_refused(shop):
     assert "needs a repository" in refusal("fix", shop.log, *GIVEN)
     assert "its own log" in refusal("fix", shop.log, "--flight", 1)
     assert "7" in refusal("fix", "--flight", 7)
+
+
+def test_an_undo_never_takes_an_assertion_from_a_test_in_a_file_of_any_name(shop):
+    checks = "from test_cart import *\n\n\nclass More(Cart):\n    def test_more(self):\n        self.assertTrue(1)\n"
+    shop.base = shop.commit("Check", {"checks.py": checks, "test_more.py": "from checks import More\n"})
+    shop.commit("Check more", {"checks.py": f"{checks}        self.assertEqual(cart.tax(-5), 0)\n"})
+    shop.build()
+
+    assert "it would change a test" in fix(shop, code=1)["reason"]
+    assert changes(1) == []
+
+
+def test_through_a_server(shop, monkeypatch):
+    use_sandbox(monkeypatch)
+    shop.break_tax()
+    use(monkeypatch, {"TAILPLANE_REPOS": str(shop.path)})
+    with running_server() as server:
+        use(monkeypatch, {"TAILPLANE_URL": server.url, "TAILPLANE_TOKEN": add_user(server.site, "ann")})
+        flight = as_json("fix", shop.log, "--repo", shop.path, "--base", shop.base, code=3)
+        tailplane("apply", flight["flight"], "--repo", shop.path)
+
+    assert (flight["waiting"], (shop.path / "cart.py").read_text()) == ("gate", CART)

@@ -186,3 +186,10 @@ def test_a_password_is_hidden_however_short(value):
 
 def test_a_very_long_value_is_judged_without_backtracking():
     assert Redactor().redact(f"token={'key' * 100_000}+1") == f"token={MARKER}"
+
+
+@pytest.mark.parametrize(("option", "advice"), [("--no-index", "drop `--no-index`"), ("-q", "Correct the name")])
+def test_no_registry_is_said_to_lack_what_it_may_not_have_been_asked_for(option, advice):
+    fix = suggest_fix(only("ERROR: No matching distribution found for tea", f"pip install {option} tea"))
+    assert advice in fix
+    assert "registry has" not in fix

@@ -266,3 +266,9 @@ def test_experiments_are_offered_only_where_they_could_work(tmp_path, monkeypatc
     assert "--prove" not in tailplane("diagnose", SHOP_LOG, "--repo", shop, "--base", "HEAD~2").out
     monkeypatch.setattr("tailplane.cli.render.flight.shutil.which", lambda name: None)
     assert "--prove" not in tailplane("show", 1).out
+
+
+def test_a_sure_headline_of_no_category_is_not_called_inconclusive(view_of):
+    view = view_of(None)
+    said = screen(view.model_copy(update={"diagnosis": view.diagnosis.model_copy(update={"category": "inconclusive"})}))
+    assert "(90% sure)" in said

@@ -96,6 +96,11 @@ def _fix(failure: Failure, proof: Proof) -> str:
             return "Check both the new test and the code that it tests: the runs cannot say which is wrong."
         case "commit" if proof.attribution == "base-broken":
             return f"Tell whoever owns {_places(proof.hunks)} on the base branch, and rebase once it is mended."
+        case "commit" if proof.is_in_doubt:
+            return f"First find out whose failure it is: the edit at {_places(proof.hunks)} may be old and innocent."
+        case "dependency" if proof.is_in_doubt:
+            names = " and ".join(each.name for each in proof.packages)
+            return f"First find out whether your change moved {names}: a pin may only hide that."
         case "commit":
             # A linter's own remedy does not depend on whose lines they are.
             told = suggest_fix(failure) if failure.category == "lint" else ""

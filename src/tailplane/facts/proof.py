@@ -93,6 +93,11 @@ class Proof(Frozen):
     """The fingerprint of the failure whose cure was tried on this one, in place of a search."""
     runs: tuple[Run, ...] = ()
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the cause may be old and innocent, until what the obstacle asks for is done."""
+        return self.confirmed and self.attribution == "unknown" and self.obstacle is not None
+
 
 class ExperimentRan(Frozen):
     kind: Literal["proof.run"] = "proof.run"
@@ -133,9 +138,12 @@ class ProofEnded(Frozen):
     """The blob of the patch that undoes the guilty hunks. None where it would show a secret or a hidden file."""
     undo_mends: bool = False
     """Whether the whole step passed with that patch, and it leaves the tests and their configuration alone."""
+    formatter_mends: bool = False
+    """Whether the failure shows here and is only about layout, and the step names a formatter that can write."""
 
     @property
     def can_be_mended(self) -> bool:
-        """Whether an undo or a pin is known to make the whole step pass."""
+        """Whether a formatter, an undo or a pin is the next step."""
         proof = self.proof
-        return self.undo_mends or (proof.verdict == "dependency" and proof.confirmed and proof.whole_step_passed)
+        pin_mends = proof.verdict == "dependency" and proof.confirmed and proof.whole_step_passed
+        return self.formatter_mends or ((self.undo_mends or pin_mends) and not proof.is_in_doubt)

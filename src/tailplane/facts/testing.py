@@ -17,6 +17,8 @@ class OwnJob(Frozen):
     parent: str | None = None
     patch: str | None = None
     """With `parent`, the blob that `code/snapshots.py` makes that commit from again. None if it would hold a secret."""
+    shallowness: str | None = None
+    """For a shallow checkout, how to deepen it on the CI service that ran the command."""
     is_over: bool = False
     """Set when a later flight takes the failure up. That one runs the command in the sandbox, like any other."""
 

@@ -12,7 +12,8 @@ _NAME = r"(?P<name>[\w@.][\w@./+-]{0,100})"
 _QUOTED = rf"""['"`\u2018]?{_NAME}['"`\u2019]?"""
 _PROGRAM = "Install `{name}` in an earlier step, or correct its name or the job's PATH."
 _PACKAGE = "Add the package that provides `{name}` to what the job installs, or correct the import{at}."
-_NO_VERSION = "Correct the name or version of `{name}`: the registry has none that fits this job."
+_NO_VERSION = "Correct the name or version of `{name}`, or where the job looks for it: none there fits this job."
+_NO_INDEX = "Put `{name}` where `--find-links` points, or drop `--no-index`: with it, pip asks no registry."
 _EXECUTABLE = "Make `{name}` executable: `chmod +x`, or `git update-index --chmod=+x` if it is committed."
 _LOCK = "Run `{}` and commit the lock file."
 # The first pattern that the summary holds gives the step.
@@ -179,6 +180,8 @@ def _implied(failure: Failure, at: str) -> str:
         return ""
     for pattern, step in _STEPS:
         if (found := compiled(pattern).search(summary)) and not (failure.category == "test" and "404" in found[0]):
+            if step == _NO_VERSION and "--no-index" in (failure.command or ""):
+                step = _NO_INDEX
             return step.format(name=next(filter(None, found.groupdict().values()), ""), at=at)
     if failure.category != "network":
         return ""

@@ -138,10 +138,12 @@ def _first_cause(diagnosis: Diagnosis, first_pass: bool, failures: Sequence[Fail
     rivals = [
         Row(names=[_fitted(one.summary, room.summary_chars)], note=f"log {one.line}") for one in diagnosis.candidates
     ]
+    # The figure is about the headline, and beside it "inconclusive" would seem to deny it.
+    category = "" if first_pass and diagnosis.category == "inconclusive" else f"{diagnosis.category}, "
     unmentioned = top.summary if top and not first_pass and top.summary not in diagnosis.root_cause else ""
     return cause._replace(
         heading=_fitted(diagnosis.root_cause, room.summary_chars if first_pass else None),
-        confidence=f"{diagnosis.category}, {_sureness(diagnosis, first_pass)}",
+        confidence=f"{category}{_sureness(diagnosis, first_pass)}",
         first_pass=first_pass,
         preface=[Row(LOGGED, names=[_fitted(unmentioned, room.summary_chars)])] if unmentioned else [],
         evidence=diagnosis.evidence or cause.evidence,

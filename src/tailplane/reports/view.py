@@ -217,6 +217,8 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
     landed, continued = newest(facts, Landed), newest(facts, Continued)
     found = fields_as_finding(landed.fields) if landed and landed.fields else proposal and cautioned(proposal)
     halt = newest(facts, Ended) or (facts[-1] if isinstance(facts[-1], Held) else _awaiting_runner(standing))
+    obstacles = [one.proof.obstacle for one in first_pass.failures[:1] if one.proof] if first_pass else []
+    caveats = [*opened.intent.caveats, *(one.text for one in every(facts, Notice) if one.caveat)]
     return FlightView(
         **{name: value for name, value in asdict(standing).items() if name in FlightView.model_fields},
         commit=opened.repository.commit if opened.repository else None,
@@ -266,9 +268,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         run=opened.intent.subject.run if isinstance(opened.intent.subject, RunSubject) else None,
         jobs=jobs.jobs if jobs else (),
         job_notes=jobs.notes if jobs else {},
-        notices=tuple(
-            dict.fromkeys([*opened.intent.caveats, *(one.text for one in every(facts, Notice) if one.caveat)])
-        ),
+        notices=tuple(dict.fromkeys(one for one in caveats if one not in obstacles)),
         ledger=ledger,
         usage=Usage.of(facts),
         rounds=usage_by_round(facts),

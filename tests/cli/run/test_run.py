@@ -238,3 +238,14 @@ def test_the_base_is_found_in_a_terminal_and_in_each_service(project, monkeypatc
     shallow = base(github, tmp_path / "shallow")
     assert shallow.commit is None
     assert "`fetch-depth: 0`" in shallow.lack
+
+
+def test_a_shallow_clone_gets_one_remedy_which_is_its_services(tmp_path):
+    commit({"app/price.py": "def total():\n    return 4\n"})
+    git("clone", "-q", "--depth=1", Path.cwd().as_uri(), tmp_path / "shallow")
+    words = "--prove", "--", sys.executable, "-BS", "-m", "unittest"
+
+    said = run(*words, cwd=tmp_path / "shallow/app", env=os.environ | {"GITLAB_CI": "true"}, text=True).stderr
+
+    assert "It fails here too" in said
+    assert (said.count("is shallow"), said.count("GIT_DEPTH"), said.count("--unshallow")) == (1, 1, 0)

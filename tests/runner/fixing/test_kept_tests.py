@@ -30,6 +30,8 @@ MAKEFILE = "all:\n\tcc CODE\n\ncheck:\n\t./run TEST\n"
     [
         ("src/lib.rs", RUST, ("TEST", "DOC")),
         ("rate.py", PYTHON, ("DOC",)),
+        ("checks.py", "A = CODE\nclass A(unittest.TestCase):\n    b = TEST\n", ("TEST",)),
+        *((path, "TEST", ("TEST",)) for path in ("tests/expected.csv", "test_cases.json", "testdata/a.gen.go")),
         ("pyproject.toml", PYPROJECT, ("TEST",)),
         ("setup.cfg", SETUP, ("TEST",)),
         ("package.json", PACKAGE, ("TEST",)),

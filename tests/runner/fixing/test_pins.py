@@ -3,12 +3,16 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tailplane.facts.errors import BadInput
-from tailplane.facts.proof import Hunk, Package, Proof
+from tailplane.facts.proof import Hunk, Package, Proof, ProofEnded
+from tailplane.logs.redaction import Redactor
+from tailplane.runner.commands import WorkingCopyCommands
 from tailplane.runner.fixing.pins import Pinner
+from tailplane.runner.fixing.repairs import repair_for
 from tailplane.sandbox.pythons import python_in
 from tailplane.working_copy import WorkingCopy
 from tests.support.indexes import add_wheel, dist, served
@@ -88,6 +92,28 @@ def test_an_indirect_package_goes_beside_what_brings_it_in(bench, path, text, ad
     bench.write(installed, bench.root / ".venv/lib/python3.11/site-packages")
 
     assert pin(bench, {path: text % ""})[0] == {path: text % added}
+
+
+def test_a_fetched_commits_pin_is_placed_by_the_packages_of_the_checkout(bench):
+    commit = bench.commit({"requirements.txt": "a\n", "tools/requirements.txt": "cart\n"})
+    subprocess.run(["git", "clone", "-q", bench.root, fetched := bench.folder / "fetched"], check=True)
+    bench.venv()
+    bench.write(dist("cart", "1", {}, ["tax-rules"]), next(bench.root.glob(".venv/lib/*/site-packages")))
+    ended = ProofEnded(fingerprint="f", proof=Proof(verdict="dependency", confirmed=True, packages=(TAX,)))
+
+    with WorkingCopy(fetched, commit) as copy:
+        assignment = SimpleNamespace(
+            claim=SimpleNamespace(running=SimpleNamespace(own_job=None)),
+            port=SimpleNamespace(check_lease=lambda: None),
+            working_copy=copy,
+            commands=WorkingCopyCommands(None, copy, None, bench.root, None, None),
+            redactor=Redactor(),
+            is_hidden=lambda _: False,
+            is_secret=lambda _: False,
+        )
+        repair = repair_for(None, ended, assignment)
+
+    assert "to tools/requirements.txt" in repair.sentences[0]
 
 
 @pytest.mark.parametrize(("earlier", "new"), [(">=1,<2", ">=1,<2"), (">=1", "==1.4")])

@@ -56,3 +56,19 @@ def test_the_tools_safe_fix_comes_before_an_undo(bench, monkeypatch, outside_any
 
     assert (flight["proposal"]["title"], flight["changed"]) == (title, ["cart.py"])
     assert (bench.root / "cart.py").read_text() == f"{CLEAN}\n\nNAME = 1\n{mended}"
+
+
+def test_a_formatter_is_offered_for_a_test_file_and_is_named_if_it_is_gone(bench, monkeypatch, outside_any_checkout):
+    bench.venv()
+    (ruff := bench.root / ".venv/bin/ruff").symlink_to(Path(sys.executable).with_name("ruff"))
+    monkeypatch.setenv("PATH", f"{ruff.parent}:/usr/bin:/bin")
+    base, step = bench.commit({"test_cart.py": CLEAN}), "ruff format --check --no-cache ."
+    bench.commit({"test_cart.py": f"{CLEAN}RATE=3\n"})
+    said = subprocess.run(step.split(), cwd=bench.root, stdout=subprocess.PIPE, text=True).stdout
+    (log := bench.folder / "log").write_text(f"$ {step}\n{said}")
+    words = log, "--repo", bench.root, "--base", base, "--tests", step, "--unsandboxed"
+
+    assert "Mend it: tailplane fix" in tailplane("diagnose", "--prove", *words).out
+    assert as_json("fix", *words, code=3)["changed"] == ["test_cart.py"]
+    ruff.unlink()
+    assert "`ruff` cannot be found" in as_json("fix", *words, code=1)["reason"]

@@ -85,6 +85,10 @@ def _offer_what_follows(console: Console, view: FlightView) -> None:
     if view.can_be_mended and (view.unsandboxed or shutil.which("bwrap")) and not server_url():
         command = f"tailplane fix --flight {view.flight}{' --unsandboxed' * view.unsandboxed}"
         say_whole(console, ("Mend it: ", "bold"), command)
+    if view.repair and view.repair.patch and view.waiting in ("person", "gate"):
+        is_uncommitted = any(each.proof and each.proof.uncommitted for each in view.failures)
+        if is_uncommitted or (view.repair.remaining and view.waiting == "person"):
+            say_whole(console, ("It cannot be pushed, but you can take it: ", "bold"), f"tailplane apply {view.flight}")
 
 
 def _print_repair(console: Console, view: FlightView) -> None:

@@ -115,6 +115,7 @@ class _Opening:
             uncommitted=is_dirty,
             parent=work.head if is_dirty else None,
             patch=patch,
+            shallowness=shallowness(checkout),
         )
         intent = intent.model_copy(update={"base": self._base(checkout, work, is_dirty)})
         return intent, repository.model_copy(update={"commit": commit}), job
@@ -167,7 +168,7 @@ class _Opening:
 def _small_patch(backend: LocalBackend, flight: int) -> str | None:
     """The first undo with which the whole step passed, as Markdown."""
     endings = every((entry.fact for entry in backend.entries(flight)), ProofEnded)
-    if not (blob := next((each.patch for each in endings if each.undo_mends), None)):
+    if not (blob := next((each.patch for each in endings if each.undo_mends and each.can_be_mended), None)):
         return None
     shown = undo_as_markdown(b"".join(backend.store.blobs.read(blob)))
     # The summary is redacted once more, and a patch that this would alter would not apply.

@@ -64,7 +64,8 @@ def naming_tests(command: str, scripts: Mapping[str, str]) -> str:
         if runner.quiet:
             command = re.sub(rf"({_START}){runner.quiet}{_END}", r"\1\2", command)
         if runner.command:
-            command = re.sub(rf"{_START}{runner.command}{_END}", rf"\g<0> {runner.option}", command)
+            has_it = rf" {re.escape(runner.option)}{_END}"
+            command = re.sub(rf"{_START}(?>{runner.command}{_END})(?!{has_it})", rf"\g<0> {runner.option}", command)
 
     def passed_on(call: re.Match[str]) -> str:
         """A package manager adds arguments to the end of the script, so only its last command can take them."""

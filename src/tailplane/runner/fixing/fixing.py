@@ -31,9 +31,11 @@ from tailplane.runner.fixing.steps import (
     with_command,
 )
 from tailplane.runner.journal import Journal
+from tailplane.runner.proving.obstacles import not_installed
 from tailplane.runner.verifying.red_green import LOSES_TESTS, MAY_WEAKEN_TESTS, WEAKENS_TESTS
 
 _NAMING_CHARS = 200
+_NO_SUCH_PROGRAM = "exit status 127"
 
 
 class AgentsWork(NamedTuple):
@@ -124,6 +126,9 @@ class Fixer:
         """A step may stay red only with the build's other failures, which the offer then names."""
         if lost := _concern_among(fact, LOSES_TESTS):
             return f"it would cost a test ({lost})."
+        # A formatter may lay a test out anew, but it is run only for a failure that is no test's.
+        if all(step.failure.tests for step in mended) and (changed := _concern_among(fact, WEAKENS_TESTS)):
+            return f"it would change a test ({changed})."
         if fact.accepted:
             return None
         if fact.passed:
@@ -132,6 +137,9 @@ class Fixer:
         others = [failure for failure in self._first_pass.failures if failure not in ours]
         if leaves_only(fact, others, ours, self._journal):
             return None
+        printed = b"".join(self._journal.read_blob(fact.blob)).decode(errors="replace")
+        if fact.summary.startswith(_NO_SUCH_PROGRAM) and (missing := not_installed(printed)):
+            return f"`{missing}` cannot be found where patches are tested: install it in the checkout."
         return f"the step still fails with it ({fact.summary})."
 
     def ask_the_agent(self, tried: RepairTried) -> AgentsWork:

@@ -1,10 +1,12 @@
 """Whether an edit leaves the tests and their configuration alone, wherever in a repository they are kept."""
 
+import posixpath
 import re
 import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from tailplane.locate.roles import role_of
 from tailplane.runner.proving.installed import parse_json
 from tailplane.runner.proving.trees import is_test_file
 
@@ -22,7 +24,9 @@ _BUILD_FILE = re.compile(
     r"CMakeLists\.txt|.*\.(?:cmake|mk)|(?:GNU)?[Mm]akefile|[Jj]ustfile|pom\.xml|.*\.gradle(?:\.kts)?"
 )
 _ABOUT_TESTS = re.compile(r"(?i)test|check|lint|surefire|failsafe")
-_INLINE_TESTS = re.compile(r"\s*(?:#\[(?:cfg\((?:all\()?test\b|[\w:]*test\b)|if \(import\.meta\.vitest\))")
+_INLINE_TESTS = re.compile(
+    r"\s*(?:#\[(?:cfg\((?:all\()?test\b|[\w:]*test\b)|if \(import\.meta\.vitest\)|class \w+\(.*TestCase\b)"
+)
 _DOCTEST = re.compile(r"""(?m)^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|"{3}|'{3})).*)*""")
 _RUST_DOCTEST = re.compile(r"(?m)^[ \t]*//[/!] ?```.*\n(?:[ \t]*//[/!](?! ?```).*\n)*[ \t]*//[/!] ?```")
 
@@ -31,7 +35,7 @@ def tests_touched(path: str, old: bytes | None, new: bytes | None) -> str | None
     """What the edit changes, in words, or None if it is neither a test nor a check's configuration."""
     if _CONFIGURATION.search(path):
         return f"{path}, which decides how the code is checked"
-    if is_test_file(path):
+    if is_test_file(path) or _is_test_data(path):
         return f"{path}, which belongs to the tests"
     name = path.rpartition("/")[2]
     was, now = ((data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n") for data in (old, new))
@@ -39,6 +43,12 @@ def tests_touched(path: str, old: bytes | None, new: bytes | None) -> str | None
         return f"the settings in {path} that decide how the code is checked"
     remaining = iter(_tests_in(name, now))
     return None if all(test in remaining for test in _tests_in(name, was)) else f"a test inside {path}"
+
+
+def _is_test_data(path: str) -> bool:
+    """Expected output and tables of cases are known by their names and folders, whatever their ending."""
+    as_code = (f"{posixpath.splitext(path)[0]}.js", posixpath.join(posixpath.dirname(path), "a.js"))
+    return role_of(path) in ("asset", "generated", "config") and any(map(is_test_file, as_code))
 
 
 def _settings(name: str, text: str) -> object:

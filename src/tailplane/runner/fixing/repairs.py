@@ -1,7 +1,6 @@
 """The repair that a proof implies, made with no model: a tool's own fix, a pin, or an undo."""
 
 import posixpath
-import re
 import shlex
 from collections.abc import Sequence
 from functools import partial
@@ -14,10 +13,12 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.proof import Proof, ProofEnded
 from tailplane.logs.commands.targets import Ended
 from tailplane.reports.wording import counted, some_of
+from tailplane.runner.commands import WorkingCopyCommands
 from tailplane.runner.fixing.kept_tests import tests_touched
 from tailplane.runner.fixing.pins import Pinner
 from tailplane.runner.fixing.steps import Step, steps_of
-from tailplane.runner.fixing.tool_fixes import Call, apply_fix, calls_in
+from tailplane.runner.fixing.tool_fixes import Call, apply_fix, calls_in, is_about_layout
+from tailplane.runner.proving.obstacles import not_installed
 from tailplane.sandbox.dependencies import installed_in
 from tailplane.sandbox.pythons import find_python
 from tailplane.working_copy import WorkingCopy
@@ -28,9 +29,6 @@ _NO_PATCH = {
     "clock": "It fails because of the date, and no undo or pin mends that.",
     "not-reproduced": "The failure does not show here, so no patch could be shown to mend it.",
 }
-_UNFORMATTED = re.compile(
-    r"(?i)would (?:be )?reformat|code style issues|\bDiff in |clang-format|incorrectly sorted|(?:not |un)formatted"
-)
 
 
 class Repair(NamedTuple):
@@ -52,6 +50,8 @@ def repair_for(failure: Failure, ended: ProofEnded, assignment: Assignment) -> R
     current, copy.tree = copy.tree, copy.pinned_tree
     try:
         title, *sentences = _mend(failure, ended, assignment, copy)
+        if ended.proof.is_in_doubt and not ended.formatter_mends:
+            sentences.append(f"It may not be the right repair. {ended.proof.obstacle}")
         redact = assignment.redactor.redact
         return Repair(copy.patch(), redact(title), tuple(map(redact, sentences)))
     except BadInput as refusal:
@@ -78,10 +78,7 @@ def _mend(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: Wor
         raise BadInput("The new test has never passed, and the runs cannot say whether it or the code is wrong.")
     if proof.verdict == "dependency":
         return _pin(proof, assignment, copy)
-    if (
-        _UNFORMATTED.search("\n".join([failure.summary, *(each.quote for each in failure.evidence)]))
-        and not failure.tests
-    ):
+    if is_about_layout(failure):
         raise BadInput(
             "The formatter did not mend it here, and a change is not undone for its layout: format the files."
         )
@@ -97,12 +94,16 @@ def _fix_with_tools(step: Step, calls: Sequence[Call], assignment: Assignment, c
     """Nothing, with the working copy as it was, unless the step's own tools make this failure go away."""
 
     def run(script: str, keep_changes: bool = False) -> Ran:
-        return assignment.require_commands().run(
+        ran = assignment.require_commands().run(
             f"cd ./{shlex.quote(step.folder)} || exit\n{script}",
             check=assignment.port.check_lease,
             keep_changes=keep_changes,
             as_built=assignment.guilty_packages,
         )
+        printed = "" if ran.passed else ran.output.decode()
+        if (missing := not_installed(printed)) and missing in (call.command.name for call in calls):
+            raise BadInput(f"`{missing}` cannot be found where patches are tested: install it in the checkout.")
+        return ran
 
     # A linter's fix may need formatting.
     ordered = sorted(calls, key=lambda call: call.fixer.formats)
@@ -132,12 +133,15 @@ def _about_the_fixes(fixed: Sequence[tuple[Call, list[str]]]) -> Sequence[str]:
 
 
 def _pin(proof: Proof, assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
-    installed = installed_in(copy.source, assignment.is_hidden)
+    # A run's commit may have been fetched, while its dependencies are in the user's checkout.
+    commands = assignment.commands
+    checkout = commands.installed.resolve() if isinstance(commands, WorkingCopyCommands) else copy.source
+    installed = installed_in(checkout, assignment.is_hidden)
 
     def is_hidden(path: str) -> bool:
         return assignment.is_hidden(path) or assignment.is_secret(path)
 
-    python = find_python(copy.source, installed, prefer_active=False)
+    python = find_python(checkout, installed, prefer_active=False)
     return Pinner(copy, is_hidden, python, assignment.port.check_lease).pin(proof)
 
 
@@ -169,5 +173,5 @@ def _about_the_undo(proof: Proof, paths: Sequence[str], deleted: Sequence[str]) 
         f"Undo the breaking {'edit' if len(proof.hunks) == 1 else 'edits'} to {some_of(paths, 1)}",
         f"It undoes {counted(len(proof.hunks), 'hunk')}, at {places}.",
         *([f"It deletes {some_of(deleted)}."] if deleted else []),
-        f"That gives up whatever those lines did for {author}. Everything else stays.",
+        f"That gives up whatever those lines did for {author}.",
     ]

@@ -6,11 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tailplane.agent.running import Ran
+from tailplane.facts.diagnosis import Failure
 from tailplane.logs.commands.scripts import Read, leaves
 from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.working_copy import WorkingCopy
 
 _NODE_PATH = 'export PATH="$PWD/node_modules/.bin:$PATH"'
+_UNFORMATTED = re.compile(
+    r"(?i)would (?:be )?reformat|code style issues|\bDiff in |clang-format|incorrectly sorted|(?:not |un)formatted"
+)
 
 
 class Fixer(NamedTuple):
@@ -81,6 +85,12 @@ class Call(NamedTuple):
             *rest,
         ]
         return " && ".join([*([f"cd {command.folder}"] if command.folder else []), _NODE_PATH, " ".join(words)])
+
+
+def is_about_layout(failure: Failure) -> bool:
+    """Whether it is a formatter's complaint, for which no change is undone."""
+    said = "\n".join([failure.summary, *(each.quote for each in failure.evidence)])
+    return not failure.tests and _UNFORMATTED.search(said) is not None
 
 
 def calls_in(step: str, read: Read) -> Iterator[Call]:

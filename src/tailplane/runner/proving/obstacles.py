@@ -55,6 +55,12 @@ def without_large_files(obstacle: str | None, paths: Sequence[Path]) -> str | No
     return f"{obstacle} {said}" if obstacle else said
 
 
+def not_installed(printed: str) -> str | None:
+    """The program or module that a run's output says it could not find."""
+    missing = _NOT_INSTALLED.search(printed)
+    return (missing[1] or missing[2]) if missing else None
+
+
 def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str | None) -> str | None:
     """For a proof that the planner ended. `at_the_head` is why, and what, the runs of the failing commit printed."""
     if proof.confirmed:
@@ -70,11 +76,11 @@ def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str |
         return f"The command needs a network, and the sandbox has none: {_IN_THE_JOB}."
     if reproduced:
         return (lack if proof.verdict == "undecided" else None) or proof.obstacle
-    if missing := _NOT_INSTALLED.search(printed):
+    if missing := not_installed(printed):
         where = (
             "if it is build output, make the command build it" if is_own else "install the dependencies in the checkout"
         )
-        return f"The command cannot find `{missing[1] or missing[2]}` here: {where}."
+        return f"The command cannot find `{missing}` here: {where}."
     if not is_own and at_the_head and "no such test" in at_the_head[0]:
         return "The test was not found here: if the step runs in a subfolder, add --tests 'cd DIR && COMMAND'."
     why = f" ({at_the_head[0].rstrip('.')})" if at_the_head and at_the_head[0] else ""

@@ -25,6 +25,7 @@ from tailplane.proof.sharing import Cure, plan_shared
 from tailplane.reports.wording import counted
 from tailplane.runner.checkouts import Checkouts
 from tailplane.runner.fixing.kept_tests import tests_touched
+from tailplane.runner.fixing.tool_fixes import calls_in, is_about_layout
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving import obstacles
 from tailplane.runner.proving.history import GitHistory
@@ -146,11 +147,12 @@ class _Prover:
         earlier = [
             each for each in every(self._claim.earlier, ExperimentRan) if each.fingerprint == failure.fingerprint
         ]
-        trial = _Trial(failure, earlier)
+        trial, has_formatter = _Trial(failure, earlier), False
         try:
             logged = logged_with(failure, self._assignment)
             target = target_for(failure, self._claim.running.tests, self._read, logged.variables)
             step = (target.script(whole=True), tuple(sorted(target.variables.items())))
+            has_formatter = any(call.fixer.formats for call in calls_in(step[0], self._read))
             if was_spent and step not in self._cures:
                 return None
             if was_spent and not earlier and (shared := plan_shared(Case(trees.head, None), self._cures[step], ())):
@@ -178,8 +180,13 @@ class _Prover:
         self._announce(trial)
         undo = self._recordable.undo(trees, trial.proof.hunks) if proof.confirmed else None
         patch = self._journal.put_blob([undo]) if undo else None
-        mends = bool(patch) and _undo_mends(trial.proof, trees)
-        return ProofEnded(fingerprint=failure.fingerprint, proof=proof, patch=patch, undo_mends=mends)
+        return ProofEnded(
+            fingerprint=failure.fingerprint,
+            proof=proof,
+            patch=patch,
+            undo_mends=bool(patch) and _undo_mends(failure, trial.proof, trees),
+            formatter_mends=has_formatter and is_about_layout(failure) and proof.with_cause.failed > 0,
+        )
 
     def _read(self, path: str) -> bytes | None:
         """A file of the head, from the folder where the command starts."""
@@ -294,11 +301,13 @@ def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
     return "unsandboxed" if running.unsandboxed else "sandbox"
 
 
-def _undo_mends(proof: Proof, trees: Trees) -> bool:
-    if proof.verdict != "commit" or proof.new_test or not proof.whole_step_passed:
+def _undo_mends(failure: Failure, proof: Proof, trees: Trees) -> bool:
+    if proof.verdict != "commit" or proof.new_test or not proof.whole_step_passed or is_about_layout(failure):
         return False
     undone = trees.tree_of(Setup(trees.head, undone=proof.hunks))
     paths = {hunk.path for hunk in proof.hunks}
+    if paths & {test.partition("::")[0] for test in failure.tests}:
+        return False
     return not any(tests_touched(path, trees.read(trees.head, path), trees.read(undone, path)) for path in paths)
 
 

@@ -72,6 +72,8 @@ def searched(claim: Claim, diff: DiffRead | None, checkouts: Checkouts | None) -
         given = _named_base(claim, diff)
         named = given or (f"{head}^" if uncommitted else None)
         base, lack = _searchable_base(git, head, named and (resolve_commit(source, named) or named))
+        if lack == _SHALLOW and own_job and own_job.shallowness:
+            lack = own_job.shallowness
         change = git.word("rev-list", head, f"^{base}").split() if base else []
         git.fetch([head, *change, *filter(None, [base])])
         fork = git.word("merge-base", base, head) if base else head
