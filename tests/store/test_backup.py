@@ -17,6 +17,7 @@ from tailplane.store.home import Store
 from tests.support.cli import COMMAND, SHOP_LOG, as_json, refusal, start, tailplane
 from tests.support.manual import blocks
 from tests.support.models import hang
+from tests.support.waiting import until
 
 KILLED = f"""
 import os
@@ -61,6 +62,8 @@ def test_a_backup_beside_a_server_is_whole_and_so_is_the_file_once_it_is_termina
             server.stdin.flush()
             assert server.stdout.readline()
             subprocess.run([sys.executable, "-c", KILLED], check=True, capture_output=True)
+            # The server may have taken the flight before the command did.
+            until(lambda: as_json("flights")[0]["ending"], "the flight to end")
             assert as_json("backup", "copy.db")["flights"] == 1
         finally:
             server.terminate()
