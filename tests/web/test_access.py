@@ -84,7 +84,11 @@ def test_every_write_from_a_browser_needs_its_own_csrf_token(site):
 
     for write in writes:
         refused = browser.request(*write)
-        assert (write, refused.status_code, "CSRF" in refused.text) == (write, 403, True)
+        assert (write, refused.status_code, any(words in refused.text for words in ("CSRF", "earlier session"))) == (
+            write,
+            403,
+            True,
+        )
     assert browser.post("/sign-out", data={"csrf": other.csrf}).status_code == 403
     assert browser.post("/sign-out", headers={"X-CSRF-Token": other.csrf}).status_code == 403
     cookies = dict(browser.cookies)

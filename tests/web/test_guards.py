@@ -17,9 +17,9 @@ def client():
 
 def test_a_host_that_is_not_this_server_is_refused(client):
     for host in ("a.invalid", "127.0.0.1.a.invalid", "localhost@a.invalid", "[", "localhost:x", ""):
-        for path in ("/api/me", "/sign-in"):
+        for path, words in (("/api/me", "Host header"), ("/sign-in", "that address")):
             refused = client.get(path, headers={"Host": host})
-            assert (refused.status_code, "Host header" in refused.text) == (400, True)
+            assert (refused.status_code, words in refused.text) == (400, True)
     for host in ("localhost:8245", "127.0.0.1:9", "[::1]:8245"):
         assert client.get("/api/me", headers={"Host": host}).status_code == 200
     assert client.get("/health", headers={"Host": "balancer.invalid"}).status_code == 200

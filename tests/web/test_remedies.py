@@ -109,6 +109,7 @@ def test_pages_word_stored_reasons_and_errors_for_themselves_and_the_api_does_no
         browser.post("/flights/1/dispute", data={"csrf": browser.csrf}),
         browser.post("/flights/1/stop", data={"csrf": browser.csrf}),
         browser.post("/flights/1/stop"),
+        browser.get("/flights/9999", headers={"Accept": "application/json"}),
         browser.post("/api/flights", json={"intent": "Why?", "kind": "investigate"}, headers=from_a_script),
         stranger_for(site).post("/flights/1/stop"),
     ]

@@ -62,8 +62,9 @@ def is_for_a_program(request: Request) -> bool:
 
 
 def is_for_a_person(request: Request) -> bool:
-    """Whether a page will show the reply. A page's script is the only program that sends a CSRF token."""
-    return "x-csrf-token" in request.headers or not is_for_a_program(request)
+    """Whether a page will show the reply. Its scripts send a CSRF token, or read with the session's cookie."""
+    reads_for_a_page = hasattr(request.state, "csrf") and not request.scope["path"].startswith("/api/")
+    return "x-csrf-token" in request.headers or reads_for_a_page or not is_for_a_program(request)
 
 
 def refusal(request: Request, status: int, *sentences: str, heading: str | None = None) -> Response:

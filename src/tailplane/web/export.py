@@ -14,6 +14,7 @@ from tailplane.facts.record import Fact
 from tailplane.logs.redaction import Redactor
 from tailplane.store.home import Store
 from tailplane.web.pages.flight_parts import flight_values
+from tailplane.web.remedies import for_a_page
 from tailplane.web.rendering import templates
 from tailplane.web.viewer.cited_text import source_of
 
@@ -63,7 +64,7 @@ def _excerpts(store: Store, redactor: Redactor, facts: Sequence[Fact], cites: It
             last = min(cited.last, cited.first + _MOST_CITED_LINES) if cited.quote else _MOST_CITED_LINES
             excerpts[cite] = source.excerpt(max(cited.first - _LINES_AROUND, 1), last + _LINES_AROUND)
         except TailplaneError as error:
-            excerpts[cite] = {"detail": redactor.redact(str(error))}
+            excerpts[cite] = {"detail": for_a_page(redactor.redact(str(error)))}
         if (room := room - len(str(excerpts[cite]))) < 0:
             break
     return excerpts

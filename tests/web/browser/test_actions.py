@@ -34,6 +34,8 @@ def card(page, flight):
 
 def twice(page, button):
     """A double click, whose form then reaches the server a second time, as it does where scripts are off."""
+    # An earlier form's request may still be on its way.
+    expect(button).to_be_visible()
     with page.expect_request(lambda request: request.method == "POST") as sent:
         button.dblclick()
     expect(page.locator("#outcome")).to_be_visible()

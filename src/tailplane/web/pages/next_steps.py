@@ -20,7 +20,7 @@ _KINDS = {"Prove": "prove", "Fix": "fix"}
 
 
 def next_steps_of(service: ServerService, flight: int) -> dict[str, Any]:
-    """What `flight/next_steps.html` needs, but for `view`. These depend on the server, so no export has them."""
+    """What `run_again.html` and `follow_up.html` need, but for `view`. No export has these."""
     if not service.store.records.standing(flight).ending:
         return {"models": None, "follow_ups": []}
     follow_ups = [step for step, kind in _KINDS.items() if service.may_follow_up(flight, kind)]

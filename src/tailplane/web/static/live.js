@@ -60,7 +60,8 @@ function finish(text) {
 async function ended() {
   finish("");
   const steps = await fetch(`/flights/${flight.dataset.flight}/next-steps`, { redirect: "manual" }).catch(() => null);
-  if (steps?.ok) morphChildren(document.getElementById("next-steps"), parsed(await steps.text()));
+  if (!steps?.ok) return;
+  for (const part of parsed(await steps.text()).children) morphChildren(document.getElementById(part.id), part);
   restoreDrafts();
 }
 
