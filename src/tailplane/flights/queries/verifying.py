@@ -60,10 +60,6 @@ class RecordCheck(Frozen):
     disputes: tuple[Disputed, ...]
 
 
-def verify(store: Store, flight: int, repo: Path | None, redact: Callable[[str], str]) -> Verification:
-    return check_files(check_record(store, flight), repo, redact)
-
-
 def check_record(store: Store, flight: int) -> RecordCheck:
     record = audit(store, flight)
     opened = newest(record.facts, Opened)

@@ -19,7 +19,3 @@ def find_gate(page: Page) -> Sighting | None:
     for word in ("failure", "cancelled"):
         reports += (at for at, line in page.find(word, r".*") if compiled(_COMPARISON).search(line[0]))
     return next((Sighting("gate", "inconclusive", GATE, at, range(at, at + 1), firm=False) for at in reports), None)
-
-
-def blames_another_job(text: str) -> bool:
-    return compiled(_REPORT).match(text) is not None

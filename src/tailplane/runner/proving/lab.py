@@ -28,8 +28,6 @@ from tailplane.sandbox.process import Finished
 from tailplane.sandbox.run import Extras
 from tailplane.sandbox.secret_values import masked, values_in
 
-__all__ = ["Lab", "Ran", "Site"]
-
 _AT_ONCE = 2
 _TICK = 0.05
 _MOST_REPORT_BYTES = 32 << 20

@@ -24,12 +24,13 @@ from tailplane.proof.ladder import Plan, plan
 from tailplane.proof.sharing import Cure, plan_shared
 from tailplane.reports.wording import counted
 from tailplane.runner.checkouts import Checkouts
+from tailplane.runner.commands import Site
 from tailplane.runner.fixing.kept_tests import tests_touched
 from tailplane.runner.fixing.tool_fixes import calls_in, is_about_layout
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving import obstacles
 from tailplane.runner.proving.history import GitHistory
-from tailplane.runner.proving.lab import Lab, Site
+from tailplane.runner.proving.lab import Lab
 from tailplane.runner.proving.logged import Logged, logged_with
 from tailplane.runner.proving.packages import Environments
 from tailplane.runner.proving.recording import Recordable
