@@ -81,7 +81,7 @@ def test_the_known_failures_example_is_read():
 
 
 def test_the_architectures_rule_reads_its_tool():
-    [example] = blocks("docs/reference/architecture.md", "python")
+    [example] = blocks("docs/development/architecture.md", "python")
     page = Page([Line(n=1, text="  LINTEL L12 at shop/cart.py line 3: Too long")])
 
     [seen] = apply_rules(page, [eval(example, {"Rule": Rule})])

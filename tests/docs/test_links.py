@@ -9,7 +9,7 @@ from tests.support.manual import PAGES, ROOT, inline, tokens
 # What the docs name in the reader's repository or home folder.
 READERS_PATHS = re.compile(
     r"\.(?!ci/).*|shop/.*|(rules/)?work-kinds/|(actions|workflows|refs/heads|leases|mirrors|repositories)/"
-    r"|conftest\.py|_version\.py"
+    r"|conftest\.py|setup\.py|_version\.py"
 )
 
 
@@ -45,7 +45,7 @@ def test_the_readme_leads_to_every_page_directly_or_through_an_index():
 
 
 def test_the_architecture_names_every_package():
-    named = {code.content for code in inline("docs/reference/architecture.md", "code_inline")}
+    named = {code.content for code in inline("docs/development/architecture.md", "code_inline")}
 
     assert {path.stem for path in ROOT.glob("src/tailplane/[a-z]*") if path.name != "py.typed"} - named == set()
 
