@@ -45,7 +45,7 @@ class WorkingCopyCommands:
     """The checkout whose installed dependencies the code runs with."""
     redactor: Redactor
     lifetime: ExitStack
-    """It removes the copies of the environment."""
+    """It removes the copies of the environment, and Go's build cache."""
 
     def run(
         self,
@@ -89,6 +89,7 @@ class WorkingCopyCommands:
                 check=check,
                 stand_ins=stand_ins,
                 outside=outside,
+                go_cache=self._go_cache_for(" ".join([script, *arguments]), project.tree, tree or copy.tree, check),
             )
         output = _cleaned(finished.output, self.redactor)
         if finished.exceeded:
@@ -101,6 +102,24 @@ class WorkingCopyCommands:
         from tailplane.runner.proving.packages import Environments
 
         return self.lifetime.enter_context(Environments(self.installed.resolve(), is_hidden=self.files.is_ruled_out))
+
+    def _go_cache_for(self, command: str, folder: Path, tree: str, check: Callable[[], object]) -> Path | None:
+        """Go's standard packages, made ready for the first command that may need them."""
+        from tailplane.sandbox.go_cache import seed_go_cache
+
+        if not re.search(_MAY_RUN_GO, command):
+            return None
+        files = (path for path, entry in self.working_copy.entries(tree).items() if entry.mode.startswith("100"))
+        if not (sources := [folder / path for path in files if path.endswith(".go")]):
+            return None
+        if not any(self._go_cache.iterdir()):
+            seconds = self.claim.envelope.loop.budget.wall_clock
+            seed_go_cache(self._go_cache, sources, command, seconds, check, is_trusted=False)
+        return self._go_cache
+
+    @cached_property
+    def _go_cache(self) -> Path:
+        return Path(self.lifetime.enter_context(TemporaryDirectory(prefix="tailplane-go-")))
 
     def _check_out(self, tree: str | None) -> Path:
         current = self.working_copy.tree

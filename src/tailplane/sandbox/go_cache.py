@@ -1,4 +1,4 @@
-"""Starts a proof's own Go build cache, since compiling the standard library would take longer than a whole proof.
+"""Starts a flight's own Go build cache, since compiling the standard library would take longer than its tests.
 
 The user's cache is only read. It holds their other projects, so a sandbox gets only the standard packages: Go builds an
 empty test of our own against a copy of it and names each entry that it uses.

@@ -1,6 +1,7 @@
 """A command, run on a copy of a project with the dependencies of the user's checkout."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -130,10 +131,12 @@ def run(
     check: Callable[[], object] = lambda: None,
     stand_ins: tuple[StandIn, ...] = (),
     outside: Place | None = None,
+    go_cache: Path | None = None,
 ) -> Finished:
     """`script` is shell text, and `arguments` are its `$@`. The project's paths hold no symbolic links.
 
     With no sandbox, `stand_ins` need an `outside` place that can show them.
+    The run gets a copy of `go_cache`, so that it cannot plant a build or a test's result for a later run.
     """
     place = Sandbox(project) if sandboxed else outside
     assert place or not stand_ins
@@ -141,10 +144,15 @@ def run(
     command = shell(script, arguments)
     _remove_withheld(project)
     secrets = values_in(project.tree, project.is_secret)
-    if place:
-        finished = place.run(project.tree, command, limits, check, Extras(stand_ins=stand_ins))
-    else:
-        finished = _run_unsandboxed(project, command, limits, check)
+    with TemporaryDirectory(prefix="tailplane-go-", ignore_cleanup_errors=True) as folder:
+        extras = Extras(stand_ins=stand_ins)
+        if go_cache:
+            own = shutil.copytree(go_cache, Path(folder, "go-build").resolve())
+            extras = replace(extras, variables={"GOCACHE": str(own)}, writable=(own,))
+        if place:
+            finished = place.run(project.tree, command, limits, check, extras)
+        else:
+            finished = _run_unsandboxed(project, command, limits, check, extras)
     return finished._replace(output=masked(finished.output, secrets))
 
 
@@ -170,14 +178,16 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name)
 
 
-def _run_unsandboxed(project: Project, command: Sequence[str], limits: Limits, check: Callable[[], object]) -> Finished:
+def _run_unsandboxed(
+    project: Project, command: Sequence[str], limits: Limits, check: Callable[[], object], extras: Extras
+) -> Finished:
     tree, checkout = project.tree, project.checkout
     with scratch_folder() as scratch, room_for(installed_in(checkout, project.withholds), tree) as installed:
         toolchains = find_toolchains(filter(is_venv, (checkout / path for path in installed)))
         environment = cleared_environment(toolchains, [tree / path for path in program_folders(installed, checkout)])
         environment |= _link_installed(project, installed)
-        environment |= {"HOME": str(scratch / "home"), "TMPDIR": str(scratch / "tmp")}
-        return supervise(command, environment, [tree, scratch], limits, check)
+        environment |= {"HOME": str(scratch / "home"), "TMPDIR": str(scratch / "tmp"), **extras.variables}
+        return supervise(command, environment, [tree, scratch, *extras.writable], limits, check)
 
 
 def _remove_withheld(project: Project) -> None:

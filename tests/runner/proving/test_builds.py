@@ -3,10 +3,15 @@
 import os
 import shutil
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from tailplane.logs.redaction import Redactor
+from tailplane.runner.commands import WorkingCopyCommands
+from tailplane.working_copy import WorkingCopy
 from tests.support.lab import said
 
 pytestmark = pytest.mark.service
@@ -77,6 +82,22 @@ def test_go_starts_with_the_standard_library_and_none_of_the_users_projects(need
 
     with bench.lab('go build -v -buildvcs=false && ./shop; grep -rl walnut-plan "$GOCACHE"', "sandbox") as lab:
         assert [said(lab, commit).split() for commit in (one, two)] == [["shop", "=1"], ["shop", "=2"]]
+
+
+def test_each_test_of_a_patch_starts_with_gos_standard_library_and_nothing_of_the_last_run(need, bench, sandbox):
+    need("go")
+    head = bench.commit({"go.mod": "module shop\n", "main.go": 'package main\nimport _ "fmt"\nfunc main() {}\n'})
+    claim = SimpleNamespace(
+        envelope=SimpleNamespace(loop=SimpleNamespace(budget=SimpleNamespace(wall_clock=300))),
+        running=SimpleNamespace(unsandboxed=False),
+    )
+    files = SimpleNamespace(**dict.fromkeys(("is_ruled_out", "is_secret", "is_hidden"), lambda _: False))
+
+    with WorkingCopy(bench.root, head) as copy, ExitStack() as lifetime:
+        commands = WorkingCopyCommands(claim, copy, files, bench.root, Redactor(), lifetime)
+        runs = [commands.run("go build -v -buildvcs=false", check=lambda: None) for _ in range(2)]
+
+    assert [ran.output.split() for ran in runs] == [[b"shop"], [b"shop"]]
 
 
 def test_the_users_own_command_gets_a_copy_of_their_go_cache(need, bench, monkeypatch):
