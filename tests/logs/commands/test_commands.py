@@ -35,6 +35,7 @@ def target(command, test=None, given=None, environment=(), **more):
         ("NODE_OPTIONS='--require x' npx --yes eslint --fix --rulesdir r src", "eslint src"),
         ("mocha -r other -r ./setup.js --require ts-node/register",
          "mocha --reporter=spec -r ./setup.js --require ts-node/register"),
+        ("npx tape -r other -r ./setup.js test/*.js", "tape -r ./setup.js test/*.js"),
         ("node --eval 1 --import data:text/javascript,1 --test", "node --test"),
         ("go test -exec sh -toolexec=sh -race ./...", "go test -race ./..."),
         ("RUSTC_WRAPPER=sh cargo clippy --config a=b -- -D warnings", "cargo clippy -- -D warnings"),

@@ -197,7 +197,7 @@ def _arguments(
 def _loads_code(tool: Tool, option: str) -> bool:
     if tool.name in ("Maven", "CMake", "CTest"):
         return False
-    short = {"pytest": ("-p",), "Mocha": ("-r", "-R"), "node": ("-r",), "JavaScript linter": ("-f",)}
+    short = {"pytest": ("-p",), "Mocha": ("-r", "-R"), "node": ("-r",), "tape": ("-r",), "JavaScript linter": ("-f",)}
     return option in short.get(tool.name, ()) or compiled(_LOADS).fullmatch(option) is not None
 
 

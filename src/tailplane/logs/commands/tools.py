@@ -266,6 +266,8 @@ TOOLS = (
         words=r"(?!install$).*",
         builds=True,
     ),
+    # It cannot select a test, so each experiment runs the step.
+    Tool("tape", r"tape", options=r"--.*|-[ri]", is_node=True),
     Tool("C compiler", r"(?:gcc|g\+\+|cc|c\+\+|clang(?:\+\+)?)(?:-\d+)?", options=COMPILER_OPTIONS, builds=True),
     Tool("javac", r"javac", options=r"-(?:d|cp|classpath|Werror|Xlint\S*|encoding)|--release", builds=True),
     Tool("cargo build", r"cargo(?: \+\S+)? (?:build|check|clippy|doc)", options=_CARGO, builds=True),
