@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.proof.kinds import Row
 from benchmarks.proof.making import case_of
 from benchmarks.proof.report import line_of, report
-from benchmarks.proof.scoring import Score, score_bisect, score_fix, score_plain, score_proof
+from benchmarks.proof.scoring import Score, score_bisect, score_fix, score_plain, score_proof, session
 from benchmarks.proof.shell import Unmade
 from benchmarks.proof.table import ROWS
 
@@ -52,12 +52,14 @@ def work(row: Row, asked: argparse.Namespace) -> Score | None:
             print(f"{row.name:<46} made in {case.truth['making_seconds']} s", flush=True)
             return score
         score_plain(program, case, score)
-        if not asked.no_prove:
-            score_proof(program, case, score)
-            if row.kind == "regression" and not asked.no_bisect:
-                score_bisect(case, score, cache)
-        if asked.fix:
-            score_fix(program, case, score, cache)
+        # In one home, `fix` reuses the proof's runs, as it does for a user who follows the proof's advice.
+        with session(program, case) as tailplane:
+            if not asked.no_prove:
+                score_proof(tailplane, score)
+                if row.kind == "regression" and not asked.no_bisect:
+                    score_bisect(case, score, cache)
+            if asked.fix:
+                score_fix(tailplane, score, cache)
     except Unmade as error:
         print(f"{row.name}: {error}", file=sys.stderr, flush=True)
         return None

@@ -105,9 +105,9 @@ def score_plain(program: str, case: Case, score: Score) -> None:
     score.plain_answer = failure.get("attribution", "no failure found") if flight else no_flight(done)
 
 
-def score_proof(program: str, case: Case, score: Score) -> None:
-    with session(program, case) as tailplane:
-        done, flight = tailplane.flight("diagnose", "--prove --model none", "proof.json")
+def score_proof(tailplane: Session, score: Score) -> None:
+    case = tailplane.case
+    done, flight = tailplane.flight("diagnose", "--prove --model none", "proof.json")
     failure = first_failure(flight)
     score.grade, score.reason = judge_proof(failure, case.truth) if flight else ("undecided", no_flight(done))
     if failure.get("proof"):
@@ -129,13 +129,13 @@ def score_bisect(case: Case, score: Score, cache: Path) -> None:
     score.bisect_wall, score.bisect_cpu = done.wall, done.cpu
 
 
-def score_fix(program: str, case: Case, score: Score, cache: Path) -> None:
-    with session(program, case) as tailplane:
-        done, flight = tailplane.flight("fix", "", "fix.json")
-        if not flight:
-            score.patch = no_flight(done)
-            return
-        shown, patch = tailplane.call(f"diff {flight['flight']}", "fix.patch")
+def score_fix(tailplane: Session, score: Score, cache: Path) -> None:
+    case = tailplane.case
+    done, flight = tailplane.flight("fix", "", "fix.json")
+    if not flight:
+        score.patch = no_flight(done)
+        return
+    shown, patch = tailplane.call(f"diff {flight['flight']}", "fix.patch")
     if not shown.green or not re.search(r"^--- ", patch, re.M):
         score.patch = "none"
     elif case.row.kind in NEVER_PATCHED:
