@@ -7,7 +7,7 @@ from tailplane.agent.ledger_facts import changed, state_of
 from tailplane.facts.changes import FlightProposed, WorkItemProposed
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, LedgerOpened, RoundEnded
 from tailplane.facts.loop import Asked, LandingProposed, LoopEnded, ToolCalled
-from tailplane.facts.record import Fact, current_attempt, every
+from tailplane.facts.record import Fact, current_attempt, earlier_attempts, every
 from tailplane.ledger import Investigation
 
 MOST_RECORDING_CALLS = 8
@@ -23,7 +23,7 @@ class Progress:
         most_flights: int = 0,
     ) -> None:
         attempt = current_attempt(earlier)
-        before = earlier[: len(earlier) - len(attempt)]
+        before = earlier_attempts(earlier)
         self._recording_tools = recording_tools
         self._ledger_tools = ledger_tools
         self._inherited = state_of(before)

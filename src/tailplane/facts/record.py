@@ -90,6 +90,11 @@ def current_attempt(facts: Sequence[Fact]) -> Sequence[Fact]:
     return facts[start:]
 
 
+def earlier_attempts(facts: Sequence[Fact]) -> Sequence[Fact]:
+    """The facts before those of `current_attempt`."""
+    return facts[: len(facts) - len(current_attempt(facts))]
+
+
 def attempt_ends(facts: Sequence[Fact]) -> list[int]:
     """For each attempt, how many facts the record held when it was over."""
     return [*(at for at, fact in enumerate(facts) if isinstance(fact, lifecycle.Rerun)), len(facts)]

@@ -19,7 +19,16 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, needing_room
 from tailplane.facts.ledger import LedgerOpened
 from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded
-from tailplane.facts.record import Fact, RunnerFact, current_attempt, current_patch, newest, opening_of, touched_paths
+from tailplane.facts.record import (
+    Fact,
+    RunnerFact,
+    current_attempt,
+    current_patch,
+    earlier_attempts,
+    newest,
+    opening_of,
+    touched_paths,
+)
 from tailplane.facts.standing import is_to_be_preserved
 from tailplane.own_secrets import require_patterns
 from tailplane.reports.markdown import diagnosis_as_finding
@@ -127,7 +136,7 @@ def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:
     if ended.outcome in ("failed", "exhausted"):
         journal.fail_current_phase(ended.reason)
     attempt, produces = journal.facts, claim.envelope.produces
-    before = claim.earlier[: len(claim.earlier) - len(current_attempt(claim.earlier))]
+    before = earlier_attempts(claim.earlier)
     closing: list[RunnerFact] = []
     if newest(attempt, LedgerOpened):
         from tailplane.agent.ledger_facts import cut_short

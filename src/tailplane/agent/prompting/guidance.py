@@ -7,7 +7,7 @@ from tailplane.agent.prompting.digest import last_attempt_tried, people_said
 from tailplane.agent.prompting.text import clip_tokens, fence, paragraphs, template
 from tailplane.facts.findings import Consulted, Finding
 from tailplane.facts.lifecycle import Edits, Opened, Rerun
-from tailplane.facts.record import current_attempt, earlier_edits, newest, touched_paths
+from tailplane.facts.record import earlier_attempts, earlier_edits, newest, touched_paths
 from tailplane.reports.escaping import one_line
 from tailplane.reports.findings import citation_status, origin_of
 from tailplane.reports.ledger import NOT_VERIFIED, STOPS
@@ -49,7 +49,7 @@ def handover(assignment: Assignment, scale: float) -> str:
 
 def _from_earlier_attempts(assignment: Assignment) -> Iterator[tuple[str, str]]:
     earlier = assignment.claim.earlier
-    before = earlier[: len(earlier) - len(current_attempt(earlier))]
+    before = earlier_attempts(earlier)
     if rerun := newest(earlier, Rerun):
         yield last_attempt_tried(before)
         if rerun.cause != "answered":

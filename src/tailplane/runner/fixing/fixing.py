@@ -13,7 +13,7 @@ from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Diagnosed, LandingProposed, LoopEnded
 from tailplane.facts.proof import ProofEnded, Tally
-from tailplane.facts.record import RunnerFact, every, newest, touched_paths
+from tailplane.facts.record import RunnerFact, earlier_attempts, every, newest, touched_paths
 from tailplane.facts.repairs import RepairChosen, RepairTried
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.markdown import diagnosis_as_finding
@@ -256,8 +256,7 @@ class Fixer:
         return run_before_and_after(with_command(self._assignment, steps), self._journal, tries)
 
     def _touched(self) -> tuple[str, ...]:
-        earlier = self._assignment.claim.earlier
-        return touched_paths([*earlier[: len(earlier) - len(self._assignment.attempt)], *self._journal.facts])
+        return touched_paths([*earlier_attempts(self._assignment.claim.earlier), *self._journal.facts])
 
 
 def _concern_among(tests: TestsRan, headings: Sequence[str]) -> str | None:

@@ -16,7 +16,7 @@ from tailplane.facts.envelope import DEFAULT_PROOF_SECONDS, DEFAULT_RUNS
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.proof import Established, ExperimentRan, Proof, ProofEnded
 from tailplane.facts.reading import proofs_of
-from tailplane.facts.record import every, newest
+from tailplane.facts.record import earlier_attempts, every, newest
 from tailplane.facts.testing import Running
 from tailplane.logs.commands.targets import Target, target_for
 from tailplane.proof.experiments import Case, Experiment, Outcome, Setup
@@ -47,14 +47,13 @@ class BudgetEnded(BadInput):
 
 def with_experiments(assignment: Assignment, journal: Journal, checkouts: Checkouts | None) -> Assignment:
     """Replace the first pass's guesses with proofs. Whatever stops a proof is its `obstacle`, and fails no flight."""
-    as_logged, earlier = every(journal.facts, FirstPass), assignment.claim.earlier
+    as_logged = every(journal.facts, FirstPass)
     if as_logged and journal.state_of("prove") not in ("done", "skipped"):
         _prove(as_logged[0], assignment, journal, checkouts)
-    before_the_attempt = earlier[: len(earlier) - len(assignment.attempt)]
     return replace(
         assignment,
         context=assignment.context.model_copy(update={"first_pass": newest(journal.facts, FirstPass)}),
-        experiments=every([*before_the_attempt, *journal.facts], ExperimentRan),
+        experiments=every([*earlier_attempts(assignment.claim.earlier), *journal.facts], ExperimentRan),
     )
 
 
