@@ -63,3 +63,28 @@ def test_a_token_still_answers_a_gate_that_was_left_open(said):
     answered = client.post(f"/api/flights/{flight}/approve", json={"obligation": "ok", "shown": gate["shown"]})
 
     assert answered.json()["ending"] == "landed"
+
+
+@pytest.mark.parametrize("said", RELEASES[1:], indirect=True, ids=lambda release: release.name)
+def test_a_stored_proof_still_names_its_lines_and_lists_its_runs(said):
+    [failure] = as_json("show", said["proved"])["failures"]
+    proof, shown = failure["proof"], tailplane("show", said["proved"]).out
+
+    assert (proof["confirmed"], proof["subject"], failure["attribution"]) == (True, "Raise the rate", "this-change")
+    assert [hunk["lines"] for hunk in proof["hunks"]] == [["-RATE = 2", "+RATE = 3"]]
+    for part in ("YOUR CHANGE, PROVED", "failed 5 of 5", "passed 5 of 5", f"{len(proof['runs'])} runs"):
+        assert part in shown
+
+
+@pytest.mark.parametrize("said", RELEASES[1:], indirect=True, ids=lambda release: release.name)
+def test_a_fix_that_was_left_at_its_gate_shows_its_patch_and_proof_and_takes_an_approval(said):
+    client, flight = client_for(make_site(), token=said["token"]), said["fix"]
+    (gate,) = client.get(f"/api/flights/{flight}/gates").json()
+    shown = " ".join(tailplane("gates", flight).out.split())
+    for part in ("-RATE = 3", "+RATE = 2", "failed 5 of 5"):
+        assert part in shown
+
+    answered = client.post(f"/api/flights/{flight}/approve", json={"obligation": "push", "shown": gate["shown"]})
+
+    assert answered.is_success
+    assert client.get(f"/api/flights/{flight}/gates").json() == []

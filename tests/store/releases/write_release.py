@@ -9,8 +9,8 @@ import os
 import sqlite3
 import subprocess
 import sys
+import tomllib
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 from shutil import copy
 from tempfile import TemporaryDirectory
@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from tailplane.store.sqlite import FILE_NAME
+from tests.cli.diagnose.test_prove import Shop
 from tests.conftest import OUTSIDE_WORLD
 from tests.support import cited_flights
 from tests.support.cli import SHOP_LOG, as_json, shop_in, tailplane, use
@@ -25,7 +26,8 @@ from tests.support.forges.proposing import proposing
 from tests.support.models import Reply, call, cite, diagnosis, fail, say
 from tests.support.rules import PRODUCES, human, kind, loop, write_rules
 
-RELEASES = Path(__file__).parents[2] / "fixtures" / "releases"
+ROOT = Path(__file__).parents[3]
+RELEASES = ROOT / "tests" / "fixtures" / "releases"
 FIX = {"path": "shop/invoice.py", "old": 'order["currency"]', "new": 'order.get("currency", "EUR")'}
 FOUND = call("propose_landing", title="Guests have no currency", description="See shop/invoice.py:11.")
 
@@ -77,6 +79,19 @@ def fly_everything(patch):
     return scripted(("fly", "Look again", "--kind", "gated"), FOUND, say("Done."))
 
 
+def prove_and_fix(patch):
+    # The record keeps the command, so that must not hold this machine's path to Python.
+    patch.setenv("PATH", str(Path(sys.base_prefix, "bin")), prepend=os.pathsep)
+    patch.delenv("VIRTUAL_ENV", raising=False)
+    cart = Shop(Path.cwd() / "cart")
+    cart.break_tax()
+    build = (cart.log, "--repo", cart.path, "--base", cart.base, "--tests", "python3 -S -m unittest", "--unsandboxed")
+    proved, fix = as_json("diagnose", *build, "--prove"), as_json("fix", *build, code=3)
+    assert proved["failures"][0]["proof"]["confirmed"]
+    assert fix["waiting"] == "gate"
+    return {"proved": proved["flight"], "fix": fix["flight"]}
+
+
 def answers():
     flights = [one["flight"] for one in as_json("flights", "--limit", 100)]
     kinds = sorted(path.stem for path in Path("rules/work-kinds").iterdir() if path.stem != "looser")
@@ -93,9 +108,11 @@ def write(folder):
         patch.setattr("platform.node", lambda: "laptop")
         patch.chdir(scratch)
         apply_rules()
+        # These go first, while no model is set.
+        with_proofs = prove_and_fix(patch)
         at_a_gate = fly_everything(patch)
-        token = as_json("users", "add", "approver", "--role", "lead")["token"]
-        said = {"at_a_gate": at_a_gate, "token": token, "answers": answers()}
+        token = as_json("users", "add", "approver", "--role", "lead", "--role", "maintainer")["token"]
+        said = {"at_a_gate": at_a_gate, **with_proofs, "token": token, "answers": answers()}
         with closing(sqlite3.connect(Path("home", FILE_NAME))) as store:
             store.execute("VACUUM INTO 'whole.sqlite'")
         folder.mkdir(parents=True)
@@ -104,7 +121,7 @@ def write(folder):
 
 
 if __name__ == "__main__":
-    release = RELEASES / version("tailplane")
+    release = RELEASES / tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     if release.exists():
         sys.exit(f"{release} is what users of that release have stored: raise the version instead of replacing it.")
     write(release)
