@@ -147,7 +147,7 @@ def test_the_three_forms_set_the_logs_failure_beside_a_models_cause(view):
         ({"ending": None, "waiting": "person", "landing_failed": True}, "Accepted, but it could not land. No key."),
         (
             {"ending": None, "waiting": "runner", "checkpoint": Checkpoint(stage="ready", field="environments")},
-            "Waiting for a runner (stage ready, field environments). No key.",
+            "stage ready, field environments",
         ),
     ],
 )

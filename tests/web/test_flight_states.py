@@ -52,6 +52,15 @@ def test_a_gate_shows_the_work_once_and_the_export_still_has_it(site):
         assert (text.count("Round once, in"), text.count("Files changed")) == (1, 1)
 
 
+def test_the_checkpoint_is_folded_away(site):
+    at_a_gate(site)
+
+    for text in (page_of(site), page_of(site, "/flights/1/export")):
+        folded = text.partition('data-key="checkpoint">')[2].partition("</details>")[0]
+        assert "<b>Waiting at a gate.</b>" in text
+        assert "<code>evaluated</code>, field <code>obligations.review</code>" in folded
+
+
 def test_a_question_comes_before_a_gate_that_could_land_nothing(site):
     ScriptedFlight(site.store, envelope({"review": human()})).work(Asked(question=f"**Up**? {MARKUP}"), BLOCKED)
 

@@ -40,7 +40,7 @@ def report_as_finding(text: str) -> LandingProposed:
 def flight_as_markdown(view: FlightView) -> str:
     blocks = [f"### {' · '.join(map(code_span, _heading(view)))}"]
     if view.reason and (status := status_of(view)):
-        blocks.append(f"**{markdown_text(status.headline)}** {markdown_text(status.reason)}".strip())
+        blocks.append(f"**{markdown_text(status.with_checkpoint)}** {markdown_text(status.reason)}".strip())
     blocks += [f"> **Disputed** by {code_span(one.by)}: {markdown_text(one.reason)}" for one in view.disputes]
     blocks += caveat_blocks(ledger_as_it_stands(view.ledger, view.outcome))
     if explanation := view.explanation(COMMENT):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tailplane.facts.ledger import Ledger
-from tailplane.facts.lifecycle import ObligationState
+from tailplane.facts.lifecycle import Checkpoint, ObligationState
 from tailplane.facts.loop import Outcome
 from tailplane.reports.trace import STARTS_FROM
 from tailplane.reports.view import FlightView
@@ -21,25 +21,32 @@ class Status(NamedTuple):
     headline: str
     tone: Tone
     reason: str = ""
+    checkpoint: Checkpoint | None = None
+
+    @property
+    def with_checkpoint(self) -> str:
+        """The headline, for a form that cannot fold the checkpoint away."""
+        if self.checkpoint is None:
+            return self.headline
+        return f"{self.headline.removesuffix('.')} (stage {self.checkpoint.stage}, field {self.checkpoint.field})."
 
 
 def status_of(view: FlightView) -> Status | None:
     """None for a flight that has landed, whose result speaks for it."""
     phase = next((name for name, state in view.phases.items() if state in ("failed", "started")), None)
     during = f" in the {phase} phase" if phase else ""
-    where = f" (stage {view.checkpoint.stage}, field {view.checkpoint.field})" if view.checkpoint else ""
     reason = view.reason or ""
     if view.ending == "failed" and view.repair and not view.repair.patch:
         return Status("No patch.", "warn", reason)
     if view.ending == "failed":
-        return Status(f"Failed{during}{where}.", "bad", reason)
+        return Status(f"Failed{during}.", "bad", reason, view.checkpoint)
     if view.ending in ("grounded", "withdrawn"):
         return Status(reason or ("Stopped." if view.ending == "grounded" else "Withdrawn."), "")
     if view.landing_failed:
-        return Status(f"Accepted, but it could not land{where}.", "bad", reason)
+        return Status("Accepted, but it could not land.", "bad", reason, view.checkpoint)
     if view.waiting:
         tone: Tone = "busy" if view.waiting in ("runner", "host") else "warn"
-        return Status(f"{WAITING_ON[view.waiting]}{where}.", tone, reason)
+        return Status(f"{WAITING_ON[view.waiting]}.", tone, reason, view.checkpoint)
     return None if view.ending else Status(f"Still open{during}.", "busy")
 
 

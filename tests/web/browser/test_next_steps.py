@@ -29,6 +29,8 @@ def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, 
             asked = {"logs": [upload], "kind": "diagnose", "repository": {"name": "shop"}, "model": model.name}
             client.post("/api/flights", json=asked)
             page.goto(server.link)
+            expect(main).to_contain_text("Unless you choose a model, you get a first pass.")
+            expect(main).not_to_contain_text("ask whoever runs this server")
             page.goto(f"{server.url}/flights/1")
             watching.set()
 
@@ -49,12 +51,21 @@ def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, 
             page.get_by_label("Last good commit").fill(shop.base)
             page.get_by_role("button", name="Prove").click()
             expect(page.locator("#result .badge").first).to_have_text("Your change, proved", **SLOW)
+            expect(main).to_contain_text("Fix makes a patch from this proof", **SLOW)
+            expect(page.get_by_role("button", name="Prove")).to_have_count(0)
 
             page.get_by_role("button", name="Fix").click()
             expect(page.locator(".decision .diff .added")).to_contain_text("RATE = 2", **SLOW)
             expect(page).to_have_url(re.compile("/flights/4$"))
             expect(main).to_contain_text("reuses the runs of flight 3")
             assert not FOR_A_TERMINAL.search(main.inner_text())
+
+            page.get_by_label("Reason").fill("The rate is meant to rise.")
+            page.get_by_role("button", name="Reject").click()
+            expect(main).to_contain_text("a new attempt takes the same steps and reads no note", **SLOW)
+            with page.expect_download() as download:
+                page.get_by_role("link", name="Download the patch").click()
+            assert "-RATE = 3\n+RATE = 2\n" in download.value.path().read_text()
 
             client.post("/api/flights", json=asked | {"repository": None, "model": "none"})
             page.goto(f"{server.url}/flights/5")

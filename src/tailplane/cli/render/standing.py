@@ -29,7 +29,7 @@ def print_standing(console: Console, view: FlightView, in_full: bool) -> None:
     if in_full or judged:
         print_verdicts(console, {n: v for n, v in view.verdicts.items() if in_full or v.state != "not-attached"})
     if status := status_of(view):
-        headline = (f"{status.headline} ", f"bold {STYLES[status.tone or 'warn']}")
+        headline = (f"{status.with_checkpoint} ", f"bold {STYLES[status.tone or 'warn']}")
         if view.ending == "grounded":
             say(console, headline, f"See how far it got: tailplane replay {view.flight}")
         elif view.waiting == "question":

@@ -8,6 +8,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Continued
 from tailplane.facts.record import newest
 from tailplane.flights.service import ServerService
+from tailplane.reports.view import FlightView
 from tailplane.settings import NO_MODEL
 from tailplane.web.access import Signed
 from tailplane.web.pages.outcomes import confirmed
@@ -24,7 +25,15 @@ def next_steps_of(service: ServerService, flight: int) -> dict[str, Any]:
     if not service.store.records.standing(flight).ending:
         return {"models": None, "follow_ups": []}
     follow_ups = [step for step, kind in _KINDS.items() if service.may_follow_up(flight, kind)]
-    return {"models": service.models_to_run_again(flight), "follow_ups": follow_ups}
+    is_proved = bool(follow_ups) and _has_nothing_to_prove(service.view(flight))
+    if is_proved and "Prove" in follow_ups:
+        follow_ups.remove("Prove")
+    return {"models": service.models_to_run_again(flight), "follow_ups": follow_ups, "is_proved": is_proved}
+
+
+def _has_nothing_to_prove(view: FlightView) -> bool:
+    proofs = [failure.proof for failure in view.failures]
+    return bool(proofs) and all(proof and proof.confirmed and not proof.is_in_doubt for proof in proofs)
 
 
 @router.get("/next-steps")
