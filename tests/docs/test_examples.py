@@ -44,9 +44,10 @@ def test_the_readmes_figures_are_those_of_their_pages():
     older = row("docs/reference/accuracy.md", "**LogChunks** (Travis CI)")[1]
     first, _, five = row("docs/reference/locate.md", "Fitted without the project that is scored")
     figures = (ROOT / "README.md").read_text("utf-8").partition("## Figures")[2]
+    proved = re.search(r"gets right \| \d+ \((\d+)%", (ROOT / "docs/reference/benchmarks.md").read_text("utf-8"))[1]
 
     stated = [int(figure) for figure in re.findall(r"(\d+)%", figures)]
-    assert stated == pytest.approx([recent, older, first, five], abs=0.51)
+    assert stated == pytest.approx([int(proved), recent, older, first, five], abs=0.51)
 
 
 def test_every_json_example_loads():

@@ -15,7 +15,6 @@ from tailplane.runner.proving.installed import parse_json
 from tailplane.runner.proving.swapping import run_installer
 
 _SECONDS = 180
-_PUBLIC = ("pypi.org", "files.pythonhosted.org", "registry.npmjs.org")
 _INDEX_SETTINGS = ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL")
 _URL = re.compile(r"""[A-Za-z][\w+]*://[^\s"']+""")
 _PLACE = re.compile(r'''\b(?:resolved"|registry|url|path|index)\s*[:=]\s*"([^"]*)"''')
@@ -69,7 +68,7 @@ def refreshed(lock: str, files: Mapping[str, bytes], check: Callable[[], object]
     known = set(_PLACE.findall(old))
     origins = set(map(_origin, known))
     for place in set(_PLACE.findall(new)) - known:
-        if not _origin(place) or "?" in place or not (_origin(place) in origins or _origin(place) in _PUBLIC):
+        if not _origin(place) or "?" in place or _origin(place) not in origins:
             raise NotRefreshed("this machine's index would have been written into it")
     return (re.sub(r"\r?\n", "\r\n", new) if "\r\n" in old else new).encode(errors="surrogateescape")
 
@@ -83,19 +82,13 @@ def _origin(url: str) -> str:
 
 
 def _python_is_plain(data: bytes) -> bool:
-    """Whether it takes packages only from its workspace, the public index and those that this machine is set to."""
+    """Whether it takes packages only from its workspace, the default index and those that this machine is set to."""
     try:
         table = tomllib.loads(data.decode("utf-8-sig"))
     except ValueError:
         return False
-    allowed = {
-        *_PUBLIC,
-        *(
-            _origin(url).rpartition("@")[2]
-            for name in _INDEX_SETTINGS
-            for url in _URL.findall(os.environ.get(name, ""))
-        ),
-    }
+    urls = (url for name in _INDEX_SETTINGS for url in _URL.findall(os.environ.get(name, "")))
+    allowed = {_origin(url).rpartition("@")[2] for url in urls}
 
     def is_plain(value: object, keys: tuple[str, ...]) -> bool:
         if isinstance(value, dict):
@@ -128,7 +121,7 @@ def _with_the_locks_registry(new: str, old: str) -> str:
     by_scope = {path.partition("/")[0] if path[0] == "@" else "": found[2] for path, found in known.items()}
 
     def restored(found: re.Match[str]) -> str:
-        registry = by_scope.get(found[3].partition("/")[0]) or by_scope.get("") or "https://registry.npmjs.org/"
+        registry = by_scope.get(found[3].partition("/")[0]) or by_scope.get("") or found[2]
         return known[found[3]][0] if found[3] in known else f'{found[1]}{registry}{found[3]}"'
 
     return _NPM_TARBALL.sub(restored, new)
