@@ -85,6 +85,8 @@ class Proof(Frozen):
     without_cause: Tally = Tally()
     """For a flake, the runs at the base."""
     whole_step_passed: bool = False
+    stand_in: str | None = None
+    """What was run as the whole step, where that was not all of the log's step."""
     established: tuple[str, ...] = ()
     """Sentences, in the order in which they became known."""
     obstacle: str | None = None

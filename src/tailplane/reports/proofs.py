@@ -205,7 +205,7 @@ def _counts(proof: Proof) -> Iterator[str]:
             yield f"As it is: {red}. With {good}: {green}{_whole_step(proof)}"
         case _ if proof.new_test:
             yield f"The test is new, and has never passed: {red}."
-            yield "Without it the whole step " + ("passed." if proof.whole_step_passed else "still fails.")
+            yield f"Without it {_step(proof)} " + ("passed." if proof.whole_step_passed else "still fails.")
             yield "The runs cannot say whether the test or the code is wrong."
         case _:
             undone = "that hunk" if len(proof.hunks) == 1 else f"those {len(proof.hunks)} hunks"
@@ -217,8 +217,12 @@ def _counts(proof: Proof) -> Iterator[str]:
 
 def _whole_step(proof: Proof) -> str:
     if proof.partly:
-        return ", but the whole step did not pass: this is only part of the cause."
-    return ", and so did the whole step." if proof.whole_step_passed else "."
+        return f", but {_step(proof)} did not pass: this is only part of the cause."
+    return f", and so did {_step(proof)}." if proof.whole_step_passed else "."
+
+
+def _step(proof: Proof) -> str:
+    return f"`{one_line(proof.stand_in)}` (run in place of the log's step)" if proof.stand_in else "the whole step"
 
 
 def _of(count: int, tally: Tally) -> str:

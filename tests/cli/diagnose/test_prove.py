@@ -86,6 +86,18 @@ def only_obstacle(*words):
 
 
 @pytest.mark.service
+def test_a_step_that_was_not_repeated_is_not_said_to_pass(shop, monkeypatch):
+    use_sandbox(monkeypatch)
+    shop.break_tax()
+    shop.build(f"./prepare-shop && {STEP}")
+
+    said = " ".join(tailplane(*shop.words()).out.split())
+
+    assert f"and so did `{STEP}` (run in place of the log's step)." in said
+    assert "so did the whole step" not in said
+
+
+@pytest.mark.service
 def test_a_logs_own_command_proves_the_commit_and_the_line_in_the_sandbox(shop, monkeypatch):
     use_sandbox(monkeypatch)
     shop.base = shop.commit("Test in CI", {"test_cart.py": suite(tax=f"if os.getenv('SHOP_MODE'): {TAX}")})

@@ -61,6 +61,8 @@ class Target:
     """Whether it is a compiled build, which gains from a build folder that is kept between runs."""
     variables: Mapping[str, str]
     """Those named in `outcomes.NAMING_VARIABLES` are options, to be added to any that the environment has."""
+    stand_in: str | None
+    """What is run as the whole step, where the log's step is unknown or has commands that are not repeated."""
     _whole: str
     _call: _Call | None
     _place: str | None
@@ -125,6 +127,7 @@ def target_for(failure: Failure, given: str | None, read: Read, environment: Ite
         is_hang=is_hang,
         is_incremental=any(tool.builds and not tool.is_node for tool in tools),
         variables={**({} if given else {"CI": "true"}), **({"PYTHONUNBUFFERED": "1"} if is_hang else {}), **variables},
+        stand_in=None if given or (failure.command and not _left_out(failure, variables, read)) else script,
         _whole=naming_tests(script, scripts),
         _call=call if can_select else None,
         _place=_place_of(call, test, failure, read) if call and test else None,
@@ -141,16 +144,20 @@ def _as_a_test(failure: Failure) -> Failure:
     return failure
 
 
+def _left_out(failure: Failure, variables: Mapping[str, str], read: Read) -> list[Command]:
+    return [
+        each
+        for each in commands_in(failure.command or "")
+        if not each.only_shows and not each.installs and not checked_script(str(each), variables, read)
+    ]
+
+
 def _from_the_log(
     failure: Failure, test: str | None, hinted: Tool | None, variables: Mapping[str, str], read: Read
 ) -> str:
     """The step's known commands, or the failing runner's usual command where the step starts it in an unknown way."""
     script = checked_script(failure.command or "", variables, read)
-    left_out = [
-        each
-        for each in commands_in(failure.command or "")
-        if not each.only_shows and not each.installs and not checked_script(str(each), variables, read)
-    ]
+    left_out = _left_out(failure, variables, read)
     if script and (not left_out or not test or not hinted or _calls(script, read)):
         return script
     if failure.command and side_effect(failure.command, read) == "deploys or publishes" and not test:

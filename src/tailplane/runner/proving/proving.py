@@ -147,11 +147,12 @@ class _Prover:
         earlier = [
             each for each in every(self._claim.earlier, ExperimentRan) if each.fingerprint == failure.fingerprint
         ]
-        trial, has_formatter = _Trial(failure, earlier), False
+        trial, has_formatter, stand_in = _Trial(failure, earlier), False, None
         try:
             logged = logged_with(failure, self._assignment)
             target = target_for(failure, self._claim.running.tests, self._read, logged.variables)
             step = (target.script(whole=True), tuple(sorted(target.variables.items())))
+            stand_in = target.stand_in
             has_formatter = any(call.fixer.formats for call in calls_in(step[0], self._read))
             if was_spent and step not in self._cures:
                 return None
@@ -176,7 +177,8 @@ class _Prover:
         except (BadInput, ServiceError) as error:
             obstacle = self._source.explaining(error)
         runs = tuple(each.run for each in trial.runs)
-        proof = self._recordable.proof(trial.proof.model_copy(update={"obstacle": obstacle, "runs": runs}))
+        closing = {"obstacle": obstacle, "runs": runs, "stand_in": stand_in if runs else None}
+        proof = self._recordable.proof(trial.proof.model_copy(update=closing))
         self._announce(trial)
         undo = self._recordable.undo(trees, trial.proof.hunks) if proof.confirmed else None
         patch = self._journal.put_blob([undo]) if undo else None

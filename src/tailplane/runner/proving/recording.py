@@ -27,7 +27,8 @@ class Recordable:
         return run.model_copy(update={"command": self.text(run.command), "varied": self.text(run.varied)})
 
     def proof(self, proof: Proof) -> Proof:
-        said = {name: self.text(text) for name in ("subject", "polluter", "obstacle") if (text := getattr(proof, name))}
+        texts = ("subject", "polluter", "obstacle", "stand_in")
+        said = {name: self.text(text) for name in texts if (text := getattr(proof, name))}
         listed = {
             "hunks": tuple(map(self._hunk, proof.hunks)),
             "other_hunks": tuple(map(self._hunk, proof.other_hunks)),
