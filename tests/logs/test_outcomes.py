@@ -106,3 +106,9 @@ def test_parameters_and_files_tell_tests_apart():
 )
 def test_a_command_is_asked_to_name_its_tests(command, asked):
     assert naming_tests(command, {"test": "tsc && jest --ci", "lint": "jest && eslint ."}) == asked
+
+
+def test_a_jest_title_that_ends_in_a_space_has_one_name_with_or_without_its_time():
+    output = "PASS src/cart.js\n  ✓ adds  (3 ms)\n  ✓ adds \nTests:       2 passed, 2 total\n"
+
+    assert list(read_results(output).tests) == ["src/cart.js > adds", "src/cart.js > adds (#2)"]

@@ -125,7 +125,7 @@ def jest(lines: Lines) -> Results:
             details.append(path if title == "Test suite failed to run" else f"{path} > {title}")
             listing = False
         elif listing and (found := re.match(rf"( +)(?:([✓√✕\u00d7])|([○✎]) (?:skipped|todo)) (.+?){_TOOK}$", line)):
-            results.add(f"{path} > {outline.path(found[1], found[4])}", _WORDS[found[2] or found[3]])
+            results.add(f"{path} > {outline.path(found[1], found[4].rstrip())}", _WORDS[found[2] or found[3]])
         elif listing and (found := re.match(r"( +)(\S.*)", line)):
             outline.enter(found[1], found[2])
         else:
