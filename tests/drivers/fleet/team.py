@@ -26,7 +26,7 @@ _KINDS = {
     "look": kind(),
     "capped": kind(loop(budget={"tokens": TOKEN_CAP})),
     "change": kind(loop(moves=_MOVES), {"ok": human()}, **_CHANGING),
-    "mend": kind(
+    "tested": kind(
         loop(moves=_MOVES, tests=TESTS),
         {"ok": human(), "green": {"check": "machine", "rule": "tests-pass"}},
         **_CHANGING,

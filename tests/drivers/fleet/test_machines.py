@@ -32,7 +32,7 @@ def test_one_runner_changes_and_tests_and_another_lands(team, tmp_path, monkeypa
     pinned = team.shop.commit("Add a note", {"NOTE": "Rates change.\n"})
     team.hosted("fetch", "-q", str(team.shop.path), "main:main")
     intent = team.model.script(READ, WRITE, *ENDING)
-    flight = team.open(intent, "apart", "--repo", team.shop.path, kind="mend")
+    flight = team.open(intent, "apart", "--repo", team.shop.path, kind="tested")
 
     first = team.add_runner("apart", flags=["--repo", str(behind.path)])
     view = team.waiting(flight, "gate")
@@ -80,7 +80,7 @@ def test_a_runner_with_no_forge_reads_what_was_uploaded_and_what_it_offers(team,
         "flight"
     ]
     on_forge = team.open("Why is it low?", "bare", "--repo", team.shop.path)
-    tested = team.open("Raise it.", "bare", "--repo", team.shop.path, kind="mend")
+    tested = team.open("Raise it.", "bare", "--repo", team.shop.path, kind="tested")
     requests = len(team.forge.requests)
 
     runner = team.add_runner(

@@ -213,7 +213,10 @@ def test_a_question_and_a_gate_are_answered_in_place_by_one_with_the_role(browse
             expect(page.locator(part)).to_contain_text(MARKUP)
         expect(page.locator("main img, .planted")).to_have_count(0)
         page.set_viewport_size({"width": 240, "height": 700})
-        added, removed = (page.locator(f".decision .diff .{side} span").bounding_box() for side in ("added", "removed"))
+        # Both at one moment, since the live parts above them may still move.
+        removed, added = page.locator(".decision .diff").evaluate(
+            "diff => [...diff.querySelectorAll('.removed span, .added span')].map(one => one.getBoundingClientRect())"
+        )
         assert (added["x"], added["y"]) == (removed["x"], pytest.approx(removed["y"] + removed["height"]))
         assert page.locator(".decision .diff-rows").evaluate("rows => rows.scrollWidth <= rows.clientWidth")
         page.get_by_label("Reason").fill("Looks right.")
