@@ -23,6 +23,9 @@ from tailplane.store.home import Store
 
 def models_to_run_again(store: Store, settings: Settings, flight: int) -> list[str] | None:
     """The flight's own model first. Empty if it used none, and None if it cannot be run again."""
+    # Every ended flight's page asks, and most have landed, so the index spares reading their records again.
+    if store.records.standing(flight).ending == "landed":
+        return None
     if _why_not_again([entry.fact for entry in store.records.entries(flight)]):
         return None
     earlier = store.records.opening(flight)
