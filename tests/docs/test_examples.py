@@ -28,11 +28,12 @@ def test_the_readme_shows_what_the_demo_prints(tmp_path):
         ["make", "-s", "-o", ".venv/.installed", "demo"], cwd=tmp_path, capture_output=True, text=True
     )
 
-    def untimed(text):
-        return re.sub(r"(\d+ runs), .* in all", r"\1", text)
+    def on_any_machine(text):
+        """`fix` is offered only where there is a sandbox."""
+        return re.sub(r"(?<=\d runs), .* in all|Mend it: .*\n", "", text)
 
     assert done.returncode == 0, done.stderr
-    assert untimed(done.stderr).endswith(untimed(blocks("README.md", "text")[0])), done.stderr
+    assert on_any_machine(done.stderr).endswith(on_any_machine(blocks("README.md", "text")[0])), done.stderr
 
 
 def test_the_readmes_figures_are_those_of_their_pages():
