@@ -4,7 +4,8 @@ from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from tailplane.attribution.edits import Edit
-from tailplane.facts.diagnosis import Attribution, Failure, Line
+from tailplane.facts.base import Attribution
+from tailplane.facts.diagnosis import Failure, Line
 from tailplane.logs.versions import VersionChange
 
 

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence, Set
 
+from tailplane.facts.base import Attribution
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Attribution, Failure, LeftOut
+from tailplane.facts.diagnosis import Failure, LeftOut
 from tailplane.logs.advice import diagnosis_of
 
 NOT_THE_CHANGE: tuple[Attribution, ...] = ("base-broken", "environment", "flaky")

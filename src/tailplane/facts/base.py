@@ -1,6 +1,11 @@
 """The base classes of every recorded value and request body."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
+
+Attribution = Literal["this-change", "base-broken", "environment", "flaky", "unknown"]
+"""Whose failure it is, as a first pass infers it or a proof shows it."""
 
 
 class Frozen(BaseModel):

@@ -7,14 +7,13 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from tailplane.facts.base import Frozen
+from tailplane.facts.base import Attribution, Frozen
 from tailplane.facts.proof import Proof
 
 Category = Literal[
     "test", "compile", "typecheck", "lint", "dependency", "container", "config", "permission", "resource", "network",
     "inconclusive",
 ]  # fmt: skip
-Attribution = Literal["this-change", "base-broken", "environment", "flaky", "unknown"]
 SURE_ENOUGH = 0.7
 """With less confidence than this, a first pass says that it is not sure."""
 REPORT_CONFIDENCE = 0.6

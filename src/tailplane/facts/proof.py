@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tailplane.facts.base import Frozen
+from tailplane.facts.base import Attribution, Frozen
 
 Verdict = Literal["commit", "dependency", "order", "flaky", "clock", "not-reproduced", "undecided"]
 Step = Literal[
@@ -10,7 +10,6 @@ Step = Literal[
 ]
 RunResult = Literal["passed", "failed", "other"]
 """`passed` needs the test to have run, and `failed` needs the same test with the same error."""
-Blame = Literal["this-change", "base-broken", "environment", "flaky", "unknown"]
 EXPERIMENT = "experiment"
 """What a run is called as a source of evidence, where a tool's result has the tool's name."""
 
@@ -64,7 +63,7 @@ class Proof(Frozen):
     """Whether repeated runs with and without the cause all agreed. Only then is it called proved."""
     partly: bool = False
     """Whether the whole step is still red without the cause."""
-    attribution: Blame = "unknown"
+    attribution: Attribution = "unknown"
     commit: str | None = None
     uncommitted: bool = False
     subject: str | None = None

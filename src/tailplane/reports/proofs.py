@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tailplane.facts.base import Attribution
 from tailplane.facts.diagnosis import Failure
-from tailplane.facts.proof import Blame, Hunk, Package, Proof, Run, RunResult, Step, Tally
+from tailplane.facts.proof import Hunk, Package, Proof, Run, RunResult, Step, Tally
 from tailplane.reports.escaping import one_line
 from tailplane.reports.wording import VERDICTS, Row, Tone, counted, duration, shortened, some_of
 
@@ -23,7 +24,7 @@ STEPS: dict[Step, str] = {
 }
 _SUBJECT_CHARS = 100
 _NOT_KNOWN = "Your change? Not known."
-_WHOSE: dict[Blame, str] = {
+_WHOSE: dict[Attribution, str] = {
     "this-change": "your change",
     "base-broken": "already broken on the base",
     "environment": "a changed environment",

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from tailplane.facts.base import Frozen
+from tailplane.facts.base import Attribution, Frozen
 from tailplane.facts.ci import CiRun
-from tailplane.facts.diagnosis import Attribution, Citation, Failure, LeftOut, Line
+from tailplane.facts.diagnosis import Citation, Failure, LeftOut, Line
 from tailplane.facts.lifecycle import Rerun, Waiting
 from tailplane.facts.loop import Asked
 from tailplane.facts.record import Fact

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Select, Text, case, exists, func, select, true, type_coerce
 
+from tailplane.facts.base import Attribution
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import SURE_ENOUGH, Attribution, Category, Failure, Seen
+from tailplane.facts.diagnosis import SURE_ENOUGH, Category, Failure, Seen
 from tailplane.facts.standing import Standing
 from tailplane.logs.fingerprint import says_nothing, stable
 from tailplane.store.database import Database, hold

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field, JsonValue, StringConstraints
 
-from tailplane.facts.base import Body, Frozen
+from tailplane.facts.base import Attribution, Body, Frozen
 from tailplane.facts.changes import Direction, RuleChange
-from tailplane.facts.diagnosis import Attribution, Category
+from tailplane.facts.diagnosis import Category
 from tailplane.facts.intent import PinnedRepository
 from tailplane.facts.lifecycle import Ending, Waiting
 from tailplane.facts.record import Fact
