@@ -22,7 +22,7 @@ from tailplane.runner.dependencies.manifests import (
 )
 from tailplane.runner.dependencies.resolving import admits, marker_values
 from tailplane.runner.fixing.relocking import NotRefreshed, refreshed
-from tailplane.runner.proving.installed import canonical, distributions
+from tailplane.runner.proving.installed import any_spelling, canonical, distributions
 from tailplane.runner.proving.locks import LOCK_FILES, locked
 from tailplane.sandbox.pythons import Python
 from tailplane.working_copy import WorkingCopy
@@ -196,7 +196,7 @@ def _held(declared: Declared, package: Package) -> str:
 
 def _before_the_bump(declared: Declared, package: Package, hunks: Sequence[Hunk]) -> str | None:
     """The versions that the change replaced, if they keep the bad one out."""
-    name = "[-_.]".join(map(re.escape, re.split("[-_.]", package.name)))
+    name = any_spelling(package.name)
     removed = "\n".join(line for hunk in hunks if hunk.path == declared.path for line in hunk.lines if line[:1] == "-")
     if declared.ecosystem == "npm":
         return package.good if re.search(rf'"{name}" *: *"[\^~]?{re.escape(package.good)}"', removed) else None

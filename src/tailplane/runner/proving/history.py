@@ -14,6 +14,7 @@ from tailplane.facts.proof import Hunk, Package
 from tailplane.hunks import parse_hunks
 from tailplane.locate.roles import module_of, role_of
 from tailplane.locate.words import stems_of
+from tailplane.runner.proving.installed import any_spelling
 from tailplane.runner.proving.trees import Trees, is_test_file
 from tailplane.runner.proving.unvaried import Unvaried
 
@@ -107,7 +108,7 @@ class GitHistory:
     def chooser(self, package: Package) -> tuple[str, Sequence[Hunk]] | None:
         if not self._base:
             return None
-        name = re.compile(rf"(?i)(?<![\w.-]){'[-_.]'.join(map(re.escape, re.split('[-_.]', package.name)))}(?![\w-])")
+        name = re.compile(rf"(?i)(?<![\w.-]){any_spelling(package.name)}(?![\w-])")
         hunks = [hunk for hunk in self.undoing(self._base, self._trees.head) if self._chooses(hunk, name, package)]
         editors = self.editors(hunks, self._base)
         return (editors[0], hunks) if editors else None

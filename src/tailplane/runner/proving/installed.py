@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from tailplane.sandbox.pythons import Python
 
@@ -55,8 +56,13 @@ class Distribution(NamedTuple):
         return []
 
 
+def any_spelling(name: str) -> str:
+    """A pattern for a package's name, whichever of `-`, `_` and `.` it is written with."""
+    return "[-_.]".join(map(re.escape, re.split("[-_.]", name)))
+
+
 def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return canonicalize_name(name)
 
 
 def distributions(python: Python | None) -> dict[str, Distribution]:
