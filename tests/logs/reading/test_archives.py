@@ -90,6 +90,11 @@ def test_any_other_zip_gives_its_text_files():
     assert read(zipped(files)) == [("build", b"failed\n")]
 
 
+@pytest.mark.parametrize(("numbered", "job"), [("20260101_setup.txt", "setup"), ("setup/1_clone.txt", "setup")])
+def test_a_file_named_like_githubs_hides_no_other_log(numbered, job):
+    assert read(zipped({numbered: "fine\n", "unit.log": "failed\n"})) == [(job, b"fine\n"), ("unit", b"failed\n")]
+
+
 BAD_FILES = {
     "empty": (b"", "empty"),
     "empty gzip": (gzip.compress(b""), "empty"),

@@ -1,7 +1,7 @@
 """Which files in a zip, a tar archive or a folder make up each job's log.
 
 GitHub stores a job as `0_build.txt`, and often again step by step, as `build/1_Set up job.txt`.
-Anywhere else, each file is one log.
+Its `build/system.txt` only tells of the wait for a runner. Any other file is one log.
 """
 
 import re
@@ -37,7 +37,9 @@ def files_by_job(members: list[Member], name: str) -> list[tuple[str, list[Membe
             jobs.append((numbered[2], [member]))
         else:
             steps[str(path.parent)].append(member)
-    if (max(len(jobs), len(steps)) or len(others)) > _MOST_JOBS:
+    if jobs or steps:
+        others = [(path, member) for path, member in others if path.name != "system.txt"]
+    if max(len(jobs), len(steps)) + len(others) > _MOST_JOBS:
         raise BadInput(f"{name} holds over {_MOST_JOBS:,} jobs: pass only the failed job's log.")
     whole = {_letters(job) for job, _ in jobs}
     # A job's two names can be cut short at different lengths.
@@ -46,7 +48,7 @@ def files_by_job(members: list[Member], name: str) -> list[tuple[str, list[Membe
         own = _letters(folder)
         if own not in whole and not any(own.startswith(job) or job.startswith(own) for job in renamed):
             jobs.append((folder, files))
-    return jobs or [(_job_name(path), [member]) for path, member in others]
+    return jobs + [(_job_name(path), [member]) for path, member in others]
 
 
 def _files(members: list[Member]) -> list[tuple[PurePosixPath, Member]]:
