@@ -47,6 +47,11 @@ def test_the_cause_is_cited_before_the_exit_and_errors_of_other_steps():
     assert found.diagnosis.confidence >= 0.8
 
 
+def test_a_log_of_nothing_but_an_empty_annotation_is_inconclusive():
+    found = scanned(["##[error]"]).first_pass()
+    assert (found.diagnosis.category, found.failures) == ("inconclusive", ())
+
+
 def test_a_cause_and_its_step_are_kept_from_the_middle_of_a_huge_log():
     log = [*step("make -k", *noise(40_000), CAUSE, *noise(40_000), "make: *** [all] Error 2", EXIT), *CLEAN_UP]
     result = scanned(log)

@@ -16,10 +16,10 @@ _VAGUE = ("error", "fail", "unable", "wrong", "assertion", "location", "diff", "
 
 def outcome_of(layout: Layout, cues: dict[str, Flags]) -> Outcome:
     """Judge by the runner, then by tools' verdicts. Other errors count unless a later summary says all passed."""
-    if layout.runner_says_failed:
-        return "failed"
     if layout.runner_says_passed or not layout.lines:
         return "clean"
+    if layout.runner_says_failed:
+        return "failed"
 
     def any_of(*groups: str) -> Flags:
         return np.asarray(np.any([cues[group] for group in groups], axis=0) & ~cues["echo"])
