@@ -47,6 +47,12 @@ def target(command, test=None, given=None, environment=(), **more):
         ("prettier --write .", "prettier --check ."),
         ("npm run lint -- --fix --max-warnings 0", "npm run lint -- --max-warnings 0"),
         ("cd api\nmypy $GITHUB_WORKSPACE", "cd api && mypy ."),
+        ("cd api\nmypy .\ncd $GITHUB_WORKSPACE/web\nmypy .", "cd api && mypy . && cd ../web && mypy ."),
+        ("cd api\nmypy .\ncd $GITHUB_WORKSPACE\npytest", "cd api && mypy . && cd .. && pytest"),
+        ("cd api\nmypy .\ncd --\npytest", "cd api && mypy ."),
+        ("cd api\nmypy .\ncd -\nmypy .\ncd $CI_PROJECT_DIR/web\npytest", "cd api && mypy . && cd - && mypy ."),
+        ("cd api\nmypy .\ncd $PWD/web\npytest", "cd api && mypy . && cd ./web && pytest"),
+        ("cd $CI_PROJECT_DIR/api\nmypy .\ncd $CI_PROJECT_DIR\npytest", "cd api && mypy . && cd .. && pytest"),
         ("cd build && ctest", "cmake -S . -B build && cmake --build build && cd build && ctest"),
     ],
 )  # fmt: skip

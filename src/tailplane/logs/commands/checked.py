@@ -4,6 +4,7 @@ Whoever can print to a log can write its command. What is built here runs only a
 script, on paths inside the tree, and loads no code that the repository does not hold or depend on.
 """
 
+import posixpath
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -18,6 +19,8 @@ _LONGEST_SCRIPT = 20_000
 _WORKSPACE = r"(?:\$\{?(?:GITHUB_WORKSPACE|CI_PROJECT_DIR|PWD)\}?|/(?:home/runner/work|__w)/[\w.-]+/[\w.-]+)(?![\w.-])"
 _PLAIN = r"[\w%+=:,./*?\[\]{}#@ -]*"
 _OUTSIDE = r"(?:^|[=:, {]|^-[A-Za-z])[/~]|(?<!\.)\.\.(?![.\w])|(?:^|[/=])\.[^/]?[*?\[]|(?:^|=)(?:data|file|https?):|^@"
+# `cd` would read a later part that starts with a dash as an option, and `cd --` goes to the home folder.
+_FOLDER = r"(?!.*/-[^/])[\w.][\w./@-]*"
 _TAKES_A_PATTERN = r"-[kmtgfREL]|--?(?:run|skip|f?grep|tests|testNamePattern|test-name-pattern)"
 # These rewrite files, wait for a person, or send something.
 _REFUSED_FLAGS = (
@@ -83,14 +86,18 @@ def checked_script(script: str, variables: Mapping[str, str], read: Read) -> str
     lines, here = [], "."
     for command in commands:
         folder = _unquoted(command.folder or ".", variables)
-        if folder is None or not compiled(r"[\w.][\w./@-]*").fullmatch(folder) or not is_inside(folder):
+        if folder is None or not compiled(_FOLDER).fullmatch(folder) or not is_inside(folder):
             continue
         words = _rebuilt(command._replace(folder=folder), variables, read)
         if not words or side_effect(f"cd {folder} && {' '.join(words)}", read):
             continue
         if folder != here:
-            # The script's `cd`s only ever lead further down, or else were refused above.
             step = folder.removeprefix(f"{here}/")
+            if here != "." and step == folder and "PWD" not in (command.folder or ""):
+                # This `cd` starts from the workspace's root. After a `cd -`, the way back there is not known.
+                if "/-" in here:
+                    continue
+                step = posixpath.relpath(f"/{folder}", f"/{here}")
             is_made = words[0] == "cmake" and "--build" not in words
             lines += [*([f"mkdir -p {step}"] if is_made else []), f"cd {step}"]
             here = folder
