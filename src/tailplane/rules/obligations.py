@@ -12,6 +12,7 @@ from tailplane.facts.lifecycle import GateAnswered, Verdict
 from tailplane.facts.loop import Asked, Diagnosed, LandingProposed, LoopEnded, ToolCalled
 from tailplane.facts.proof import ExperimentRan
 from tailplane.facts.record import Fact, changed_paths, current_attempt, every, newest, opening_of
+from tailplane.facts.repairs import RepairTried
 from tailplane.facts.testing import TestsRan
 from tailplane.rules.scopes import covers
 
@@ -93,6 +94,8 @@ def _holds(condition: Condition, work: Work) -> bool:
             return proposal is not None and (proposal.direction == "loosens" or proposal.by_agent)
         case "moves used include" if condition.argument == "experiment":
             return newest(work.facts, ExperimentRan) is not None
+        case "moves used include" if condition.argument == "repair":
+            return any(tried.patch for tried in every(work.facts, RepairTried))
         case "moves used include":
             return any(call.move == condition.argument and not call.refused for call in every(work.facts, ToolCalled))
         case "loop asked for a decision":

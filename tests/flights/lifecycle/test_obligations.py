@@ -5,6 +5,7 @@ from tailplane.facts.diagnosis import Citation, Diagnosis, RejectedCitation
 from tailplane.facts.intent import Intent
 from tailplane.facts.lifecycle import Opened, Rerun
 from tailplane.facts.loop import Diagnosed, Digest, Prose, ToolCalled
+from tailplane.facts.repairs import RepairChosen, RepairTried
 from tailplane.rules.obligations import evaluate
 from tests.flights.lifecycle.scripted import (
     BLOCKED,
@@ -24,6 +25,7 @@ from tests.flights.lifecycle.scripted import (
 
 TOUCHES = human("change.manifest touches", "db/**")
 WIDENS, EDITS = human("envelope widens"), human("moves used include", "edit")
+REPAIRS = human("moves used include", "repair")
 ASKS, IDLE = human("loop asked for a decision"), human("loop changed nothing")
 REAL = Citation(source="shop/tax.py", first=1, last=1, quote="RATE = 0.2")
 FALSE = RejectedCitation(source="shop/tax.py", quote="RATE = 1", reason="not in the file")
@@ -87,6 +89,9 @@ def citing(*kept, rejected=()):
         (EDITS, [used("edit"), HANDED_OFF], "awaiting"),
         (EDITS, [used("read")], "not-attached"),
         (EDITS, [used("edit", refused="Not allowed.")], "not-attached"),
+        (REPAIRS, [RepairTried(patch="a"), RepairChosen(patch="a")], "awaiting"),
+        (REPAIRS, [RepairTried(patch="a"), RepairChosen(patch="b", by_model=True)], "awaiting"),
+        (REPAIRS, [RepairTried(why_not="Nothing was proved."), used("edit")], "not-attached"),
         (ASKS, [QUESTION, BLOCKED], "awaiting"),
         (ASKS, [QUESTION, changed("src/a.py"), COMPLETED], "awaiting"),
         (ASKS, [QUESTION, BLOCKED, ANSWERED, COMPLETED], "awaiting"),
