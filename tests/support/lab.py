@@ -12,8 +12,8 @@ from tailplane.logs.commands.targets import target_for
 from tailplane.logs.redaction import Redactor
 from tailplane.proof.experiments import Experiment, Setup
 from tailplane.runner.commands import Site
+from tailplane.runner.dependencies.environments import Environments
 from tailplane.runner.proving.lab import Lab
-from tailplane.runner.proving.packages import Environments
 from tailplane.runner.proving.trees import Trees
 from tailplane.working_copy.private_git import PrivateGit
 

@@ -34,7 +34,7 @@ NEVER_ON_A_PAGE = (
     "flights/queries/verifying.py",
     "flights/rulebook/folders.py",
     "runner/landing/pull_request_text.py",
-    "runner/fixing/tool_fixes.py",
+    "runner/tool_fixes.py",
     "rules/loading/shipped.py",
     "rules/sections.py",
     "store/accounts.py",

@@ -9,7 +9,8 @@ from tailplane.agent.tools.base import Output, Tool
 from tailplane.code.git import MAX_FILE_BYTES
 from tailplane.facts.errors import BadInput
 from tailplane.logs.redaction import MARKER
-from tailplane.working_copy.paths import SUBMODULE, OffLimits, tree_path
+from tailplane.working_copy.paths import OffLimits, tree_path
+from tailplane.working_copy.private_git import SUBMODULE
 from tailplane.working_copy.text_files import TextFile
 
 MOST_FILES = 500

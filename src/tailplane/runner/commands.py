@@ -24,7 +24,7 @@ from tailplane.settings import home
 from tailplane.working_copy import WorkingCopy
 
 if TYPE_CHECKING:
-    from tailplane.runner.proving.packages import Environments
+    from tailplane.runner.dependencies.environments import Environments
     from tailplane.sandbox.process import Finished
     from tailplane.sandbox.pythons import Python
     from tailplane.sandbox.run import Extras
@@ -99,7 +99,7 @@ class WorkingCopyCommands:
 
     @cached_property
     def _environments(self) -> "Environments":
-        from tailplane.runner.proving.packages import Environments
+        from tailplane.runner.dependencies.environments import Environments
 
         return self.lifetime.enter_context(Environments(self.installed.resolve(), is_hidden=self.files.is_ruled_out))
 
@@ -109,7 +109,7 @@ class WorkingCopyCommands:
 
         if not re.search(_MAY_RUN_GO, command):
             return None
-        files = (path for path, entry in self.working_copy.entries(tree).items() if entry.mode.startswith("100"))
+        files = (path for path, entry in self.working_copy.entries(tree).items() if entry.is_file)
         if not (sources := [folder / path for path in files if path.endswith(".go")]):
             return None
         if not any(self._go_cache.iterdir()):

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from tailplane.facts.errors import BadInput
-from tailplane.working_copy.private_git import Entry
+from tailplane.working_copy.private_git import SUBMODULE, SYMLINK, Entry
 
-SYMLINK, SUBMODULE = "120000", "160000"
 _NAME_BYTES, _PATH_BYTES = 255, 1000
 # NTFS drops trailing dots and spaces, reads what follows a colon as a stream, and gives `.git` a short name.
 _GIT = re.compile(r"(?:\.git|git~\d+)[. ]*(?::.*)?")

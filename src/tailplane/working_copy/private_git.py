@@ -1,17 +1,22 @@
 """A git repository of our own that borrows another's objects, and none of its hooks, filters or config."""
 
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+import zlib
+from base64 import b85encode
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import git_output
 from tailplane.facts.errors import ServiceError, check_room
 
+SYMLINK, SUBMODULE = "120000", "160000"
 _SECONDS = 300
 # These outrank any .gitattributes: bytes go in and out as they are, and no file can keep its change out of a diff.
 _ATTRIBUTES = "* -text -filter -ident !eol !working-tree-encoding !diff\n"
@@ -24,6 +29,12 @@ _SETTINGS = {
     **{f"GIT_{who}_NAME": "tailplane" for who in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{who}_EMAIL": "tailplane@localhost" for who in ("AUTHOR", "COMMITTER")},
 }
+_BINARY = re.compile(
+    rb"^(index (\w+)\.\.(\w+)(?: \d+)?\nGIT binary patch\n)((?:(?:literal|delta) \d+\n(?:.+\n)*\n){2})", re.MULTILINE
+)
+_DELTA = re.compile(rb"^delta \d+$", re.MULTILINE)
+# Each row starts with a letter for the number of bytes that it holds.
+_LENGTHS = (ascii_uppercase + ascii_lowercase).encode()
 
 
 class GitRefused(ServiceError):
@@ -42,6 +53,11 @@ class Entry(NamedTuple):
     @property
     def is_gone(self) -> bool:
         return not int(self.mode)
+
+    @property
+    def is_file(self) -> bool:
+        """False for a symbolic link or a submodule."""
+        return self.mode.startswith("100")
 
 
 class PrivateGit:
@@ -100,5 +116,39 @@ class PrivateGit:
         rows = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
         return [Entry(about[1], about[3], path) for about, path in rows]
 
+    def blob(self, name: str) -> bytes:
+        return self.run("cat-file", "blob", name)
+
+    def store(self, data: bytes) -> str:
+        return self.word("hash-object", "-w", "--no-filters", "--stdin", feed=data)
+
+    def with_entries(self, tree: str, entries: Iterable[Entry]) -> str:
+        """A new tree, in which these are written, or removed if they are gone."""
+        rows = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in entries)
+        self.run("read-tree", tree)
+        self.run("update-index", "-z", "--index-info", feed=os.fsencode(rows))
+        return self.word("write-tree", "--missing-ok")
+
+    def patch(self, old: str, new: str) -> bytes:
+        asked = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames")
+        return _without_deltas(self.run(*asked, old, new), self.blob)
+
     def _fields(self, *arguments: str) -> list[str]:
         return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+
+
+def _without_deltas(patch: bytes, blob: Callable[[str], bytes]) -> bytes:
+    def whole(found: re.Match[bytes]) -> bytes:
+        head, old, new, hunks = found.groups()
+        if not _DELTA.search(hunks):
+            return found[0]
+        return b"".join([head, _literal(blob(new.decode())), _literal(blob(old.decode()))])
+
+    return _BINARY.sub(whole, patch)
+
+
+def _literal(data: bytes) -> bytes:
+    packed, width = zlib.compress(data), len(_LENGTHS)
+    parts = (packed[start : start + width] for start in range(0, len(packed), width))
+    rows = (b"%c%b\n" % (_LENGTHS[len(part) - 1], b85encode(part, pad=True)) for part in parts)
+    return b"literal %d\n%b\n" % (len(data), b"".join(rows))

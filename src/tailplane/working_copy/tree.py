@@ -1,21 +1,17 @@
 """One commit and the changes made to it. The truth is a git tree; a folder is only ever a copy of it."""
 
 import os
-import re
 import shutil
-import zlib
-from base64 import b85encode
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from string import ascii_lowercase, ascii_uppercase
 from tempfile import TemporaryDirectory
 from typing import Self
 
 from tailplane.code.git import GitRepository
 from tailplane.code.repository import Repository
 from tailplane.facts.errors import BadInput
-from tailplane.working_copy.paths import SYMLINK, OffLimits, entry_at, names_git, tree_path
-from tailplane.working_copy.private_git import Entry, GitRefused, PrivateGit
+from tailplane.working_copy.paths import OffLimits, entry_at, names_git, tree_path
+from tailplane.working_copy.private_git import SYMLINK, Entry, GitRefused, PrivateGit
 from tailplane.working_copy.reading import EditedRepository
 
 
@@ -60,14 +56,13 @@ class WorkingCopy:
         return int(self._git.word("cat-file", "-s", blob))
 
     def blob(self, name: str) -> bytes:
-        return self._git.run("cat-file", "blob", name)
+        return self._git.blob(name)
 
     def write(self, path: str, data: bytes) -> None:
         """A file that exists keeps its mode."""
         path = tree_path(path)
         entry = self._file(path)
-        blob = self._git.word("hash-object", "-w", "--no-filters", "--stdin", feed=data)
-        self._update([Entry(entry.mode if entry else "100644", blob, path)])
+        self._update([Entry(entry.mode if entry else "100644", self._git.store(data), path)])
 
     def delete(self, path: str) -> None:
         if not (entry := entry_at(tree_path(path), self._git.entries(self.tree))):
@@ -79,8 +74,7 @@ class WorkingCopy:
 
     def patch(self) -> bytes:
         """Against the commit, and empty if nothing differs."""
-        asked = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames")
-        return without_deltas(self._git.run(*asked, self.commit, self.tree), self.blob)
+        return self._git.patch(self.commit, self.tree)
 
     def apply(self, patch: bytes) -> None:
         """All of it or none."""
@@ -122,10 +116,7 @@ class WorkingCopy:
         return entry
 
     def _update(self, entries: Iterable[Entry]) -> None:
-        rows = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in entries)
-        self._git.run("read-tree", self.tree)
-        self._git.run("update-index", "-z", "--index-info", feed=os.fsencode(rows))
-        self.tree = self._git.word("write-tree", "--missing-ok")
+        self.tree = self._git.with_entries(self.tree, entries)
 
     def _reader(self) -> GitRepository:
         if self.tree not in self._readers:
@@ -150,28 +141,3 @@ def _remove_repositories(folder: Path) -> None:
                 path.unlink() if path.is_symlink() or not path.is_dir() else shutil.rmtree(path)
             except OSError:
                 raise OffLimits("The command left a `.git` that cannot be removed, so nothing is kept.") from None
-
-
-_BINARY = re.compile(
-    rb"^(index (\w+)\.\.(\w+)(?: \d+)?\nGIT binary patch\n)((?:(?:literal|delta) \d+\n(?:.+\n)*\n){2})", re.MULTILINE
-)
-_DELTA = re.compile(rb"^delta \d+$", re.MULTILINE)
-# Each row starts with a letter for the number of bytes that it holds.
-_LENGTHS = (ascii_uppercase + ascii_lowercase).encode()
-
-
-def without_deltas(patch: bytes, blob: Callable[[str], bytes]) -> bytes:
-    def whole(found: re.Match[bytes]) -> bytes:
-        head, old, new, hunks = found.groups()
-        if not _DELTA.search(hunks):
-            return found[0]
-        return b"".join([head, _literal(blob(new.decode())), _literal(blob(old.decode()))])
-
-    return _BINARY.sub(whole, patch)
-
-
-def _literal(data: bytes) -> bytes:
-    packed, width = zlib.compress(data), len(_LENGTHS)
-    parts = (packed[start : start + width] for start in range(0, len(packed), width))
-    rows = (b"%c%b\n" % (_LENGTHS[len(part) - 1], b85encode(part, pad=True)) for part in parts)
-    return b"literal %d\n%b\n" % (len(data), b"".join(rows))

@@ -5,7 +5,9 @@ import pytest
 
 from tailplane.logs.versions import read_versions
 from tailplane.proof.experiments import Pin, Setup
-from tailplane.runner.proving.packages import Environments, NotFetched
+from tailplane.runner.dependencies.environments import Environments
+from tailplane.runner.dependencies.swapping import NotFetched
+from tailplane.runner.proving import packages
 from tests.support.indexes import contents, dist, tarball
 from tests.support.lab import FAILURE, run, said
 
@@ -16,7 +18,9 @@ def differences(bench, failing, passing, base=None, summary="boom"):
         for log in (failing, passing)
     )
     with Environments(bench.root) as environments:
-        found = environments.differences(FAILURE.model_copy(update={"summary": summary}), *logs, bench.trees(), base)
+        found = packages.differences(
+            environments, FAILURE.model_copy(update={"summary": summary}), *logs, bench.trees(), base
+        )
     return [[(each.name, each.good, each.bad) for each in some] for some in found]
 
 

@@ -1,1 +1,1 @@
-"""The packages that a tree declares, and an environment that satisfies them."""
+"""The packages that are installed, locked and declared, and copies of an environment with other versions."""

@@ -13,12 +13,12 @@ from packaging.specifiers import SpecifierSet
 from tailplane.agent.running import Packages
 from tailplane.facts.proof import Package
 from tailplane.proof.experiments import Pin
+from tailplane.runner.dependencies.environments import Environments
+from tailplane.runner.dependencies.installed import Key, canonical, own_packages
+from tailplane.runner.dependencies.locks import LOCK_FILES, locked
 from tailplane.runner.dependencies.manifests import Declared, applies, declared_in, is_manifest, is_the_projects
 from tailplane.runner.dependencies.resolving import Resolver, admits, marker_values
-from tailplane.runner.proving.installed import Key, canonical, own_packages
-from tailplane.runner.proving.locks import LOCK_FILES, locked
-from tailplane.runner.proving.packages import Environments
-from tailplane.runner.proving.swapping import NotFetched, Wanted, is_valid
+from tailplane.runner.dependencies.swapping import NotFetched, Wanted, is_valid
 from tailplane.sandbox.dependencies import StandIn
 from tailplane.working_copy import WorkingCopy
 
@@ -41,7 +41,7 @@ class _Files:
 
     def read(self, path: str) -> bytes | None:
         entry = self.entries.get(path)
-        is_readable = entry and entry.mode.startswith("100") and not self._is_hidden(path)
+        is_readable = entry and entry.is_file and not self._is_hidden(path)
         return self._copy.blob(entry.blob) if entry and is_readable else None
 
     def declared(self, paths: Sequence[str]) -> list[Declared]:
@@ -71,7 +71,7 @@ def satisfy(
         needs.declare(each, moved.get((each.ecosystem, each.name)))
     for key, version in moved.items():
         # A lock file also lists what other systems and unused groups need.
-        if environments.version_of(key):
+        if environments.versions.get(key):
             needs.exactly(Pin(*key, version))
     for package in as_built:
         needs.as_built(Pin(package.ecosystem, package.name, package.bad))
@@ -138,7 +138,7 @@ class _Needs:
         key = (pin.ecosystem, pin.name)
         asked = [each for each in self._requirements if canonical(each.name) == pin.name]
         is_allowed = bool(asked and pin.version) and all(admits(each.specifier, pin.version) for each in asked)
-        if (key not in self._named or is_allowed) and self._environments.version_of(key) != pin.version:
+        if (key not in self._named or is_allowed) and self._environments.versions.get(key) != pin.version:
             self.exactly(pin)
 
     def satisfied(self, beside: Sequence[Declared], locks: dict[Key, str]) -> Satisfied:
@@ -154,7 +154,7 @@ class _Needs:
                 and is_valid(Pin(ecosystem, name, version))
             ):
                 limits[name] = limits.get(name, SpecifierSet()) & f"=={version}"
-        pins = [pin for key, pin in self._pins.items() if environments.version_of(key) != pin.version]
+        pins = [pin for key, pin in self._pins.items() if environments.versions.get(key) != pin.version]
         try:
             pins += Resolver(self._requirements, limits, environments, self._check).pins() if self._requirements else []
         except NotFetched as error:
@@ -163,7 +163,7 @@ class _Needs:
             folders, held, _, why = environments.with_pins(pins, check=self._check)
         except NotFetched as error:
             folders, held, why = (), (), str(error)
-        swapped = tuple(_in_words(pin, environments.version_of((pin.ecosystem, pin.name))) for pin in held)
+        swapped = tuple(_in_words(pin, environments.versions.get((pin.ecosystem, pin.name))) for pin in held)
         return Satisfied(folders, Packages(swapped, tuple(filter(None, [*self._unmet, why])), tuple(self._unused)))
 
     def _is_installed(self, declared: Declared) -> bool:

@@ -12,7 +12,7 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from tomlkit.exceptions import TOMLKitError
 
-from tailplane.runner.proving.installed import canonical, parse_json
+from tailplane.runner.dependencies.installed import canonical, parse_json
 
 _REQUIREMENTS = re.compile(r"(?:.*/)?[\w.-]*(?:requirements|constraints)[\w.-]*(?:/[\w.-]+)?\.(?:txt|in)")
 _NOT_THE_PROJECTS = re.compile(

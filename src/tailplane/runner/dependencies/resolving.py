@@ -13,10 +13,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion
 
 from tailplane.proof.experiments import Pin
+from tailplane.runner.dependencies.environments import Environments
+from tailplane.runner.dependencies.installed import Distribution, canonical, distributions
 from tailplane.runner.dependencies.manifests import applies
-from tailplane.runner.proving.installed import Distribution, canonical, distributions
-from tailplane.runner.proving.packages import Environments
-from tailplane.runner.proving.swapping import NotFetched, Wanted
+from tailplane.runner.dependencies.swapping import NotFetched, Wanted
 from tailplane.sandbox.pythons import Python
 
 _MOST_ROUNDS = 100

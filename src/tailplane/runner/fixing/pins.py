@@ -10,6 +10,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from tailplane.facts.errors import BadInput
 from tailplane.facts.proof import Hunk, Package, Proof
 from tailplane.reports.wording import some_of
+from tailplane.runner.dependencies.installed import any_spelling, canonical, distributions
+from tailplane.runner.dependencies.locks import LOCK_FILES, locked
 from tailplane.runner.dependencies.manifests import (
     Declared,
     Edit,
@@ -22,8 +24,6 @@ from tailplane.runner.dependencies.manifests import (
 )
 from tailplane.runner.dependencies.resolving import admits, marker_values
 from tailplane.runner.fixing.relocking import NotRefreshed, refreshed
-from tailplane.runner.proving.installed import any_spelling, canonical, distributions
-from tailplane.runner.proving.locks import LOCK_FILES, locked
 from tailplane.sandbox.pythons import Python
 from tailplane.working_copy import WorkingCopy
 
@@ -39,7 +39,7 @@ class Pinner:
     ) -> None:
         self._copy, self._python, self._check = copy, python, check
         entries = copy.entries(copy.tree).values()
-        self._paths = [each.path for each in entries if each.mode.startswith("100")]
+        self._paths = [each.path for each in entries if each.is_file]
         self._is_hidden = is_hidden
         manifests = {
             path: copy.read_existing(path) for path in self._paths if is_manifest(path) and not is_hidden(path)

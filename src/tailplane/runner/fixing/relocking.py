@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from tailplane.facts.errors import BadInput
-from tailplane.runner.proving.installed import parse_json
-from tailplane.runner.proving.swapping import run_installer
+from tailplane.runner.dependencies.installed import parse_json
+from tailplane.runner.dependencies.swapping import run_installer
 
 _SECONDS = 180
 _INDEX_SETTINGS = ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL")

@@ -1,9 +1,7 @@
 """The repair that a proof implies, made with no model: a tool's own fix, a pin, or an undo."""
 
-import posixpath
 import shlex
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from tailplane.agent.assignment import Assignment
@@ -14,14 +12,15 @@ from tailplane.facts.proof import Proof, ProofEnded
 from tailplane.logs.commands.targets import Ended
 from tailplane.reports.wording import counted, some_of
 from tailplane.runner.commands import WorkingCopyCommands
-from tailplane.runner.fixing.kept_tests import tests_touched
 from tailplane.runner.fixing.pins import Pinner
 from tailplane.runner.fixing.steps import Step, steps_of
-from tailplane.runner.fixing.tool_fixes import Call, apply_fix, calls_in, is_about_layout
 from tailplane.runner.proving.obstacles import not_installed
+from tailplane.runner.tool_fixes import Call, apply_fix, calls_in, is_about_layout
+from tailplane.runner.verifying.kept_tests import tests_touched
 from tailplane.sandbox.dependencies import installed_in
 from tailplane.sandbox.pythons import find_python
 from tailplane.working_copy import WorkingCopy
+from tailplane.working_copy.private_git import SUBMODULE
 
 _NO_PATCH = {
     "flaky": "The test is flaky, and no undo or pin mends that.",
@@ -66,12 +65,9 @@ def _mend(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: Wor
     if why := _NO_PATCH.get(proof.verdict):
         raise BadInput(why)
     # A tool's fix is an experiment of its own, so it needs only a failure that shows here.
-    step = next(
-        iter(steps_of([failure] if proof.with_cause.failed and not failure.tests else [], assignment, copy)), None
-    )
-    calls = list(calls_in(step.target.script(whole=True), partial(_read, copy, step.folder))) if step else []
-    if step and (said := _fix_with_tools(step, calls, assignment, copy)):
-        return said
+    for step in steps_of([failure], assignment, copy) if proof.with_cause.failed and not failure.tests else ():
+        if said := _fix_with_tools(step, assignment, copy):
+            return said
     if not proof.confirmed:
         raise BadInput("The cause is not proved, so no repair follows from it.")
     if proof.new_test:
@@ -85,13 +81,9 @@ def _mend(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: Wor
     return _undo(failure, ended, assignment, copy)
 
 
-def _read(copy: WorkingCopy, folder: str, path: str) -> bytes | None:
-    entry = copy.entries(copy.pinned_tree).get(posixpath.normpath(posixpath.join(folder, path)))
-    return copy.blob(entry.blob) if entry and entry.mode.startswith("100") else None
-
-
-def _fix_with_tools(step: Step, calls: Sequence[Call], assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
+def _fix_with_tools(step: Step, assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
     """Nothing, with the working copy as it was, unless the step's own tools make this failure go away."""
+    calls = list(calls_in(step.target.script(whole=True), step.read))
 
     def run(script: str, keep_changes: bool = False) -> Ran:
         ran = assignment.require_commands().run(
@@ -153,7 +145,7 @@ def _undo(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: Wor
     paths = [entry.path for entry in copy.differences(copy.pinned_tree, copy.tree)]
     for path in paths:
         was, now = (
-            copy.blob(side[path].blob) if path in side and side[path].mode != "160000" else None for side in (old, new)
+            copy.blob(side[path].blob) if path in side and side[path].mode != SUBMODULE else None for side in (old, new)
         )
         if touched := tests_touched(path, was, now):
             raise BadInput(f"The undo would change {touched}. That could hide the failure, so it is no repair.")

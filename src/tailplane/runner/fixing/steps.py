@@ -16,6 +16,7 @@ from tailplane.facts.loop import LoopEnded, Notice
 from tailplane.facts.proof import Proof
 from tailplane.facts.record import newest
 from tailplane.facts.testing import TestsRan
+from tailplane.logs.commands.scripts import Read
 from tailplane.logs.commands.targets import Target, target_for
 from tailplane.logs.outcomes import NAMING_VARIABLES, read_results
 from tailplane.logs.scan import scan
@@ -34,6 +35,8 @@ class Step(NamedTuple):
     failure: Failure
     target: Target
     folder: str
+    read: Read
+    """Gives a file of the pinned commit, by its path from the folder."""
 
     def script(self, whole: bool = True) -> str:
         """Shell text, from the repository's root. The test runs add the variables that only name the tests."""
@@ -57,7 +60,7 @@ def steps_of(failures: Iterable[Failure], assignment: Assignment, copy: WorkingC
 
     def read(path: str) -> bytes | None:
         entry = entries.get(posixpath.normpath(posixpath.join(folder, path)))
-        return copy.blob(entry.blob) if entry and entry.mode.startswith("100") else None
+        return copy.blob(entry.blob) if entry and entry.is_file else None
 
     steps = []
     for failure in failures:
@@ -65,7 +68,7 @@ def steps_of(failures: Iterable[Failure], assignment: Assignment, copy: WorkingC
             target = target_for(failure, running.tests, read, logged_with(failure, assignment).variables)
         except BadInput:
             continue
-        steps.append(Step(failure, target, folder))
+        steps.append(Step(failure, target, folder, read))
     return steps
 
 

@@ -73,10 +73,7 @@ class Copies:
         self._git.fetch([setup.commit])
         entries = self._git.entries(tree := self._trees.tree_of(setup))
         if hidden := [entries.pop(path) for path in list(entries) if self._withholds(path)]:
-            self._git.run("read-tree", tree)
-            rows = "".join(f"0 {entry.blob}\t{entry.path}\0" for entry in hidden)
-            self._git.run("update-index", "-z", "--index-info", feed=os.fsencode(rows))
-            tree = self._git.word("write-tree", "--missing-ok")
+            tree = self._git.with_entries(tree, (entry._replace(mode="0") for entry in hidden))
         return tree, entries
 
     def _choose(self, tree: str, entries: dict[str, Entry], check: Callable[[], object]) -> Copy:

@@ -14,8 +14,8 @@ from tailplane.facts.proof import Hunk, Package
 from tailplane.hunks import parse_hunks
 from tailplane.locate.roles import module_of, role_of
 from tailplane.locate.words import stems_of
-from tailplane.runner.proving.installed import any_spelling
-from tailplane.runner.proving.trees import Trees, is_test_file
+from tailplane.runner.dependencies.installed import any_spelling
+from tailplane.runner.proving.trees import Trees
 from tailplane.runner.proving.unvaried import Unvaried
 
 _FURTHEST_BACK = 256
@@ -97,7 +97,7 @@ class GitHistory:
         return [commit for commit in reversed(self.line(since, head)) if commit in found]
 
     def is_test(self, path: str) -> bool:
-        return is_test_file(path)
+        return role_of(path) == "test"
 
     def doubt(self, cause: Sequence[Hunk]) -> str | None:
         return self._unvaried.doubt(cause) if self._unvaried else None

@@ -7,19 +7,18 @@ from pathlib import Path
 from uuid import uuid4
 
 from tailplane.facts.proof import RunResult
-from tailplane.runner.proving.installed import distributions, own_packages
+from tailplane.runner.dependencies.installed import distributions, own_packages
 from tailplane.runner.proving.trees import Trees
 from tailplane.sandbox.pythons import Python
-from tailplane.working_copy.private_git import Entry
+from tailplane.working_copy.private_git import SUBMODULE, Entry
 
 _NATIVE_SOURCE = re.compile(r".*\.(?:c|cc|cpp|cxx|h|hh|hpp|pyx|pxd|pxi|rs|f|f90|cu|zig)")
-_SUBMODULE = "160000"
 _MOST_BYTES_READ = 1 << 20
 # Python imports it at start-up, in place of the environment's own, which it then imports. It must suit old Pythons.
 _PROBE = """\
 import atexit, os, sys
 
-def note(name=os.environ.get("TAILPLANE_IMPORTS"), watched={watched!r}):
+def note(name=os.environ.get("TAILPLANE_IMPORTS"), watched=(".py", ".so")):
     files = [getattr(module, "__dict__", dict()).get("__file__") for module in list(sys.modules.values())
              if type(module) is type(sys)]
     if name:
@@ -58,7 +57,7 @@ class ImportCheck:
         self.probe, self.notes = folder / "probe", folder / "imports"
         for each in (self.probe, self.notes):
             each.mkdir()
-        (self.probe / "sitecustomize.py").write_text(_PROBE.format(watched=(".py", ".so")))
+        (self.probe / "sitecustomize.py").write_text(_PROBE)
 
     def variables(self) -> dict[str, str]:
         """For one run."""
@@ -82,7 +81,7 @@ class ImportCheck:
             # A pass shows that the failure is gone, whatever was built. A failure may be the built file's.
             elif result == "failed" and (name := Path(file).name) in self._built and self._other_sources(entries):
                 return f"{name} was built from other sources than this run's: give a test command that builds it."
-        moved = (path for path, entry in entries.items() if entry.mode == _SUBMODULE and entry != self._head.get(path))
+        moved = (path for path, entry in entries.items() if entry.mode == SUBMODULE and entry != self._head.get(path))
         if result == "failed" and not self._same_path and (submodule := next(moved, None)):
             return (
                 f"The submodule {submodule} is as it is in the checkout, and not at this run's commit: check it first."

@@ -17,10 +17,11 @@ from tailplane.logs.commands.targets import Ended, Judged, Target
 from tailplane.logs.outcomes import REPORT_FILES
 from tailplane.proof.experiments import Experiment, Outcome, Setup
 from tailplane.runner.commands import ExperimentCommands, Site
+from tailplane.runner.dependencies.environments import Environments
+from tailplane.runner.dependencies.swapping import NotFetched
 from tailplane.runner.proving.builds import has_build_file
 from tailplane.runner.proving.copies import Copies, Copy
 from tailplane.runner.proving.imports import ImportCheck
-from tailplane.runner.proving.packages import Environments, NotFetched
 from tailplane.runner.proving.trees import Trees
 from tailplane.sandbox import folders
 from tailplane.sandbox.clock import clock_variables, find_libfaketime
@@ -145,7 +146,7 @@ class Lab:
             extras = replace(extras, variables={**extras.variables, **clock})
             extras = replace(extras, readable=(*extras.readable, self._libfaketime))
         copy = self._copies.take(setup, check)
-        files = (path for path, entry in copy.entries.items() if entry.mode.startswith("100"))
+        files = (path for path, entry in copy.entries.items() if entry.is_file)
         self._commands.warm_up(copy.folder, files, script, deadline - time.monotonic(), check)
         secrets = (
             values_in(copy.folder, self._site.is_secret) if any(map(self._site.is_secret, copy.entries)) else set()

@@ -20,22 +20,23 @@ from tailplane.facts.record import earlier_attempts, every, newest
 from tailplane.facts.testing import Running
 from tailplane.logs.commands.targets import Target, target_for
 from tailplane.proof.experiments import Case, Experiment, Outcome, Setup
-from tailplane.proof.ladder import Plan, plan
+from tailplane.proof.ladder import plan
 from tailplane.proof.sharing import Cure, plan_shared
 from tailplane.reports.wording import counted
 from tailplane.runner.checkouts import Checkouts
 from tailplane.runner.commands import Site
-from tailplane.runner.fixing.kept_tests import tests_touched
-from tailplane.runner.fixing.tool_fixes import calls_in, is_about_layout
+from tailplane.runner.dependencies.environments import Environments
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving import obstacles
 from tailplane.runner.proving.history import GitHistory
 from tailplane.runner.proving.lab import Lab
 from tailplane.runner.proving.logged import Logged, logged_with
-from tailplane.runner.proving.packages import Environments
+from tailplane.runner.proving.packages import differences
 from tailplane.runner.proving.recording import Recordable
 from tailplane.runner.proving.searched import Searched, searched
 from tailplane.runner.proving.trees import Trees
+from tailplane.runner.tool_fixes import calls_in, is_about_layout
+from tailplane.runner.verifying.kept_tests import tests_touched
 from tailplane.sandbox.bubblewrap import NoSandbox
 
 _SECONDS_BETWEEN_CHECKS = 0.5
@@ -199,7 +200,7 @@ class _Prover:
         source = self._source
         history = GitHistory(source.trees, source.base, trial.failure, source.uncommitted, source.unvaried)
         while True:
-            shared: Plan | None = plan_shared(case, cure, trial.outcomes) if cure else None
+            shared = plan_shared(case, cure, trial.outcomes) if cure else None
             experiments, trial.proof = shared or plan(case, history, trial.outcomes)
             if not experiments:
                 return
@@ -278,7 +279,7 @@ class _Prover:
             Environments(source.installed, active=where == "own", is_hidden=files.is_ruled_out) as environments,
             Lab(trees, target, site, environments, logged.passed_at or source.base_date) as lab,
         ):
-            versions = environments.differences(target.failure, logged.failing, logged.passing, trees, source.base)
+            versions = differences(environments, target.failure, logged.failing, logged.passing, trees, source.base)
             case = Case(
                 head=trees.head,
                 base=source.base,

@@ -8,11 +8,9 @@ from tailplane.logs.redaction import Redactor
 from tailplane.proof.experiments import Setup
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.runner.proving.trees import Trees
-from tailplane.working_copy.tree import without_deltas
 
 _MOST_LINES_OF_A_SIDE = 20
 _LINE_CHARS = 400
-_AS_A_PATCH = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames")
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,9 @@ class Recordable:
         if not hunks or any(self.files.is_hidden(hunk.path) for hunk in hunks):
             return None
         undone = trees.tree_of(Setup(trees.head, undone=tuple(hunks)))
-        patch = trees.git.run(*_AS_A_PATCH, trees.head, undone)
+        patch = trees.git.patch(trees.head, undone)
         text = patch.decode(errors="replace")
-        if self.redactor.redact(text) != text:
-            return None
-        return without_deltas(patch, lambda blob: trees.git.run("cat-file", "blob", blob))
+        return patch if self.redactor.redact(text) == text else None
 
     def _hunk(self, hunk: Hunk) -> Hunk:
         place = Hunk(path=self.text(hunk.path), first=hunk.first, last=hunk.last)

@@ -1,10 +1,8 @@
 """The trees that experiments run on: any commit's, with hunks undone or the head's tests carried to it."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from tailplane.facts.proof import Hunk
@@ -14,7 +12,6 @@ from tailplane.proof.experiments import Setup
 from tailplane.working_copy.private_git import Entry, GitRefused, PrivateGit
 
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
-_PLAIN_MODES = ("100644", "100755")
 
 
 class _Splice(NamedTuple):
@@ -25,22 +22,18 @@ class _Splice(NamedTuple):
     lines: Sequence[bytes]
 
 
-def is_test_file(path: str) -> bool:
-    return role_of(path) == "test"
-
-
 class Trees:
-    """Not for several threads at once, except for `export`."""
+    """Not for several threads at once."""
 
     def __init__(self, git: PrivateGit, head: str) -> None:
         self.git, self.head = git, head
         self._entries = cache(git.entries)
-        self._blob = cache(lambda blob: git.run("cat-file", "blob", blob))
+        self._blob = cache(git.blob)
         self._undos: dict[Hunk, _Splice | Entry] = {}
 
     def read(self, commit: str, path: str) -> bytes | None:
         entry = self._entries(commit).get(path)
-        return self._blob(entry.blob) if entry and entry.mode in _PLAIN_MODES else None
+        return self._blob(entry.blob) if entry and entry.is_file else None
 
     def paths(self, commit: str) -> list[str]:
         return list(self._entries(commit))
@@ -55,19 +48,12 @@ class Trees:
         """Its hunks must have come from `undoing`."""
         edits: list[Entry] = []
         if setup.carried:
-            edits += (entry for entry in self.git.differences(setup.commit, self.head) if is_test_file(entry.path))
+            edits += (entry for entry in self.git.differences(setup.commit, self.head) if role_of(entry.path) == "test")
         for path in dict.fromkeys(hunk.path for hunk in setup.undone):
             edits.append(self._undone(path, [self._undos[hunk] for hunk in setup.undone if hunk.path == path]))
         if not edits:
             return self.git.word("rev-parse", f"{setup.commit}^{{tree}}")
-        self.git.run("read-tree", setup.commit)
-        rows = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in edits)
-        self.git.run("update-index", "-z", "--index-info", feed=os.fsencode(rows))
-        return self.git.word("write-tree", "--missing-ok")
-
-    def export(self, tree: str, folder: Path) -> None:
-        """`folder` is empty, and its parent is its own, since git's index is kept beside it."""
-        self.git.run("read-tree", "--reset", "-u", tree, folder=folder)
+        return self.git.with_entries(setup.commit, edits)
 
     def _undos_in(self, path: str, old: str, new: str) -> Iterator[tuple[Hunk, _Splice | Entry]]:
         was, became, now = (self._entries(commit).get(path) for commit in (old, new, self.head))
@@ -92,7 +78,7 @@ class Trees:
             merged = self.git.run("merge-file", "--stdout", "--theirs", *map(str, files))
         except GitRefused:
             merged = texts[2]
-        return self._stored(merged)
+        return self.git.store(merged)
 
     def _splices(self, path: str, now: str, restored: str) -> Iterator[tuple[Hunk, _Splice]]:
         ours, theirs = _LINE.findall(self._blob(now)), _LINE.findall(self._blob(restored))
@@ -109,10 +95,7 @@ class Trees:
         lines = _LINE.findall(self._blob(entry.blob))
         for splice in sorted((undo for undo in undos if isinstance(undo, _Splice)), reverse=True):
             lines[splice.start : splice.stop] = splice.lines
-        return entry._replace(blob=self._stored(b"".join(lines)))
-
-    def _stored(self, data: bytes) -> str:
-        return self.git.word("hash-object", "-w", "--no-filters", "--stdin", feed=data)
+        return entry._replace(blob=self.git.store(b"".join(lines)))
 
 
 def _is_text(data: bytes | None) -> bool:

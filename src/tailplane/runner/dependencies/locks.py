@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from tailplane.runner.proving.installed import Key, Read, canonical, parse_json
+from tailplane.logs.commands.scripts import Read
+from tailplane.runner.dependencies.installed import Key, canonical, parse_json
 
 _REQUIREMENTS = re.compile(r"(?:.*/)?[\w.-]*(?:requirements|constraints)[\w.-]*(?:/[\w.-]+)?\.txt")
 _PINNED = re.compile(r"(?m)^[ \t]*([A-Za-z0-9][\w.-]*)(?:\[[^\]\n]*\])?[ \t]*==[ \t]*(\d[\w.+!]*)(?![\w.*])")

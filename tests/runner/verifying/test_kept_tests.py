@@ -1,6 +1,6 @@
 import pytest
 
-from tailplane.runner.fixing.kept_tests import tests_touched as touched
+from tailplane.runner.verifying.kept_tests import tests_touched as touched
 
 RUST = """/// ```
 /// assert_eq!(rate(), DOC);

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email.parser import HeaderParser
 from pathlib import Path
@@ -14,9 +14,9 @@ from urllib.parse import unquote, urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from tailplane.logs.commands.scripts import Read
 from tailplane.sandbox.pythons import Python
 
-Read = Callable[[str], bytes | None]
 Key = tuple[str, str]
 """A package's ecosystem and name."""
 
@@ -40,11 +40,8 @@ class Distribution(NamedTuple):
     def requires(self) -> list[Requirement]:
         found = []
         with suppress(OSError):
-            for text in (
-                HeaderParser()
-                .parsestr((self.record / "METADATA").read_text(errors="replace"))
-                .get_all("Requires-Dist", [])
-            ):
+            metadata = HeaderParser().parsestr((self.record / "METADATA").read_text(errors="replace"))
+            for text in metadata.get_all("Requires-Dist", []):
                 with suppress(InvalidRequirement):
                     found.append(Requirement(text))
         return found

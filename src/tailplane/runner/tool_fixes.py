@@ -113,7 +113,7 @@ def apply_fix(call: Call, copy: WorkingCopy, run: Callable[[str, bool], Ran]) ->
     old, new, said = copy.entries(before), copy.entries(copy.tree), checked.output.decode()
     copy.tree = before
     named = [path for path in changed if re.search(rf"(?<![\w.-]){re.escape(posixpath.basename(path))}(?![\w-])", said)]
-    kept = [path for path in named if path in old and path in new and new[path].mode.startswith("100")]
+    kept = [path for path in named if path in old and path in new and new[path].is_file]
     for path in kept:
         copy.write(path, copy.blob(new[path].blob))
     return kept

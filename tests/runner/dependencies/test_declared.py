@@ -4,7 +4,7 @@ import pytest
 
 from tailplane.facts.proof import Package
 from tailplane.runner.dependencies.declared import satisfy
-from tailplane.runner.proving.packages import Environments
+from tailplane.runner.dependencies.environments import Environments
 from tailplane.working_copy import WorkingCopy
 from tests.support.cli import as_json, tailplane, use
 from tests.support.indexes import contents, dist

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tailplane.runner.fixing.tool_fixes import calls_in
+from tailplane.runner.tool_fixes import calls_in
 from tests.support.cli import as_json, tailplane
 
 CLEAN = "def tax(price):\n    return price * 2\n"

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tailplane.locate.roles import role_of
-from tailplane.runner.proving.installed import parse_json
-from tailplane.runner.proving.trees import is_test_file
+from tailplane.runner.dependencies.installed import parse_json
 
 _CONFIGURATION = re.compile(
     r"(?:^|/)(?:conftest\.py|noxfile\.py|\.?(?:pytest|tox|mypy|ruff|nextest|clippy|rustfmt|isort)\.(?:ini|toml|cfg)"
@@ -35,7 +34,7 @@ def tests_touched(path: str, old: bytes | None, new: bytes | None) -> str | None
     """What the edit changes, in words, or None if it is neither a test nor a check's configuration."""
     if _CONFIGURATION.search(path):
         return f"{path}, which decides how the code is checked"
-    if is_test_file(path) or _is_test_data(path):
+    if role_of(path) == "test" or _is_test_data(path):
         return f"{path}, which belongs to the tests"
     name = path.rpartition("/")[2]
     was, now = ((data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n") for data in (old, new))
@@ -48,7 +47,7 @@ def tests_touched(path: str, old: bytes | None, new: bytes | None) -> str | None
 def _is_test_data(path: str) -> bool:
     """Expected output and tables of cases are known by their names and folders, whatever their ending."""
     as_code = (f"{posixpath.splitext(path)[0]}.js", posixpath.join(posixpath.dirname(path), "a.js"))
-    return role_of(path) in ("asset", "generated", "config") and any(map(is_test_file, as_code))
+    return role_of(path) in ("asset", "generated", "config") and "test" in map(role_of, as_code)
 
 
 def _settings(name: str, text: str) -> object:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from tailplane.facts.errors import BadInput
 from tailplane.proof.experiments import Pin
-from tailplane.runner.proving.installed import Distribution, distributions, read_json
+from tailplane.runner.dependencies.installed import Distribution, distributions, read_json
 from tailplane.sandbox import folders
 from tailplane.sandbox.limits import Limits
 from tailplane.sandbox.process import supervise
@@ -35,6 +35,7 @@ _RANGES = {
     "npm": re.compile(r"(?:(?:[<>]=?|[=^~])? ?v?[\dxX*][\w.*-]{0,60}+(?: *\|\| *| - | +|$)){0,20}", re.ASCII),
 }
 _ARCHIVE = re.compile(r"(?i)\.(?:whl|zip|tar|tgz|gz|bz2|xz|tbz|txz|tlz|lz|lzma)$")
+NOT_VALID = "A package's name or version is not one that an index could have, so it was not tried."
 _NO_CODE = ("--only-binary", ":all:", "--no-deps")
 _NPM_OPTIONS = (
     "--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", "--no-save", "--legacy-peer-deps",
@@ -68,16 +69,9 @@ def fetch(
 ) -> None:
     """Install pins of one ecosystem into an empty folder."""
     assert all(is_valid(pin) and pin.version for pin in pins)
-    joint = "@" if pins[0].ecosystem == "npm" else "=="
+    joint, python = ("@", None) if pins[0].ecosystem == "npm" else ("==", python)
     names = ", ".join(f"{pin.name} {pin.version}" for pin in pins)
-    _install(
-        [f"{pin.name}{joint}{pin.version}" for pin in pins],
-        names,
-        None if joint == "@" else python,
-        folder,
-        seconds,
-        check,
-    )
+    _install([f"{pin.name}{joint}{pin.version}" for pin in pins], names, python, folder, seconds, check)
 
 
 def fetch_newest(
@@ -85,10 +79,9 @@ def fetch_newest(
 ) -> Pin:
     """Install the newest version in a range into an empty folder, and say which that is."""
     ecosystem, name, versions = wanted
-    if not (is_valid(Pin(ecosystem, name, None)) and _RANGES[ecosystem].fullmatch(versions)) or _ARCHIVE.search(
-        name + versions
-    ):
-        raise NotFetched("A package's name or version is not one that an index could have, so it was not tried.")
+    is_plain = is_valid(Pin(ecosystem, name, None)) and _RANGES[ecosystem].fullmatch(versions)
+    if not is_plain or _ARCHIVE.search(name + versions):
+        raise NotFetched(NOT_VALID)
     called = f"{name} {versions}".strip()
     if ecosystem == "npm":
         _install([f"{name}@{versions or '*'}"], called, None, folder, seconds, check)
