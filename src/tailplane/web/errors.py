@@ -28,6 +28,20 @@ _HEADINGS = {
     503: "A service did not answer",
 }
 _PLAINER = {404: "There is nothing at this address: check the link.", 405: "This address does not take that method."}
+# For a person, by pydantic's type of error. The fields are those of its context.
+_WHAT_IS_WRONG = {
+    "int_parsing": "should be a whole number",
+    "bool_parsing": "should be true or false",
+    "date": "should be a date, such as 2026-01-31",
+    "literal_error": "should be {expected}",
+    "greater_than_equal": "should be {ge:,} or more",
+    "less_than_equal": "should be {le:,} or less",
+    "string_too_short": "is too short",
+    "string_too_long": "should have at most {max_length:,} characters",
+    "too_long": "should have at most {max_length:,} items",
+    "string_pattern_mismatch": "has a character that it cannot hold: correct it",
+    "value_error": "cannot be used: {error}",
+}
 _FAULTS_NAMED = 5
 # A browser takes `//host` and `/\host` for another site, and drops tabs and line breaks before it looks.
 OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
@@ -86,16 +100,20 @@ def _way_back(request: Request) -> str | None:
     return f"/flights/{form[1]}" if (form := _FORM_OF_A_FLIGHT.match(back)) else back
 
 
+def _is_in_the_path(error: RequestValidationError) -> bool:
+    return any(one["loc"][:1] == ("path",) for one in error.errors())
+
+
 def _fault(request: Request, error: dict[str, Any]) -> str:
     if not is_for_a_person(request):
         return f"{'.'.join(map(str, error['loc']))[:200]}: {error['msg']}."
     name = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "")[:200]
-    where = "in the address" if error["loc"][0] in ("path", "query") else "that was sent"
     if error["type"] == "missing":
         return f"Nothing was given for `{name}`: go back, and fill it in."
-    if error["type"] == "string_pattern_mismatch":
-        return f"The `{name}` {where} has a character that it cannot hold: correct it."
-    return f"The `{name}` {where} {re.sub('^(Input|String) ', '', error['msg'])}."
+    where = "in the address" if error["loc"][0] == "query" else "that was sent"
+    what = "What was sent" if error["loc"] == ("body",) else f"The `{name}` {where}"
+    kind = "date" if error["type"].startswith("date_") else error["type"]
+    return f"{what} {_WHAT_IS_WRONG.get(kind, 'cannot be read').format_map(error.get('ctx', {}))}."
 
 
 def explain(request: Request, error: Exception) -> Response:
@@ -113,6 +131,8 @@ def explain(request: Request, error: Exception) -> Response:
             response = refusal(request, status, _PLAINER[status] if bare and status in _PLAINER else str(error.detail))
             response.headers.update(error.headers or {})
             return response
+        case RequestValidationError() if is_for_a_person(request) and _is_in_the_path(error):
+            return refusal(request, 404, _PLAINER[404])
         case RequestValidationError():
             faults = [_fault(request, one) for one in error.errors()]
             more = [f"And {len(faults) - _FAULTS_NAMED:,} more."] if len(faults) > _FAULTS_NAMED else []

@@ -29,7 +29,8 @@ def change_of(store: Store, flight: int, attempt: int | None = None) -> Change:
     """As it stands, or as that attempt left it."""
     facts = [entry.fact for entry in store.records.entries(flight)]
     if attempt is not None:
-        if not 1 <= attempt <= len(ends := attempt_ends(facts)):
+        ends = attempt_ends(facts)
+        if not 1 <= attempt <= len(ends):
             raise NotFound(
                 f"Flight {flight} has had {counted(len(ends), 'attempt')}, so there is no attempt {attempt}."
             )
