@@ -66,7 +66,7 @@ def answer_gate(
 ) -> None:
     """`shown` is the hash, or its start, of the work that the person looked at."""
     if not approved and not reason.strip():
-        raise BadInput("A rejection needs a reason: say what is wrong, so that the next attempt can mend it.")
+        raise BadInput("A rejection needs a reason: say what is wrong.")
     if shown is not None and len(shown) < _SHORTEST_HASH:
         raise BadInput(f"Give at least {_SHORTEST_HASH} characters of the hash that `tailplane gates` shows.")
     if approved:

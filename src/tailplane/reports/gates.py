@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, Self
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from tailplane.facts.base import Frozen
 from tailplane.facts.changes import DocumentProposed, FlightProposed, Manifest, RulesProposed, WorkItemProposed
@@ -29,7 +29,7 @@ from tailplane.facts.testing import TestsRan
 from tailplane.reports.escaping import spelt_out
 from tailplane.reports.patches import OPAQUE
 from tailplane.reports.repairs import repair_rows
-from tailplane.reports.view import FlightView
+from tailplane.reports.view import FlightView, reads_notes
 from tailplane.reports.wording import Answer, Row, answers_in, counted, goes_to
 from tailplane.reports.work_items import field_label, planned_writes
 
@@ -67,6 +67,8 @@ class Gate(Frozen):
     tests: TestsRan | None = None
     """The runner's own run, on the final tree."""
     repair: RepairChosen | None = None
+    reads_notes: bool = Field(default=False, exclude=True)
+    """Whether a new attempt would be told why this one was rejected."""
     unsandboxed: bool = False
     rules: RulesProposed | None
     flights_proposed: tuple[FlightProposed, ...] = ()
@@ -186,6 +188,7 @@ def gates_of(standing: Standing, entries: Sequence[Entry], shown: str, diff: str
             outcome=standing.outcome,
             tests=newest(attempt, TestsRan),
             repair=newest(attempt, RepairChosen),
+            reads_notes=reads_notes(facts),
             unsandboxed=opening_of(facts).running.unsandboxed,
             flights_proposed=flights_proposed(attempt),
             names_proposed=names_proposed(facts),

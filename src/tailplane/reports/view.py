@@ -88,6 +88,8 @@ class FlightView(Frozen):
     """Whether it has a base, and a checkout on the machine that read the record."""
     can_be_mended: bool = Field(default=False, exclude=True)
     """Whether `fix` could make a patch from its proofs, on the machine that read the record."""
+    reads_notes: bool = Field(default=False, exclude=True)
+    """Whether a new attempt would have a model, an outside agent or a person to read a note or a rejection."""
     environment: str | None
     opened_by: str
     model: str | None
@@ -224,6 +226,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
         commit=opened.repository.commit if opened.repository else None,
         has_both_sides=bool(opened.repository and opened.repository.path and newest(facts, DiffRead)),
         can_be_mended=not opened.envelope.repairs and any(one.can_be_mended for one in every(results, ProofEnded)),
+        reads_notes=reads_notes(facts),
         landing=landed,
         landing_failed=awaits_mending(facts),
         preserved=newest(attempt, Preserved),
@@ -282,6 +285,11 @@ def _with_proofs_so_far(failures: Sequence[Failure], attempt: Sequence[Fact]) ->
         each.model_copy(update={"proof": proofs[each.fingerprint]}) if each.fingerprint in proofs else each
         for each in failures
     )
+
+
+def reads_notes(facts: Sequence[Fact]) -> bool:
+    opened = opening_of(facts)
+    return bool(opened.model or opened.envelope.loop.executor in ("host", "human")) and not rerun_obstacle(facts)
 
 
 def rerun_obstacle(facts: Sequence[Fact]) -> str | None:

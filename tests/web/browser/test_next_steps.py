@@ -60,6 +60,7 @@ def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, 
             expect(main).to_contain_text("reuses the runs of flight 3")
             assert not FOR_A_TERMINAL.search(main.inner_text())
 
+            expect(page.locator(".decision .hint")).to_have_text("Needed to reject.")
             page.get_by_label("Reason").fill("The rate is meant to rise.")
             page.get_by_role("button", name="Reject").click()
             expect(main).to_contain_text("a new attempt takes the same steps and reads no note", **SLOW)

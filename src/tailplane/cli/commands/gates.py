@@ -48,7 +48,7 @@ def reject(
     flight: FlightNumber,
     obligation: ObligationName,
     reason: Annotated[
-        str, typer.Option(metavar="TEXT", help="What is wrong. A new attempt is told.", show_default=False)
+        str, typer.Option(metavar="TEXT", help="What is wrong. A new attempt's agent is told.", show_default=False)
     ] = "",
     shown: Shown = None,
     as_json: Json = False,
