@@ -20,6 +20,7 @@ from tailplane.reports.escaping import CUT, fit_markdown
 from tailplane.reports.markdown import diagnosis_as_finding, flight_as_markdown
 from tailplane.reports.proofs import strip_of
 from tailplane.reports.view import FlightView
+from tailplane.reports.wording import more_causes
 from tests.reports.test_one_wording import drawn, unsaid
 from tests.support import proofs
 from tests.support.cli import SHOP_LOG, as_json, shop_in, tailplane
@@ -272,3 +273,11 @@ def test_a_sure_headline_of_no_category_is_not_called_inconclusive(view_of):
     view = view_of(None)
     said = screen(view.model_copy(update={"diagnosis": view.diagnosis.model_copy(update={"category": "inconclusive"})}))
     assert "(90% sure)" in said
+
+
+def test_causes_that_are_only_counted_keep_their_proofs():
+    unshown = [proofs.first_pass_with(one).failures[0] for one in (None, proofs.commit(), proofs.partly())]
+
+    assert more_causes(unshown, None) == (
+        "3 more causes (1 proved to be your change, 1 partly proved to be your change, 1 likely your change)"
+    )

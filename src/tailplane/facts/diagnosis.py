@@ -8,7 +8,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from tailplane.facts.base import Attribution, Frozen
-from tailplane.facts.proof import Proof
+from tailplane.facts.proof import Proof, Proved
 
 Category = Literal[
     "test", "compile", "typecheck", "lint", "dependency", "container", "config", "permission", "resource", "network",
@@ -99,6 +99,8 @@ class Seen(Frozen):
     attribution: Attribution
     found: str | None
     """What a model diagnosed in that flight."""
+    proved: Proved | None = None
+    """What that flight's experiments showed of its own build."""
 
 
 class Instance(Frozen):

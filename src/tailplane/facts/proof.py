@@ -10,6 +10,7 @@ Step = Literal[
 ]
 RunResult = Literal["passed", "failed", "other"]
 """`passed` needs the test to have run, and `failed` needs the same test with the same error."""
+Proved = Literal["proved", "partly proved"]
 EXPERIMENT = "experiment"
 """What a run is called as a source of evidence, where a tool's result has the tool's name."""
 
@@ -93,6 +94,10 @@ class Proof(Frozen):
     shared_with: str | None = None
     """The fingerprint of the failure whose cure was tried on this one, in place of a search."""
     runs: tuple[Run, ...] = ()
+
+    @property
+    def proved(self) -> Proved | None:
+        return ("partly proved" if self.partly else "proved") if self.confirmed else None
 
     @property
     def is_in_doubt(self) -> bool:

@@ -13,7 +13,7 @@ from tailplane.reports.proofs import is_proved, outdates_the_guess, proof_rows, 
 from tailplane.reports.wording import (
     LOGGED,
     NO_EVIDENCE,
-    VERDICTS,
+    NOT_KNOWN,
     Row,
     Tone,
     counted,
@@ -21,6 +21,7 @@ from tailplane.reports.wording import (
     place,
     shortened,
     totals,
+    verdict_elsewhere,
 )
 
 FIRST_PASS = "First pass, no model"
@@ -189,7 +190,7 @@ def _guesses(failure: Failure, room: Room) -> Iterator[Row]:
         more = len(failure.changed_lines) - len(changed) + failure.more_changed_lines
         yield Row(diff=changed, more=f"… and {counted(more, 'more changed line')}" if more else "", tone="muted")
     if reasons := failure.because[: room.reasons]:
-        label = "Your change? Not known." if failure.attribution == "unknown" else ""
+        label = NOT_KNOWN if failure.attribution == "unknown" else ""
         yield Row(label, " ".join([*reasons, *["…"] * (reasons != failure.because)]))
 
 
@@ -219,7 +220,7 @@ def _details(failure: Failure, room: Room) -> Iterator[Row]:
 
 
 def _history(seen: Seen) -> str:
-    then = seen.found or VERDICTS.get(seen.attribution)
+    then = seen.found or verdict_elsewhere(seen.attribution, seen.proved)
     since = f"Seen in {counted(seen.builds, 'other build')} since {seen.first_at:%Y-%m-%d}"
     return f"{since}; flight {seen.flight} found: {then}" if then else f"{since}, last in flight {seen.flight}."
 

@@ -4,11 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tailplane.facts.base import Attribution
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.proof import Hunk, Package, Proof, Run, RunResult, Step, Tally
 from tailplane.reports.escaping import one_line
-from tailplane.reports.wording import VERDICTS, Row, Tone, counted, duration, shortened, some_of
+from tailplane.reports.wording import (
+    NOT_KNOWN,
+    PROVED_VERDICTS,
+    VERDICTS,
+    Row,
+    Tone,
+    counted,
+    duration,
+    shortened,
+    some_of,
+)
 
 STEPS: dict[Step, str] = {
     "reproduce": "reproduce",
@@ -23,13 +32,6 @@ STEPS: dict[Step, str] = {
     "whole-step": "whole step",
 }
 _SUBJECT_CHARS = 100
-_NOT_KNOWN = "Your change? Not known."
-_WHOSE: dict[Attribution, str] = {
-    "this-change": "your change",
-    "base-broken": "already broken on the base",
-    "environment": "a changed environment",
-    "flaky": "flaky",
-}
 
 
 class Look(NamedTuple):
@@ -63,7 +65,7 @@ def verdict_of(failure: Failure) -> str:
     if proof is None:
         return guess
     if proof.confirmed:
-        return f"{_proved_cause(proof)}, {'partly ' if proof.partly else ''}proved"
+        return f"{_proved_cause(proof)}, {proof.proved}"
     status = "not reproduced" if proof.verdict == "not-reproduced" else "not proved"
     return f"{guess}, {status}" if guess and not outdates_the_guess(failure) else status
 
@@ -90,14 +92,14 @@ def _proved_cause(proof: Proof) -> str:
             return "the date"
         case "order", "unknown":
             return "test order"
-    return _WHOSE.get(proof.attribution, "a commit" if proof.commit else "an edit")
+    return PROVED_VERDICTS.get(proof.attribution, "a commit" if proof.commit else "an edit")
 
 
 def proof_rows(proof: Proof, most: int | None = None) -> list[Row]:
     """What was found, then the counts behind it. `most` limits each list, and twice as many changed lines are shown."""
     if proof.confirmed:
         rows = [*_cause_rows(proof, most), Row(text=" ".join(_counts(proof)))]
-        rows += [Row(_NOT_KNOWN)] if proof.attribution == "unknown" else []
+        rows += [Row(NOT_KNOWN)] if proof.attribution == "unknown" else []
     elif proof.verdict == "not-reproduced":
         rows = list(_not_reproduced(proof, most))
     else:

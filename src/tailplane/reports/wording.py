@@ -9,6 +9,7 @@ from tailplane.facts.ci import CiRun
 from tailplane.facts.diagnosis import Citation, Failure, LeftOut, Line
 from tailplane.facts.lifecycle import Rerun, Waiting
 from tailplane.facts.loop import Asked
+from tailplane.facts.proof import Proved
 from tailplane.facts.record import Fact
 
 ADD_A_MODEL = "tailplane config set model NAME"
@@ -16,6 +17,7 @@ PRUNED_OUTPUT = "This output has been pruned from the store."
 QUESTION_CHARS = 300
 QUOTE_CHARS = 200
 NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."
+NOT_KNOWN = "Your change? Not known."
 LOGGED = "The log's own failure:"
 # Without a proof, only a broken base branch is observed, in its own log. The others are inferred: "likely".
 VERDICTS: dict[Attribution, str] = {
@@ -23,6 +25,12 @@ VERDICTS: dict[Attribution, str] = {
     "base-broken": "already broken on the base branch",
     "environment": "likely a changed environment",
     "flaky": "likely flaky",
+}
+PROVED_VERDICTS: dict[Attribution, str] = {
+    "this-change": "your change",
+    "base-broken": "already broken on the base",
+    "environment": "a changed environment",
+    "flaky": "flaky",
 }
 WAITING_ON: dict[Waiting, str] = {
     "runner": "Waiting for a runner",
@@ -76,12 +84,26 @@ def totals(failed_tests: int, failures: Sequence[Failure], left_out: LeftOut | N
 
 def more_causes(unshown: Sequence[Failure], left_out: LeftOut | None) -> str:
     """How many causes a report does not show, and whose they are. Empty if it shows all."""
-    counts = Counter(failure.attribution for failure in unshown) + Counter(left_out.attributions if left_out else {})
-    order: tuple[Attribution, ...] = ("this-change", "unknown", "base-broken", "environment", "flaky")
-    parts = ", ".join(f"{counts[name]:,} {VERDICTS.get(name, 'not attributed')}" for name in order if counts[name])
-    if not parts:
+    counts = Counter((each.attribution, each.proof.proved if each.proof else None) for each in unshown)
+    counts.update({(name, None): count for name, count in (left_out.attributions if left_out else {}).items()})
+    if not (total := counts.total()):
         return ""
-    return counted(counts.total(), "more cause") + ("" if set(counts) == {"unknown"} else f" ({parts})")
+    order: tuple[Attribution, ...] = ("this-change", "unknown", "base-broken", "environment", "flaky")
+    kinds = sorted(+counts, key=lambda kind: (order.index(kind[0]), not kind[1]))
+    parts = ", ".join(f"{counts[kind]:,} {_in_a_count(*kind)}" for kind in kinds)
+    return counted(total, "more cause") + ("" if kinds == [("unknown", None)] else f" ({parts})")
+
+
+def _in_a_count(attribution: Attribution, proved: Proved | None) -> str:
+    if attribution == "unknown":
+        return f"{proved} but not attributed" if proved else "not attributed"
+    return f"{proved} to be {PROVED_VERDICTS[attribution]}" if proved else VERDICTS[attribution]
+
+
+def verdict_elsewhere(attribution: Attribution, proved: Proved | None) -> str:
+    """What a flight found of another build, whose change is not the reader's. Empty if it found nothing."""
+    said = f"{PROVED_VERDICTS.get(attribution, 'a cause')}, {proved} there" if proved else VERDICTS.get(attribution, "")
+    return said.replace("your change", "that build's change")
 
 
 def shortened(text: str, most: int) -> str:

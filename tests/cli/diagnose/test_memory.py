@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.diagnose.test_prove import GIVEN, Shop
 from tests.support.cli import SHOP_LOG, as_json, tailplane, use
 from tests.support.models import ScriptedModel, cite, diagnosis, say
 
@@ -86,3 +87,15 @@ def test_the_owner_of_the_failing_file_is_named(shop):
     commit(shop, ".github/CODEOWNERS", "* @acme/all\n/shop/ @acme/payments\n")
 
     assert top_failure(SHOP_LOG, "--repo", shop)["owners"] == ["@acme/payments"]
+
+
+def test_a_proof_of_an_earlier_build_is_named_as_that_builds(tmp_path, outside_any_checkout):
+    (tmp_path / "own").mkdir()
+    (shop := Shop(tmp_path / "own")).break_tax()
+    tailplane(*shop.words(*GIVEN))
+    shop.build(LATER="1")
+
+    said = tailplane("diagnose", shop.log, "--repo", shop.path).out
+
+    assert "flight 1 found: that build's change, proved there" in said
+    assert said.lower().count("proved") == 1

@@ -14,7 +14,7 @@ from tailplane.facts.fleet import EnvironmentLoad, SeenRunner, Staffing
 from tailplane.facts.record import Entry
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import caveats
-from tailplane.reports.wording import VERDICTS, counted, shortened
+from tailplane.reports.wording import counted, shortened, verdict_elsewhere
 from tailplane.store.indexes.sightings import Recurring
 
 if TYPE_CHECKING:
@@ -60,10 +60,11 @@ def print_recurring(console: Console, failures: Sequence[Recurring]) -> None:
         say(console, "No failure has come back yet. `--at-least 1` lists those seen once.")
     for failure in failures:
         say_clipped(console, (f"{counted(failure.builds, 'build'):>10}  ", "bold"), one_line(failure.summary))
+        verdict = verdict_elsewhere(failure.attribution, failure.proved)
         details = [
             failure.repository,
-            VERDICTS.get(failure.attribution, failure.category),
-            f"last on {failure.last_at.astimezone():%Y-%m-%d} in flight {failure.flight}",
+            "" if verdict else failure.category,
+            f"last on {failure.last_at.astimezone():%Y-%m-%d} in flight {failure.flight}{verdict and f': {verdict}'}",
             failure.fingerprint,
         ]
         say(console, (" · ".join(filter(None, details)), "dim"), indent=12)

@@ -4,16 +4,19 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Text, case, exists, func, select, true, type_coerce
+from sqlalchemy import Connection, Row, Select, Text, case, exists, func, select, true, type_coerce
 
 from tailplane.facts.base import Attribution
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import SURE_ENOUGH, Category, Failure, Seen
+from tailplane.facts.proof import Proved
 from tailplane.facts.standing import Standing
 from tailplane.logs.fingerprint import says_nothing, stable
+from tailplane.reports.proofs import is_proved, outdates_the_guess
 from tailplane.store.database import Database, hold
 from tailplane.store.schema import facts, flights, sightings
 
@@ -35,6 +38,8 @@ class Recurring(NamedTuple):
     summary: str
     category: Category
     attribution: Attribution
+    proved: Proved | None = None
+    """Of that flight's build, and no other."""
 
 
 class Recurrence(NamedTuple):
@@ -45,6 +50,7 @@ class Recurrence(NamedTuple):
     summary: str
     category: Category
     attribution: Attribution
+    proved: Proved | None
     builds: Counter[str]
     """By UTC day."""
 
@@ -57,8 +63,19 @@ def cause_of(repository: str, fingerprint: str, category: str, summary: str) -> 
 
 
 def _is_sure(failure: Failure) -> bool:
-    is_proved = failure.proof is not None and failure.proof.confirmed
-    return is_proved or failure.confidence is None or failure.confidence >= SURE_ENOUGH
+    return is_proved(failure) or failure.confidence is None or failure.confidence >= SURE_ENOUGH
+
+
+def _verdict(connection: Connection, sighting: Row[Any]) -> tuple[Attribution, Proved | None]:
+    """The index has no proofs, so a flight that ran experiments is read. A damaged one must not take a list down."""
+    bodies = select(facts.c.body).where(facts.c.flight == sighting.flight).order_by(facts.c.seq.desc()).limit(1)
+    if connection.scalar(bodies.where(facts.c.kind == "proof.ended")):
+        with suppress(ValueError, LookupError):
+            body = connection.scalar(bodies.where(facts.c.kind == "context.first-pass"))
+            failure = FirstPass.model_validate_json(body or "").failures[sighting.position]
+            if failure.proof and outdates_the_guess(failure):
+                return failure.attribution if failure.proof.confirmed else "unknown", failure.proof.proved
+    return sighting.attribution, None
 
 
 def index_sightings(connection: Connection, standing: Standing, first_pass: FirstPass) -> None:
@@ -112,13 +129,15 @@ class Sightings:
                     .where(sightings.c.position == 0, flights.c.ending == "landed", flights.c.model.is_not(None))
                     .where(~_DISPUTED)
                 ).first()
+                attribution, proved = _verdict(connection, explained or last)
                 seen[fingerprint] = Seen(
                     builds=builds,
                     first_at=first_at,
                     last_at=last.at,
                     flight=(explained or last).flight,
-                    attribution=(explained or last).attribution,
+                    attribution=attribution,
                     found=explained.title if explained else None,
+                    proved=proved,
                 )
         return seen
 
@@ -138,13 +157,13 @@ class Sightings:
         with self._database.reading() as connection:
             # One build may have a lint error in two jobs.
             rows = {row.cause: row for row in connection.execute(query)}
-        return [
-            Recurring(
-                row.repository or None, row.fingerprint, row.builds, row.first_at, row.at, row.flight,
-                row.summary, row.category, row.attribution,
-            )
-            for row in rows.values()
-        ]  # fmt: skip
+            return [
+                Recurring(
+                    row.repository or None, row.fingerprint, row.builds, row.first_at, row.at, row.flight,
+                    row.summary, row.category, *_verdict(connection, row),
+                )
+                for row in rows.values()
+            ]  # fmt: skip
 
 
 def recurrences(connection: Connection, since: date, limit: int) -> list[Recurrence]:
@@ -155,9 +174,8 @@ def recurrences(connection: Connection, since: date, limit: int) -> list[Recurre
         last = connection.execute(newest_first.limit(1)).one()
         days = builds_with(cause, since).with_only_columns(_DAY, func.count().label("builds")).group_by("day")
         builds = Counter({row.day: row.builds for row in connection.execute(days)})
-        found.append(
-            Recurrence(cause, last.repository, last.flight, last.summary, last.category, last.attribution, builds)
-        )
+        verdict = _verdict(connection, last)
+        found.append(Recurrence(cause, last.repository, last.flight, last.summary, last.category, *verdict, builds))
     return found
 
 

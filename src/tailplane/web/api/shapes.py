@@ -10,6 +10,7 @@ from tailplane.facts.changes import Direction, RuleChange
 from tailplane.facts.diagnosis import Category
 from tailplane.facts.intent import PinnedRepository
 from tailplane.facts.lifecycle import Ending, Waiting
+from tailplane.facts.proof import Proved
 from tailplane.facts.record import Fact
 from tailplane.flights.rulebook.folders import Result
 from tailplane.store.accounts import Kind, Token
@@ -135,6 +136,7 @@ class RecurringFailure(Frozen):
     summary: str
     category: Category
     attribution: Attribution
+    proved: Proved | None = Field(None, description="Of `flight`'s own build, and no other.")
 
 
 class RegisteredName(Frozen):
