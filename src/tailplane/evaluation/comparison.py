@@ -1,6 +1,5 @@
 """Runs every model on every case, until the cases or the budget run out or the user interrupts."""
 
-import os
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -30,8 +29,6 @@ from tailplane.runner.equipment import Equipment
 from tailplane.settings import NO_MODEL, home
 from tailplane.store.home import Store, database_url
 from tailplane.store.sqlite import FILE_NAME
-
-_DATABASE_URL = "TAILPLANE_DATABASE_URL"
 
 
 class Comparison:
@@ -159,13 +156,7 @@ def _confined(planned: Opened, hidden: Sequence[str], most_cost: float | None) -
 @contextmanager
 def _throw_away_store() -> Iterator[Store]:
     with TemporaryDirectory(prefix="tailplane-eval-", ignore_cleanup_errors=True) as folder:
-        # That variable would put the flight in the team's database, whatever the home.
-        shared = os.environ.pop(_DATABASE_URL, None)
-        try:
-            store = Store(Path(folder))
-        finally:
-            if shared is not None:
-                os.environ[_DATABASE_URL] = shared
+        store = Store(Path(folder), is_local=True)
         try:
             yield store
         finally:

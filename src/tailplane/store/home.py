@@ -25,11 +25,13 @@ def open_postgresql(url: str) -> Database:
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, is_local: bool = False) -> None:
+        """`is_local` keeps it in the home even where TAILPLANE_DATABASE_URL names a database."""
+        url = "" if is_local else database_url()
         try:
             with needing_room(home):
                 home.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self.database = open_postgresql(url) if (url := database_url()) else SQLite(home / FILE_NAME)
+                self.database = open_postgresql(url) if url else SQLite(home / FILE_NAME)
         except OSError as error:
             raise BadInput(
                 f"Cannot keep state in {home} ({error.strerror}): set TAILPLANE_HOME to a folder you can write to."
