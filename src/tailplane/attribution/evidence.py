@@ -8,6 +8,8 @@ from tailplane.facts.base import Attribution
 from tailplane.facts.diagnosis import Failure, Line
 from tailplane.logs.versions import VersionChange
 
+RERUN_THE_FLAKE = "Rerun the job, and report the flake to whoever owns it."
+
 
 class OtherBuild(NamedTuple):
     """How the job ended in another build."""

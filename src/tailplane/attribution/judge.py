@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tailplane.attribution.counterevidence import OUTSIDE, against_base, against_flake, is_often_outside
 from tailplane.attribution.environment import describe_drift, judge_drift, suspects
-from tailplane.attribution.evidence import Evidence, Verdict, doubted
+from tailplane.attribution.evidence import RERUN_THE_FLAKE, Evidence, Verdict, doubted
 from tailplane.attribution.links import Link, link_between, shown
 from tailplane.attribution.ordering import NOT_THE_CHANGE
 from tailplane.attribution.sameness import is_covered_by, is_generic, new_part, twin_among
@@ -12,7 +12,6 @@ from tailplane.facts.diagnosis import SURE_ENOUGH, Failure
 
 # These stay broken once they break, so a pass before the failure says nothing of a rerun.
 _LASTING = ("permission", "config", "dependency")
-_RERUN = "Rerun the job, and report the flake to whoever owns it."
 _TELL_THE_BASE = "Tell whoever owns the base branch, and rebase once it is mended."
 
 
@@ -33,7 +32,7 @@ def _weigh(failure: Failure, evidence: Evidence) -> Verdict:
         passed = f"The same commit passed this job on {rerun.where}."
         is_unchanged = drift is not None and not drift.versions and failure.category not in _LASTING
         if rerun.is_later or is_unchanged:
-            return Verdict("flaky", (passed,), fix=_RERUN)
+            return Verdict("flaky", (passed,), fix=RERUN_THE_FLAKE)
         if not (drift and bearing):
             versions = f" {describe_drift(drift, ())}" if drift and drift.versions else ""
             return doubted(passed, f"That was earlier, so something outside may have broken since.{versions}")
@@ -53,7 +52,7 @@ def _weigh(failure: Failure, evidence: Evidence) -> Verdict:
             flaked = f"{retried.where} failed the same way, then passed on retry."
             if doubt := against_flake(failure, evidence):
                 return doubted(flaked, doubt)
-            return Verdict("flaky", (flaked, "The diff does not touch the failing code."), fix=_RERUN)
+            return Verdict("flaky", (flaked, "The diff does not touch the failing code."), fix=RERUN_THE_FLAKE)
     if base and (twin := twin_among(base.failures, failure)) and (new := new_part(failure, twin)):
         tie = link_between(evidence.edits or (), new)
         if tie and tie.by == "line" and failure.category not in OUTSIDE:

@@ -43,10 +43,10 @@ def led_by_new(failure: Failure, old: Set[str]) -> Failure:
 def led_by(first_pass: FirstPass, failures: Sequence[Failure], parts: Sequence[FirstPass]) -> FirstPass:
     """The failures in this order, under a diagnosis of the first. `parts` may already have one."""
     top = failures[0]
-    for part in (first_pass, *parts):
-        if part.failures and _is_shown_alike(part.failures[0], top):
-            return first_pass.model_copy(update={"diagnosis": part.diagnosis, "failures": tuple(failures)})
-    diagnosis = diagnosis_of(top)
+    known = (
+        each.diagnosis for each in (first_pass, *parts) if each.failures and _is_shown_alike(each.failures[0], top)
+    )
+    diagnosis = next(known, None) or diagnosis_of(top)
     return first_pass.model_copy(update={"diagnosis": diagnosis, "failures": tuple(failures)})
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from tailplane.attribution.evidence import RERUN_THE_FLAKE
 from tailplane.attribution.ordering import NOT_THE_CHANGE, led_by, urgency
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
@@ -113,7 +114,7 @@ def _fix(failure: Failure, proof: Proof) -> str:
         case "clock":
             return "Give the test a fixed date, or renew whatever has expired."
         case _ if proof.attribution == "flaky":
-            return "Rerun the job, and report the flake to whoever owns it."
+            return RERUN_THE_FLAKE
     return "Find what makes the result depend on chance or timing. A rerun may pass, and would mend nothing."
 
 

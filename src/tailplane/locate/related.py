@@ -14,6 +14,7 @@ _IMPORT = re.compile(
 )
 _TEST_WORDS = frozenset(stems_of("test tests spec unittest"))
 _TESTS_READ = 5
+_TESTS_SHOWN = 5
 
 
 def imported_names(source: bytes) -> frozenset[bytes]:
@@ -49,7 +50,7 @@ def _shared_with_ticket(signals: Signals) -> Vector:
     return (signals.values["words"] + signals.values["title words"] + signals.values["identifiers"]) / 3
 
 
-def related_tests(signals: Signals, best: Sequence[int], limit: int = 5) -> tuple[str, ...]:
+def related_tests(signals: Signals, best: Sequence[int]) -> tuple[str, ...]:
     """Tests that are named after the best files, or that share the ticket's words."""
     modules = [module_of(signals.files[file].path) for file in best]
     targets = [(set(stems_of(parts[-1])), set(stems_of(" ".join(parts[-3:-1])))) for parts in modules]
@@ -68,4 +69,4 @@ def related_tests(signals: Signals, best: Sequence[int], limit: int = 5) -> tupl
         )
         if (score := 0.6 * likeness + relevance[number]) >= 0.4:
             scores[file.path] = score
-    return tuple(sorted(scores, key=lambda path: -scores[path])[:limit])
+    return tuple(sorted(scores, key=lambda path: -scores[path])[:_TESTS_SHOWN])

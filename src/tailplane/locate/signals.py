@@ -20,6 +20,8 @@ from tailplane.locate.words import stems_of
 
 COMMITS_READ = 300
 COMMITS_SEARCHED = 5000
+_COMMITS_SHOWN = 5
+# A commit of more files than this says nothing of any one of them.
 _SWEEPING = 15
 _LOG = ("-c", "log.follow=false", "-c", "log.showRoot=false", "log", "--no-show-signature", "--no-color", "--no-merges")
 
@@ -173,11 +175,11 @@ def note_history(root: Path, commit: str, signals: Signals) -> None:
                 signals.note("named commit", file, header[:7] in named, f"{said}, which the ticket names")
 
 
-def recent_commits(root: Path, commit: str, paths: Sequence[str], limit: int = 5) -> tuple[RecentCommit, ...]:
+def recent_commits(root: Path, commit: str, paths: Sequence[str]) -> tuple[RecentCommit, ...]:
     shape = ("--encoding=UTF-8", f"--format={git.LOG_FORMAT}")
     # Without an end, git would walk the whole history for a file that has few commits.
     end = git_output(root, "rev-list", "-1", f"--skip={COMMITS_SEARCHED}", commit, "--").text.split()
-    printed = git_output(root, *_LOG, f"-{limit}", *shape, commit, "--not", *end, "--", *paths).text
+    printed = git_output(root, *_LOG, f"-{_COMMITS_SHOWN}", *shape, commit, "--not", *end, "--", *paths).text
     return tuple(
         RecentCommit(id=made.id, date=made.date, author=made.author, subject=made.subject)
         for made in git.commits(printed)

@@ -20,8 +20,8 @@ from tailplane.logs.sightings.remedy import remedy
 from tailplane.logs.sightings.sighting import Sighting
 from tailplane.logs.sightings.wording import is_boilerplate, is_decoration
 
-SUMMARY_WIDTH = 240
-QUOTE_WIDTH = 400
+_SUMMARY_WIDTH = 240
+_QUOTE_WIDTH = 400
 _CITATIONS = 3
 _QUOTED_LINES = 4
 # Beside the lead, another tool's verdict is a cause only when one of this many best lines is in it.
@@ -83,15 +83,13 @@ def find_reported(
             None if candidate is lead or (lead.first.firm and first.tool == lead.first.tool) else first.tool
         )
         numbers = {region.page.lines[at].n for at in candidate.lines}
-        return Reported(
-            _failure(region, candidate.sightings, sure), numbers, first.firm and not first.outline, unnamed, is_aside
-        )
+        return Reported(_failure(region, candidate.sightings, sure), numbers, first.is_full, unnamed, is_aside)
 
     return [*(reported(each, is_aside=False) for each in listed), *(reported(each, is_aside=True) for each in aside)]
 
 
 def summary_of(sighting: Sighting) -> str:
-    return _cut(" ".join(sighting.shown.split()), SUMMARY_WIDTH)
+    return _cut(" ".join(sighting.shown.split()), _SUMMARY_WIDTH)
 
 
 def joined(known: Failure, other: Failure) -> Failure:
@@ -134,7 +132,7 @@ def _failure(region: Region, group: list[Sighting], confidence: float) -> Failur
         step=region.step,
         command=command,
         category=categorise(first, region, command),
-        summary=_cut(_summary(first.shown, advice), SUMMARY_WIDTH - len(more)) + more,
+        summary=_cut(_summary(first.shown, advice), _SUMMARY_WIDTH - len(more)) + more,
         count=len(tests) or len({(each.message, each.locations[:1]) for each in group}),
         confidence=confidence,
         tests=tuple(tests),
@@ -184,7 +182,7 @@ def _evidence(page: Page, sighting: Sighting, others: Iterable[int]) -> tuple[Ci
 
 
 def _cite(lines: Sequence[Line]) -> Citation:
-    quote = "\n".join(_cut(line.text, QUOTE_WIDTH) for line in lines)
+    quote = "\n".join(_cut(line.text, _QUOTE_WIDTH) for line in lines)
     return Citation(source="log", first=lines[0].n, last=lines[-1].n, quote=quote)
 
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 
 from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import file_name
 from tailplane.logs.sightings.sighting import Sighting
 from tailplane.logs.sightings.wording import is_boilerplate, is_decoration
 
@@ -128,6 +129,4 @@ def _assertion(sighting: Sighting, test: str, message: str) -> str:
 
 
 def _file(sighting: Sighting) -> str:
-    if not sighting.locations:
-        return ""
-    return stable(compiled(r"^.*[/\\]|:\d+$").sub("", sighting.locations[0]))
+    return stable(file_name(sighting.locations[0])) if sighting.locations else ""

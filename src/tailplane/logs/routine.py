@@ -30,9 +30,9 @@ def is_routine(line: str, summary: str = "") -> bool:
 
     `summary` is the log's own failure. Where boilerplate is all that states it, as with a timeout, the line counts.
     """
-    text = _LABELS.sub("", line.strip(), count=1)
-    if _is_passing(text):
+    if is_passing(line):
         return True
+    text = _LABELS.sub("", line.strip(), count=1)
     if outside_cause(text):
         return False
     if not text or is_decoration(text) or _EXIT_STATUS.match(text):
@@ -42,10 +42,7 @@ def is_routine(line: str, summary: str = "") -> bool:
 
 def is_passing(line: str) -> bool:
     """Whether a line only reports that something passed."""
-    return _is_passing(_LABELS.sub("", line.strip(), count=1))
-
-
-def _is_passing(text: str) -> bool:
+    text = _LABELS.sub("", line.strip(), count=1)
     if _PASSED_TEST.match(text):
         return True
     troubled = states_error(_NO_FAILURES.sub("", text)) or _COMPARISON.search(text)

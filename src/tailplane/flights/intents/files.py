@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import StoredReport
 from tailplane.logs.reading import limits
-from tailplane.logs.reading.archives import MAX_LOG_BYTES, MOST_FILES, RawLog, logs_among, open_logs, too_many_files
+from tailplane.logs.reading.archives import MOST_FILES, RawLog, logs_among, open_logs, too_many_files
 from tailplane.logs.reading.members import PACKED_SUFFIXES, Member
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.wording import some_of
@@ -54,7 +54,7 @@ def _opened(source: str) -> Iterator[list[RawLog]]:
             return
         # A zip is read from its end, so a pipe is copied first.
         with TemporaryFile() as copy:
-            while copy.tell() <= MAX_LOG_BYTES and (chunk := stream.read(1 << 20)):
+            while copy.tell() <= limits.MAX_LOG_BYTES and (chunk := stream.read(1 << 20)):
                 copy.write(chunk)
             copy.seek(0)
             yield open_logs(copy, name)

@@ -8,14 +8,13 @@ import posixpath
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from tailplane.logs.commands.reproduce import can_be_shown, is_whole
+from tailplane.logs.commands.reproduce import LONGEST_SCRIPT, can_be_shown, is_whole
 from tailplane.logs.commands.scripts import Read, body_of, make_targets, manifest, script_name, side_effect, text_of
 from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.logs.commands.tools import COMPILER_OPTIONS, Tool, tool_of
 from tailplane.logs.outcomes import NAMING_VARIABLES
 from tailplane.logs.sightings.page import compiled
 
-_LONGEST_SCRIPT = 20_000
 _WORKSPACE = r"(?:\$\{?(?:GITHUB_WORKSPACE|CI_PROJECT_DIR|PWD)\}?|/(?:home/runner/work|__w)/[\w.-]+/[\w.-]+)(?![\w.-])"
 _PLAIN = r"[\w%+=:,./*?\[\]{}#@ -]*"
 _OUTSIDE = r"(?:^|[=:, {]|^-[A-Za-z])[/~]|(?<!\.)\.\.(?![.\w])|(?:^|[/=])\.[^/]?[*?\[]|(?:^|=)(?:data|file|https?):|^@"
@@ -82,7 +81,7 @@ def assignments(command: Command) -> Iterator[tuple[str, str]]:
 
 def checked_script(script: str, variables: Mapping[str, str], read: Read) -> str | None:
     """The script's known commands, in order. Installs, deploys and unknown programs are left out."""
-    commands = commands_in(script) if len(script) <= _LONGEST_SCRIPT else ()
+    commands = commands_in(script) if len(script) <= LONGEST_SCRIPT else ()
     lines, here = [], "."
     for command in commands:
         folder = _unquoted(command.folder or ".", variables)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from tailplane.facts.diagnosis import Failure, Line
+from tailplane.facts.diagnosis import Failure
 from tailplane.facts.proof import RunResult
 from tailplane.logs.commands.messages import agree, same_error, steady
 from tailplane.logs.commands.shell import commands_in
@@ -14,6 +14,7 @@ from tailplane.logs.formats.readers import read_all
 from tailplane.logs.grouping import BROKEN_CODE
 from tailplane.logs.outcomes import Names, Results, read_results
 from tailplane.logs.sightings.page import Page, compiled
+from tailplane.logs.sightings.places import file_name
 from tailplane.logs.sightings.running import running_test
 from tailplane.logs.sightings.sighting import Sighting
 from tailplane.logs.sightings.underlying import underlying
@@ -92,7 +93,7 @@ class _Run:
 
     @cached_property
     def page(self) -> Page:
-        return Page([Line(n, line) for n, line in enumerate(self.text.split("\n"), 1) if line.strip()])
+        return Page.of(self.text.split("\n"))
 
     @cached_property
     def sightings(self) -> list[Sighting]:
@@ -174,10 +175,10 @@ def _judge_error(sought: Sought, run: _Run) -> Judged:
     failure = sought.failure
     if run.ended.status == 0:
         return _judge_unnamed(run)
-    files = {_file(place) for place in failure.locations}
+    files = {file_name(place) for place in failure.locations}
     logged = steady(compiled(_ADDED_TO_A_SUMMARY).sub("", failure.summary))
     alike = [each for each in run.sightings if agree(logged, steady(summary_of(each)), failure.remedy)]
-    if any(not files or not each.locations or _file(each.locations[0]) in files for each in alike) or (
+    if any(not files or not each.locations or file_name(each.locations[0]) in files for each in alike) or (
         not alike and _is_printed(logged, run)
     ):
         return Judged("failed", why="It gave the same error.")
@@ -203,7 +204,7 @@ def _may_mask(sought: Sought, other: Sighting, files: set[str]) -> bool:
         # A build stops at its first broken file, and rustc at its first failing pass.
         code = compiled(r"\[E\d+\]")
         is_same_pass = other.tool != "rustc" or code.findall(other.message) == code.findall(sought.failure.summary)
-        return not (other.locations and _file(other.locations[0]) in files and is_same_pass)
+        return not (other.locations and file_name(other.locations[0]) in files and is_same_pass)
     return category not in ("lint", "typecheck")
 
 
@@ -299,7 +300,3 @@ def _first_error(run: _Run) -> str:
     if run.sightings:
         return summary_of(min(run.sightings, key=lambda each: not each.firm))
     return run.page.text(len(run.page) - 1)[:200] or f"it exited with {run.ended.status} and printed nothing."
-
-
-def _file(place: str) -> str:
-    return compiled(r"^.*[/\\]|:\d+$").sub("", place)

@@ -8,7 +8,7 @@ from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.logs.sightings.page import compiled
 from tailplane.logs.sightings.sighting import RerunRecipe, Sighting
 
-_LONGEST_SCRIPT = 20_000
+LONGEST_SCRIPT = 20_000
 # Loops and conditions turn on the runner's state, and hide which of their commands failed.
 COMPOUND = r"(?m)(?:^|[;&|]) *(?:for|while|until|if|case) |\$\{\{|<<"
 _RUNNER_HELPERS = r"\btravis_(?:retry|wait(?: \d+)?) +| *\|\| *travis_terminate \d+"
@@ -44,7 +44,7 @@ def reproduce(
 ) -> str | None:
     """A command that runs only the failure, or else the step's whole command if it can be pasted and run."""
     script = compiled(_RUNNER_HELPERS).sub("", command or "").replace("\\\n", " ").strip()
-    script = script if len(script) <= _LONGEST_SCRIPT else ""
+    script = script if len(script) <= LONGEST_SCRIPT else ""
     known = {name: value for name, value in environment if can_be_shown(name, value)}
     rerun = sighting.rerun
     offered: str | None

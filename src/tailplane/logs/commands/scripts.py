@@ -12,7 +12,7 @@ from tailplane.logs.sightings.page import compiled
 Read = Callable[[str], bytes | None]
 """Gives a file of the head by its path, or None."""
 
-_DEEPEST = 6
+DEEPEST_CALL = 6
 _MOST_RULES = 100
 
 
@@ -61,7 +61,7 @@ def leaves(script: str, read: Read, folder: str | None = None, _depth: int = 0) 
     """The commands that do the work, with the repository's scripts and targets opened."""
     for each in commands_in(script):
         command = each._replace(folder="/".join(filter(None, (folder, each.folder))) or None)
-        if _depth < _DEEPEST and (body := body_of(command, read)):
+        if _depth < DEEPEST_CALL and (body := body_of(command, read)):
             yield from leaves(body, read, command.folder, _depth + 1)
         elif not command.only_shows:
             yield command

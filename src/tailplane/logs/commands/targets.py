@@ -12,17 +12,25 @@ from tailplane.facts.errors import BadInput
 from tailplane.logs.commands.checked import assignments, checked_script, checked_variables, is_inside
 from tailplane.logs.commands.judging import HANG, Ended, Judged, Sought, judge, stopped_test
 from tailplane.logs.commands.reproduce import COMPOUND, end_of_runner, is_whole, kept_options
-from tailplane.logs.commands.scripts import Read, body_of, leaves, manifest, script_name, side_effect, text_of
+from tailplane.logs.commands.scripts import (
+    DEEPEST_CALL,
+    Read,
+    body_of,
+    leaves,
+    manifest,
+    script_name,
+    side_effect,
+    text_of,
+)
 from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.logs.commands.tools import SCRIPT_FILE, TOOLS, Choice, Selecting, Tool, tool_of
-from tailplane.logs.outcomes import NAMING_VARIABLES, naming_tests, read_results
+from tailplane.logs.outcomes import NAMING_VARIABLES, RUNNERS, naming_tests, read_results
 from tailplane.logs.sightings.page import compiled
 from tailplane.logs.sightings.sighting import RerunRecipe
 
 __all__ = ["Ended", "Judged", "NoCommand", "Target", "target_for"]
 
 _GIVE_ONE = "give the test command with --tests"
-_DEEPEST = 6
 # These start the runner that is named among their arguments.
 _WRAPPERS = r"nyc|c8|node|yarn|pnpm|dotenv"
 _NODE_PATH = 'export PATH="$PWD/node_modules/.bin:$PATH"'
@@ -198,13 +206,13 @@ def _with_build(script: str, read: Read) -> str:
 
 
 def _is_read(variable: str, tools: Iterable[Tool]) -> bool:
-    return {"GOFLAGS": "go test", "PYTEST_ADDOPTS": "pytest"}.get(variable) in {tool.name for tool in tools}
+    return any(variable in runner.variables and runner.name == tool.name for tool in tools for runner in RUNNERS)
 
 
 def _calls(script: str, read: Read, folder: str | None = None, depth: int = 0) -> list[_Call]:
     """Every start of a test runner in a script that is trusted, or in the repository's scripts that it calls."""
     script = compiled(r" *\\\n\s*").sub(" ", script)
-    if depth > _DEEPEST or compiled(COMPOUND).search(script):
+    if depth > DEEPEST_CALL or compiled(COMPOUND).search(script):
         return []
     calls, at = [], 0
     for each in commands_in(script):

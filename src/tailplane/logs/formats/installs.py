@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import places
 from tailplane.logs.sightings.sighting import Sighting
-from tailplane.logs.sightings.underlying import innermost, unwrapped
+from tailplane.logs.sightings.underlying import DIAGNOSTIC, innermost, unwrapped
 
 _NPM = r"npm (?:ERR!|error)"
 _PACKAGE = r".*node_modules[/\\]((?:@[\w.-]+[/\\])?[\w.-]+)"
-_DIAGNOSTIC = r"\S+:\d+:(?:\d+:)? (?:fatal )?error|error\[E\d+\]|CMake Error"
 _LONGEST = 5000
 
 
@@ -20,7 +19,7 @@ def read(page: Page) -> Iterator[Sighting]:
             at = innermost(page, span) if span.start >= done else None
             done = span.stop
             # A compiler's diagnostic has a reader of its own.
-            if at is not None and not compiled(_DIAGNOSTIC).match(page.text(at)):
+            if at is not None and not compiled(DIAGNOSTIC).match(page.text(at)):
                 yield _failed_build(page, tool, package, span, at)
 
 

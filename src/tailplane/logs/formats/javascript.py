@@ -43,9 +43,13 @@ def _vitest(page: Page) -> Iterator[Sighting]:
         span = page.block(head, r"⎯{3}|Test Files ")
         path, name = found[1], found[2]
         selection = ("-t", as_pattern(name.replace(" > ", " "))) if name else ()
-        rerun = RerunRecipe("npx vitest run", "vitest(?: run)?", (path, *selection), r"--(?:config|project)[ =]\S+")
+        rerun = _vitest_rerun(path, *selection)
         at = page.first(r"(?!FAIL )\S", span)
         yield failed_test(page, "vitest", f"{path} > {name}" if name else path, span, at, rerun)
+
+
+def _vitest_rerun(*arguments: str) -> RerunRecipe:
+    return RerunRecipe("npx vitest run", "vitest(?: run)?", arguments, r"--(?:config|project)[ =]\S+")
 
 
 def _unhandled(page: Page) -> Iterator[Sighting]:
@@ -55,11 +59,7 @@ def _unhandled(page: Page) -> Iterator[Sighting]:
         if (at := page.first(_TEXT, span[1:])) is not None:
             message = message_at(page, at, span)
             path = page.capture(r'This error originated in "(.+?)"', span)
-            rerun = (
-                RerunRecipe("npx vitest run", "vitest(?: run)?", (path,), r"--(?:config|project)[ =]\S+")
-                if path
-                else None
-            )
+            rerun = _vitest_rerun(path) if path else None
             headline = f"{message} (unhandled{f', while {path} ran' if path else ''})"
             where = places(page, span)
             yield Sighting("vitest", "test", message, at, span, None, where, (head,), rerun=rerun, headline=headline)

@@ -77,13 +77,13 @@ def _without_continuations(page: Page, sightings: list[Sighting]) -> list[Sighti
             note_at = each.at + 1
         else:
             kept.append(each)
-            note_at = each.at + 1 if each.firm and each.locations and not each.outline and not indented else None
+            note_at = each.at + 1 if each.is_full and each.locations and not indented else None
     return kept
 
 
 def _without_wrappers(sightings: list[Sighting]) -> list[Sighting]:
     """A hook gives way to the report of the tool that it ran, and a diff to any tool that says why it is there."""
-    full = [each for each in sightings if each.firm and not each.outline and each.tool != dirty_tree.DIRTY_TREE]
+    full = [each for each in sightings if each.is_full and each.tool != dirty_tree.DIRTY_TREE]
     lines = {each.at for each in full if each.tool != "pre-commit"}
 
     def gives_way(each: Sighting) -> bool:
@@ -96,7 +96,7 @@ def _without_wrappers(sightings: list[Sighting]) -> list[Sighting]:
 
 def _without_outlines(sightings: list[Sighting]) -> list[Sighting]:
     """Drop a wrapper's or a summary's mention of a failure that is also reported in full."""
-    full = [each for each in sightings if each.firm and not each.outline]
+    full = [each for each in sightings if each.is_full]
     tests = {each.test for each in full if each.test}
     testers = {each.tool for each in full if each.test}
 

@@ -36,7 +36,6 @@ _RULES = (
 _OPTIONS = (
     r"--(?:workspace|all-features|no-default-features|release)|(?:-p|--package|--features|--manifest-path)[ =]\S+"
 )
-_CARGO_TEST = r"cargo(?: \+\S+)? test"
 _LIST_END = r"test result: |---- "
 _CLOSING = r"error: (?:(?:doc)?test (?:run )?failed|\d+ targets? failed)"
 _REASON = (
@@ -120,12 +119,12 @@ def _crashes(page: Page) -> Iterator[Sighting]:
             named.add(name)
             span = page.block(at, r"(?:TRY \d+ )?(?:[A-Z-]+|Summary) \[|error: test run", 60)
             message = f"{name} timed out" if found[1] == "TIMEOUT" else f"{name} ended with {found[1]}"
-            rerun = RerunRecipe("cargo nextest run", "cargo nextest run", (name,), _OPTIONS)
+            rerun = _nextest(name)
             sighting = Sighting("cargo test", "test", message, at, span, name, places(page, span), rerun=rerun)
             yield with_detail(page, sighting, r"(fatal runtime error: .+|memory allocation of .+)", span)
     for at, found in page.find("has overflowed its stack", r"thread '(\w+(?:::\w+)+)' .*has overflowed its stack"):
         if found[1] not in named:
-            rerun = RerunRecipe("cargo test", _CARGO_TEST, (found[1],), _OPTIONS)
+            rerun = _cargo_test(found[1])
             # The thread's number differs in every run.
             message = f"thread '{found[1]}' has overflowed its stack"
             yield failed_test(page, "cargo test", found[1], range(at, at + 2), at, rerun, message)
@@ -167,20 +166,28 @@ def _with_compilers_panic(page: Page, sighting: Sighting) -> Sighting:
 def _tests(page: Page) -> Iterator[Sighting]:
     for head, found in page.find(" stdout ----", r"---- (.+) stdout ----$"):
         span = page.block(head, r"---- .+ stdout ----$|failures:$")
-        yield _test(page, found[1], span, RerunRecipe("cargo test", _CARGO_TEST, (found[1],), _OPTIONS))
+        yield _test(page, found[1], span, _cargo_test(found[1]))
     for head, found in page.find("FAIL [", r"FAIL \[ *[\d.]+s\] (?:\(.*\) )?\S+ (\S+)$"):
         span = page.block(head, r"(?:PASS|FAIL|SLOW|Summary) \[", 1000)
-        yield _test(page, found[1], span, RerunRecipe("cargo nextest run", "cargo nextest run", (found[1],), _OPTIONS))
+        yield _test(page, found[1], span, _nextest(found[1]))
     failed = {page.text(at) for head, _ in page.find("failures:", "failures:$") for at in page.block(head, _LIST_END)}
     captured = {found[1] for _, found in page.find(" stdout ----", r"---- (.+) stdout ----$")}
     for at, found in page.find("panicked at ", _PANIC):
         # Under --nocapture a test has no section of its own, but its thread bears its name.
         if found[1] in failed - captured and not page.has("FAIL ["):
             span = page.block(at, r"test |thread '|FAILED$|failures:$", 40)
-            yield _test(page, found[1], span, RerunRecipe("cargo test", _CARGO_TEST, (found[1],), _OPTIONS))
+            yield _test(page, found[1], span, _cargo_test(found[1]))
             continue
         span = range(at, at + 3)
         yield Sighting("rust", "inconclusive", _panic(page, span)[1], at, span, None, places(page, span), firm=False)
+
+
+def _cargo_test(name: str) -> RerunRecipe:
+    return RerunRecipe("cargo test", r"cargo(?: \+\S+)? test", (name,), _OPTIONS)
+
+
+def _nextest(name: str) -> RerunRecipe:
+    return RerunRecipe("cargo nextest run", "cargo nextest run", (name,), _OPTIONS)
 
 
 def _test(page: Page, name: str, span: range, rerun: RerunRecipe) -> Sighting:

@@ -80,7 +80,7 @@ def candidates_in(region: Region, reports: list[Candidate]) -> list[Candidate]:
     if gate := find_gate(region.page):
         known.append(Candidate(region, [gate]))
     # A report that says what failed and why speaks for all its lines.
-    spoken_for = {at for each in reports if each.first.firm and not each.first.outline for at in each.lines}
+    spoken_for = {at for each in reports if each.first.is_full for at in each.lines}
     spoken_for.update(sighting.at for each in known for sighting in each.sightings)
     lines = [Candidate(region, [_line(region.page, at)]) for at in _telling_lines(region, spoken_for)]
     last_resort = min(region.end, len(region.page) - 1)

@@ -84,7 +84,7 @@ def _fail_apart(one: Region, other: Region) -> bool:
 def _is_a_cause_beside(chosen: Candidate, other: Candidate) -> bool:
     """Whether the chosen one is a failed test and the other another tool's verdict, which leaves the test failed."""
     own, theirs = chosen.first, other.first
-    return bool(own.firm and own.test and not own.outline and theirs.firm and theirs.tool != own.tool)
+    return bool(own.is_full and own.test and theirs.firm and theirs.tool != own.tool)
 
 
 def _weighed(signs: Signs, weights: Signs) -> float:

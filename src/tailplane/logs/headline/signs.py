@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
+from tailplane.logs.formats.endings import ENDING
 from tailplane.logs.headline.candidates import STAGE, Candidate
 from tailplane.logs.headline.region import Region
 from tailplane.logs.ranking.cues import find_cues
@@ -14,9 +15,12 @@ from tailplane.logs.sightings.wording import outside_cause, states_error
 
 Signs = dict[str, float]
 
-_CUES = (
+_ALARMS = (
     "headline", "exception", "failed_test", "assertion", "absent", "unable", "wrong", "demand", "crash", "refusal",
-    "location", "tally", "aftermath", "boilerplate", "success", "skip", "progress", "warning", "frame", "excerpt",
+)  # fmt: skip
+_CUES = (
+    *_ALARMS, "location", "tally", "aftermath", "boilerplate", "success", "skip", "progress", "warning", "frame",
+    "excerpt",
 )  # fmt: skip
 # Words that any failure could be told in.
 _GENERIC = (
@@ -40,22 +44,11 @@ _HOUSEKEEPING = (
     r"(?i)\b(?:upload|sav|restor|reserv|clean)\w*\b.*\b(?:artifacts?|cache|reports?|coverage|logs|results)\b"
     r"|\b(?:artifacts?|cache|reports?)\b.*\b(?:upload|sav)|^wrote |telemetry"
 )
-_ALARMS = (
-    "headline",
-    "exception",
-    "failed_test",
-    "assertion",
-    "absent",
-    "unable",
-    "wrong",
-    "demand",
-    "crash",
-    "refusal",
-)
 _CODE = (
     r"(?:if|for|while|def|return|raise|throw|echo|const|let|var)\b.*[(=\"]"
     r"|[#{}]|\(\w[\w-]* .*\)\)|[-+](?![-+ ]*[A-Z])|\d+ +\||.*[;{]$|[a-z][\w-]*\(.*\)$"
 )
+_EVEN_OF_A_VERDICT = ("says_nothing", "points_elsewhere")
 _NEAR = 2
 _LOOKED_BACK = 600
 
@@ -68,17 +61,16 @@ def signs_of(region: Region, candidates: Sequence[Candidate]) -> list[Signs]:
     tail = find_cues(page.texts[start : region.end] or [""])
     work = (tail["success"] | tail["progress"] | tail["all_passed"]) & ~tail["error"] & ~tail["fail"]
     work_at = [start + at for at, flag in enumerate(work) if flag]
-    has_verdict = any(each.first.firm and not each.first.outline for each in candidates)
-    is_cut_short = any(each.first.tool == "ending" for each in candidates)
+    has_verdict = any(each.first.is_full for each in candidates)
+    is_cut_short = any(each.first.tool == ENDING for each in candidates)
     last_lines = [each.first.at for each in candidates if each.first.at < region.end]
     copies = Counter(map(template, page.texts[start : region.end]))
     every = []
     for index, (candidate, headline) in enumerate(zip(candidates, headlines, strict=True)):
         first = candidate.first
         is_line = first.tool == "unknown"
-        is_verdict = first.firm and not first.outline
         # A verdict fails the step wherever it stands, and says what it says in any words.
-        doubt = 0.0 if is_verdict else 1.0
+        doubt = 0.0 if first.is_full else 1.0
         last = max((each.at for each in candidate.sightings if each.at <= region.end), default=first.at)
         last = last if is_line else max([last, *(at for at in candidate.lines if at <= region.end)])
         is_alarming = first.at in region.annotated or any(
@@ -86,13 +78,16 @@ def signs_of(region: Region, candidates: Sequence[Candidate]) -> list[Signs]:
         )
         signs = {
             **_reporter(candidate),
-            **{name: value * (1.0 if name in _OF_ANY else doubt) for name, value in _wording(headline).items()},
+            **{
+                name: value * (1.0 if name in _EVEN_OF_A_VERDICT else doubt)
+                for name, value in _wording(headline).items()
+            },
             **{f"cue_{name}": float(cues[name][index]) * is_line for name in _CUES},
             "calm": float(is_line and not is_alarming),
             "last_words": float(is_line and first.at >= max(last_lines, default=0) - _NEAR),
             "repeated": math.log(copies[template(page.text(first.at))] or 1) * doubt,
             "chance": math.log(candidate.chance + 0.002),
-            "chance_of_a_verdict": math.log(candidate.chance + 0.002) * is_verdict,
+            "chance_of_a_verdict": math.log(candidate.chance + 0.002) * first.is_full,
             "in_another_step": float(not region.has_failed),
             "annotated": float(first.at in region.annotated),
             "lines_to_exit": math.log1p(abs(region.end - last)) * doubt,
@@ -101,7 +96,7 @@ def signs_of(region: Region, candidates: Sequence[Candidate]) -> list[Signs]:
             "follows_an_error": float(is_line and any(states_error(page.text(first.at - by)) for by in (1, 2, 3))),
             "indented": float(is_line and page.texts[first.at][:3].isspace()),
             "beside_a_verdict": float(has_verdict) * doubt,
-            "before_an_ending": float(is_cut_short and first.tool != "ending") * doubt,
+            "before_an_ending": float(is_cut_short and first.tool != ENDING) * doubt,
         }
         every.append(signs)
     return every
@@ -109,20 +104,16 @@ def signs_of(region: Region, candidates: Sequence[Candidate]) -> list[Signs]:
 
 def _reporter(candidate: Candidate) -> Signs:
     first = candidate.first
-    is_verdict = first.firm and not first.outline
     return {
-        "verdict": float(is_verdict),
+        "verdict": float(first.is_full),
         "failed_test": float(bool(first.test)),
         "outline": float(first.outline),
         "loose_report": float(not first.firm and first.tool not in ("unknown", "gate")),
         "gate": float(first.tool == "gate"),
-        "ending": float(first.tool == "ending"),
-        "stops_the_build": float(is_verdict and first.category in STAGE),
+        "ending": float(first.tool == ENDING),
+        "stops_the_build": float(first.is_full and first.category in STAGE),
         "exhausted": float(first.category == "resource"),
     }
-
-
-_OF_ANY = ("says_nothing", "points_elsewhere")
 
 
 def _wording(headline: str) -> Signs:

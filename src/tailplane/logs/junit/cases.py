@@ -1,6 +1,5 @@
 """A report's failed test, told as the log's readers would tell it, so that both give one fingerprint."""
 
-from tailplane.facts.diagnosis import Line
 from tailplane.logs.formats import go, java, javascript, python, rust
 from tailplane.logs.junit.reading import Case
 from tailplane.logs.reading.terminal import strip_controls
@@ -22,11 +21,11 @@ def sighting_of(case: Case, redactor: Redactor) -> Sighting:
     test = _test_id(case)
     body = case.text.splitlines()
     body = body if len(body) <= 2 * _KEPT_LINES else body[:_KEPT_LINES] + body[-_KEPT_LINES:]
-    page = _page(_as_printed(case, test, body))
+    page = Page.of(_as_printed(case, test, body))
     for read in (python.read, java.read, go.read, rust.read, javascript.read):
         if sighting := next((each for each in read(page) if each.test and not each.outline), None):
             return sighting._replace(test=test)
-    page = _page([_message(case, test), *body])
+    page = Page.of([_message(case, test), *body])
     span = range(len(page))
     locations = places(page, span, deepest_last="Traceback (most" in case.text) or tuple(filter(None, [case.file]))
     return Sighting("junit", "test", page.text(0), 0, span, test, locations)
@@ -36,10 +35,6 @@ def _shown(text: str, redactor: Redactor) -> str:
     # XML cannot hold an escape character, so pytest spells it out.
     plain = strip_controls(text.replace("#x1B", "\x1b").encode()).decode(errors="replace")
     return redactor.redact(plain) if plain else ""
-
-
-def _page(texts: list[str]) -> Page:
-    return Page([Line(n, text) for n, text in enumerate(texts, 1) if text.strip()])
 
 
 def _is_pytest(case: Case) -> bool:

@@ -8,7 +8,7 @@ from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure, Instance
 from tailplane.logs.advice import diagnosis_of
 from tailplane.logs.commands.reproduce import reproduce
-from tailplane.logs.failures import SUMMARY_WIDTH
+from tailplane.logs.failures import summary_of
 from tailplane.logs.fingerprint import fingerprint, stable
 from tailplane.logs.grouping import grouped
 from tailplane.logs.junit.cases import sighting_of
@@ -17,9 +17,6 @@ from tailplane.logs.redaction import Redactor
 from tailplane.logs.sightings.page import WIDTH, compiled
 from tailplane.logs.sightings.sighting import Sighting
 from tailplane.logs.sightings.wording import is_boilerplate, states_error, surroundings
-
-# No log's reader sees more of a name.
-_NAME_CHARS = WIDTH
 
 
 class _Reported(NamedTuple):
@@ -122,7 +119,8 @@ class _Names:
 
 
 def _words(test: str) -> tuple[str, ...]:
-    return tuple(compiled(r"\w+").findall(test[:_NAME_CHARS]))
+    # No log's reader sees more of a name.
+    return tuple(compiled(r"\w+").findall(test[:WIDTH]))
 
 
 def _completed(failure: Failure, group: list[_Reported]) -> Failure:
@@ -153,10 +151,9 @@ def _completed(failure: Failure, group: list[_Reported]) -> Failure:
 
 
 def _instance(sighting: Sighting) -> Instance:
-    summary = " ".join(sighting.message.split())
     return Instance(
         key=sighting.test or "",
-        summary=summary if len(summary) <= SUMMARY_WIDTH else f"{summary[: SUMMARY_WIDTH - 1]}…",
+        summary=summary_of(sighting._replace(headline=None)),
         locations=sighting.locations,
         # The JVM's reports look alike, so they do not say whether Maven or Gradle ran the test.
         reproduce=None if sighting.tool == "surefire" else reproduce(sighting, None),

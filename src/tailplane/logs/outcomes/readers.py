@@ -174,7 +174,7 @@ def node(lines: Lines) -> Results:
         for found in _each(r"[#\u2139] (pass|fail|cancelled|skipped|todo) +(\d+)$", lines):
             _close(results, f"{found[2]} {found[1]}")
     elif any(_each(r"1\.\.\d+$", lines)) and results.tests:
-        results.counts, results.finished = Counter(results.tests.values()), True
+        results.close_with_those_named()
     return results
 
 
@@ -269,7 +269,7 @@ def gradle(lines: Lines) -> Results:
         ran, failed, skipped = map(int, found.groups("0"))
         results.close(ran - failed - skipped, failed, skipped)
     if results.tests and not results.finished and any(_each(r"BUILD (?:SUCCESSFUL|FAILED)", lines)):
-        results.counts, results.finished = Counter(results.tests.values()), True
+        results.close_with_those_named()
     return results
 
 
@@ -279,7 +279,7 @@ def ctest(lines: Lines) -> Results:
         skipped = found[3] in ("Skipped", "Not Run (Disabled)")
         results.tests[found[1]] = "passed" if found[2] else "skipped" if skipped else "failed"
     if any(_each(r"\d+% tests passed(?:, \d+ tests failed)? out of \d+$|No tests were found!!!", lines)):
-        results.counts, results.finished = Counter(results.tests.values()), True
+        results.close_with_those_named()
     return results
 
 

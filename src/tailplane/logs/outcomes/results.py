@@ -25,6 +25,7 @@ class Results:
     counts: Counter[Outcome] = field(default_factory=Counter)
     finished: bool = False
     """Whether each runner got as far as its closing count."""
+    _uses: Counter[str] = field(default_factory=Counter, repr=False, compare=False)
 
     @property
     def names_all(self) -> bool:
@@ -47,7 +48,9 @@ class Results:
         self.counts.update({"passed": passed, "failed": failed, "skipped": skipped})
         self.finished = True
 
-    _uses: Counter[str] = field(default_factory=Counter, repr=False, compare=False)
+    def close_with_those_named(self) -> None:
+        """For a run that has ended with no count of its own."""
+        self.counts, self.finished = Counter(self.tests.values()), True
 
 
 class Names:

@@ -18,7 +18,7 @@ _REACH = 4.0
 
 
 def choose_passages(
-    layout: Layout, cues: dict[str, Flags], chance: Column, lead: Sequence[int] = (), barred: Sequence[int] = ()
+    layout: Layout, cues: dict[str, Flags], chance: Column, lead: Sequence[int], barred: Sequence[int]
 ) -> list[list[int]]:
     """Runs of rows, best first. They start with the rows of `lead`, and take none of `barred` besides."""
     passages: list[list[int]] = []

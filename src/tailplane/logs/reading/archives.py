@@ -18,10 +18,8 @@ from typing import IO, BinaryIO, NamedTuple, cast
 
 from tailplane.facts.errors import BadInput
 from tailplane.logs.reading import limits
-from tailplane.logs.reading.limits import BLOCK_BYTES, MAX_LOG_BYTES, too_large
+from tailplane.logs.reading.limits import BLOCK_BYTES, too_large
 from tailplane.logs.reading.members import Member, files_by_job
-
-__all__ = ["MAX_LOG_BYTES", "MOST_FILES", "RawLog", "is_binary", "logs_among", "open_logs", "too_many_files"]
 
 MOST_FILES = 50_000
 _SAMPLE_BYTES = 64 << 10

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 
@@ -90,6 +90,10 @@ class Page:
         self._joined = "\n".join(self.texts)
         self._starts = [0, *accumulate(len(text) + 1 for text in self.texts)]
         self._found: dict[tuple[str, str], list[tuple[int, re.Match[str]]]] = {}
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Page":
+        return cls([Line(n, text) for n, text in enumerate(texts, 1) if text.strip()])
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -41,6 +41,11 @@ def places(page: Page, span: range, *, deepest_last: bool = False) -> tuple[str,
     return tuple(dict.fromkeys(own + borrowed[:2]))
 
 
+def file_name(place: str) -> str:
+    """A place without its folders and its line."""
+    return compiled(r"^.*[/\\]|:\d+$").sub("", place)
+
+
 def installed_path(place: str) -> str:
     """An installed file's path from its package's name on."""
     return compiled(r"^.*(?:-packages|node_modules)[/\\]").sub("", place)

@@ -52,6 +52,11 @@ class Sighting(NamedTuple):
     def shown(self) -> str:
         return self.headline or self.message
 
+    @property
+    def is_full(self) -> bool:
+        """Whether it is a tool's verdict that says both what failed and why."""
+        return self.firm and not self.outline
+
 
 class Rule(NamedTuple):
     """A one-line report. The pattern's optional groups are `message`, `path`, `line`, `rule` and `test`."""

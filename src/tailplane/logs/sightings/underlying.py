@@ -7,6 +7,7 @@ from tailplane.logs.sightings.wording import is_boilerplate, outside_cause, stat
 MERGE_CONFLICT = "Unresolved merge conflict"
 UNSET_VARIABLE = "the environment variable is not set"
 
+DIAGNOSTIC = r"\S+:\d+:(?:\d+:)? (?:fatal )?error|error\[E\d+\]|CMake Error"
 _WRAPPER = r"(?i)(?:exit (?:status|code)|exited with(?: code| status)?|non-zero code):? \d+\W*(?:std(?:err|out):?)?$"
 _MARKER = r"(?:>? ?\d* *\| *|E +|\d+: +)?(?:<{7}|>{7}) \S"
 _GAVE_UP = r"WARNING: Retrying \(Retry\(total=0,.* after connection broken by '(.+)': \S+$"
@@ -23,7 +24,7 @@ _ONLY_RELAYS = (
 )
 # The forms of an error, the most telling first, and whether the last of its kind is the one that counts.
 _FORMS = (
-    (r"\S+:\d+:(?:\d+:)? (?:fatal )?error|error\[E\d+\]|CMake Error|\S+: ERROR: ", False),
+    (rf"{DIAGNOSTIC}|\S+: ERROR: ", False),
     (r".*: (?:command )?not found$|.*[Pp]ackage .* (?:was )?not found|Can't find the ", False),
     (r"(?:[\w.]+\.)?[A-Z]\w*(?:Error|Exception)(?: \[\w+\])?: \S|Exception: \S", True),
     (r"(?i)(?:\S+: )?(?:error|fatal)\b[^:]{0,12}: \S", False),

@@ -57,7 +57,7 @@ def _bears(change: VersionChange, failure: Failure, frame: str) -> bool:
         return compiled(f"{_SYSTEM_LIBRARY}|{_SYSTEM_PACKAGE}").search(report_text(failure)) is not None
     if checker_bears(change, failure) or runtime_bears(change, failure):
         return True
-    return change.kind == "package" and package_bears(change, failure, frame)
+    return change.kind == "package" and _package_bears(change, failure, frame)
 
 
 def _action_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
@@ -71,7 +71,7 @@ def _action_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
     return bool(is_its_step and refusal) and failure.category in ("config", "dependency", "inconclusive")
 
 
-def package_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
+def _package_bears(change: VersionChange, failure: Failure, frame: str) -> bool:
     if change.ecosystem in ("apt", "apk") or compiled(_ASSERTION).search(failure.summary):
         return False
     names = "|".join(map(re.escape, _spellings(change)))
