@@ -168,6 +168,16 @@ def test_an_item_that_a_paused_runner_doubles_is_withdrawn(name, kept, double, t
         assert b'"close' in last.body
 
 
+@pytest.mark.parametrize("name", ["github", "jira"])
+def test_a_new_item_keeps_a_description_that_the_rules_call_body(name, tracker, shop, tmp_path, monkeypatch):
+    server, url = tracker(name)
+    apply_kind(tmp_path, filing(may_write=["body"]))
+    fly(monkeypatch, url, shop, proposing(("create", {"title": "Test the rate", "body": "It has none."})))
+
+    (write,) = server.writes
+    assert b"It has none." in write.body
+
+
 @pytest.mark.service
 def test_on_gitea_doubles_are_taken_back(gitea_server, shop, tmp_path, monkeypatch):
     name = gitea_server.add_repository()

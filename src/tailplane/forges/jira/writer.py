@@ -136,8 +136,9 @@ class JiraWriter:
     def create(self, fields: Fields, mark: str, since: datetime) -> str:
         if found := self._first_with(mark, since):
             return found
+        name = next((name for name in reversed(list(fields)) if usual_name(name) == "description"), "description")
         # First, where no unclosed block of code can swallow it.
-        described = {**fields, "description": f"Opened by tailplane, `{mark}`\n\n{fields.get('description', '')}"}
+        described = {**fields, name: f"Opened by tailplane, `{mark}`\n\n{fields.get(name, '')}"}
         values = {"issuetype": {"name": "Task"}, **self._values(None, described), "project": {"key": self._project}}
         try:
             made = self._api.write(_Ticket, "POST", "/issue", "a new ticket", {"fields": values}).key
