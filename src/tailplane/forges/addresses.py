@@ -96,6 +96,12 @@ def _on_github(host: str, path: str, query: dict[str, str], has_scheme: bool) ->
     return RunAddress(host, page["repository"], run_id, attempt, job_id, branch[1] if branch else None)
 
 
+def project_in(path: str, prefix: str) -> str:
+    """The path without its forge's folder. An ssh remote has none, and its group may share the name."""
+    inside = path.removeprefix(prefix)
+    return inside if "/" in inside else path
+
+
 def host_of(url: SplitResult) -> str:
     """One spelling for each web host, with its port if it is not the default. Raises ValueError if there is none."""
     if url.scheme not in _DEFAULT_PORTS or not url.hostname or not re.fullmatch(r"[\w.:-]+", url.hostname):

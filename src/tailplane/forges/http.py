@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from itertools import count
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -22,6 +23,7 @@ Query = Mapping[str, str | int | None]
 Explain = Callable[[httpx.Response, str], TailplaneError]
 """Makes the error for a refused request, given the reply and the name of what was asked for."""
 
+PAGE_SIZE = 100
 ATTEMPTS = 3
 BACKOFF = wait_random_exponential(multiplier=0.5, max=4)
 TIMEOUT = httpx.Timeout(20, connect=5, pool=None)
@@ -98,6 +100,21 @@ class Api:
             with attempt, self._open(path, what, query, body, stays=True) as response:
                 content = response.read()
         return self._parse(shape, content, what)
+
+    def every_page(self, shape: type[list[Shape]], path: str, what: str, query: Query | None = None) -> Iterator[Shape]:
+        """A list whose pages are all full but the last."""
+        for number in count(1):
+            page = self.fetch(shape, path, what, {**(query or {}), "per_page": PAGE_SIZE, "page": number})
+            yield from page
+            if len(page) < PAGE_SIZE:
+                return
+
+    def until_empty(self, shape: type[list[Shape]], path: str, what: str, query: Query) -> Iterator[Shape]:
+        """A list in which any page may be short, because the server caps its size or leaves entries out of it."""
+        for number in count(1):
+            if not (page := self.fetch(shape, path, what, {**query, "page": number})):
+                return
+            yield from page
 
     def write(self, shape: type[Shape], method: str, path: str, what: str, body: Any = None) -> Shape:
         """Send a change once, from a step given to `look_then_write`. An empty reply is read as null."""

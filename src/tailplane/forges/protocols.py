@@ -2,19 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import count
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from tailplane.code.repository import Repository
 from tailplane.facts.ci import CiJob, CiRun, Merge
 from tailplane.facts.people import Credential
 from tailplane.forges.addresses import RunAddress
-
-if TYPE_CHECKING:
-    from tailplane.forges.http import Api, Query
-
-Item = TypeVar("Item")
-PAGE_SIZE = 100
 
 
 class CiForge(Protocol):
@@ -147,18 +140,3 @@ class Proposals(Protocol):
 
     def open(self, proposal: Proposal) -> Proposed:
         """Open a pull request. The write is not retried, so use `look_then_write`."""
-
-
-def check_name(run: CiRun) -> str:
-    """Each workflow and event gets its own check, since their runs of one commit can have different results."""
-    return f"tailplane: {run.workflow[:150]} ({run.event})"
-
-
-def every_page(
-    api: "Api", shape: type[list[Item]], path: str, what: str, query: "Query | None" = None
-) -> Iterator[Item]:
-    for page in count(1):
-        items = api.fetch(shape, path, what, {**(query or {}), "per_page": PAGE_SIZE, "page": page})
-        yield from items
-        if len(items) < PAGE_SIZE:
-            return

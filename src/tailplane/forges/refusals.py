@@ -1,6 +1,8 @@
 """Turns a service's HTTP errors into one sentence to act on. None quotes the reply, which could echo the token."""
 
+import time
 from dataclasses import dataclass
+from math import ceil
 
 import httpx
 
@@ -8,8 +10,29 @@ from tailplane.facts.errors import ServiceError, TailplaneError
 from tailplane.facts.people import Credential
 from tailplane.forges.http import Explain, Forbidden, Missing, Transient
 
-SHORT_WAIT = 10
-"""A rate limit that ends within this many seconds is waited out."""
+# In seconds. GitHub asks for this when a secondary limit names no time, and most of GitLab's limits go by the minute.
+UNSTATED_WAIT = 60
+_SHORT_WAIT = 10
+
+
+def retry_after(response: httpx.Response) -> float | None:
+    after = response.headers.get("retry-after", "")
+    return int(after) if after.isdecimal() and len(after) < 8 else None
+
+
+def until_reset(response: httpx.Response, header: str) -> float | None:
+    """The seconds until the Unix time that the header gives."""
+    reset = response.headers.get(header, "")
+    return max(int(reset) - time.time(), 1) if reset.isdecimal() and len(reset) < 11 else None
+
+
+def duration(seconds: float) -> str:
+    return f"{ceil(seconds)} s" if seconds < 120 else f"{ceil(seconds / 60)} min"
+
+
+def rate_limited(message: str, wait: float) -> ServiceError:
+    """A rate limit that ends soon is waited out."""
+    return Transient(message, wait) if wait <= _SHORT_WAIT else ServiceError(message)
 
 
 @dataclass(frozen=True)
@@ -25,10 +48,8 @@ class Refusals:
     def __call__(self, response: httpx.Response, what: str) -> TailplaneError:
         status, service, token = response.status_code, self.service, self.token
         if status == 429:
-            after = response.headers.get("retry-after", "")
-            wait = int(after) if after.isdecimal() and len(after) < 8 else 60
-            message = f"{service}'s rate limit is used up; try again in {wait} s."
-            return Transient(message, wait) if wait <= SHORT_WAIT else ServiceError(message)
+            wait = UNSTATED_WAIT if (after := retry_after(response)) is None else after
+            return rate_limited(f"{service}'s rate limit is used up; try again in {wait} s.", wait)
         if status == 404:
             access = f"that the token from {token.name} is valid and can read it" if token else self.sign_in
             return Missing(f"{service} did not find {what}; check the name and, if it is private, {access}.")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tailplane.code.checkout import Checkout, Remote, parse_remote
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemAddress, PinnedRepository, RunSubject
+from tailplane.forges.addresses import project_in
 from tailplane.forges.items.names import Link
 from tailplane.forges.protocols import CiForge
 from tailplane.forges.service import CiService, Forge, Hosted, Service, TrackerService
@@ -102,7 +103,7 @@ def hosted_at(origin: str) -> Hosted | None:
     """The repository that a remote's URL names, if it is on a configured forge."""
     if not (remote := parse_remote(origin)) or not (forge := forge_of(remote)):
         return None
-    return Hosted(forge, project_of(remote, forge), forge.token())
+    return Hosted(forge, project_in(remote.repository, forge.prefix), forge.token())
 
 
 def home_of(intent: Intent, pinned: PinnedRepository | None) -> ItemAddress:
@@ -116,10 +117,4 @@ def home_of(intent: Intent, pinned: PinnedRepository | None) -> ItemAddress:
         raise BadInput("There is no project to write to: use a checkout whose `origin` is on a forge.")
     if (forge := forge_of(origin)) is None:
         raise BadInput(f"{origin.host} is not a configured forge: set GITHUB_SERVER_URL, GITLAB_URL or GITEA_URL.")
-    return forge.item(project_of(origin, forge), "")
-
-
-def project_of(remote: Remote, forge: Forge | None) -> str:
-    """The remote's path without the forge's folder. An ssh remote has none, and its group may share the name."""
-    inside = remote.repository.removeprefix(forge.prefix if forge else "")
-    return inside if "/" in inside else remote.repository
+    return forge.item(project_in(origin.repository, forge.prefix), "")

@@ -62,6 +62,20 @@ def test_red_red_green_leaves_one_note_and_starts_no_pipeline(gitlab, push, repo
     assert len(pipeline.project.pipelines) == 3
 
 
+def test_its_note_is_found_behind_a_page_with_a_note_that_the_token_may_not_see(gitlab, push, report):
+    report(push())
+    (own,) = gitlab.comments
+    gitlab.comments.clear()
+    earlier = [gitlab.comments.add(own.number, "A remark.", author=7) for _ in range(100)]
+    gitlab.comments.append(own)
+    gitlab.unseen_notes = {earlier[0].id}
+
+    report(push(OTHER_RED))
+
+    assert gitlab.comments[100:] == [own]
+    assert "KeyError: 'country'" in own.body
+
+
 def test_a_branch_pipeline_is_resolved_after_a_retry_though_an_allowed_job_failed(gitlab, push, report):
     report(pipeline := push(ref="feature", source="push"))
     pipeline.add_job("test", "2 passed\n", status="success")

@@ -16,13 +16,14 @@ class GitLabPostingServer(GitLabServer):
         self.comments = Comments(ACCOUNT)
         self.statuses = []
         self.read_only = False
+        self.unseen_notes = set()
 
     def routes(self, project):
         notes = r"/merge_requests/(\d+)/notes"
         return super().routes(project) | {
             r"GET /repository/commits/(\w+)/statuses": self._list_statuses,
             r"POST /statuses/(\w+)": lambda request, sha: self._create_status(project, self._sent(request), sha),
-            rf"GET {notes}": lambda request, iid: request.page(list(map(_note, self.comments.on(iid))), 20),
+            rf"GET {notes}": self._list_notes,
             rf"POST {notes}": lambda request, iid: Reply(201, _note(self.comments.add(iid, **self._sent(request)))),
             rf"PUT {notes}/(\d+)": self._edit_note,
             rf"DELETE {notes}/(\d+)": lambda _, __, note: self.comments.remove(self.comments.find(note)) or Reply(204),
@@ -32,6 +33,10 @@ class GitLabPostingServer(GitLabServer):
         if self.read_only:
             raise Refusal(403, "insufficient_scope")
         return json.loads(request.body)
+
+    def _list_notes(self, request, iid):
+        """As on GitLab, notes that the token may not see are taken out after paging."""
+        return [_note(one) for one in request.page(self.comments.on(iid), 20) if one.id not in self.unseen_notes]
 
     def _list_statuses(self, request, sha):
         wanted = (sha, request.query["name"])

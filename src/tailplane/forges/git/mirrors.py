@@ -16,7 +16,7 @@ from tailplane.code.checkout import Checkout
 from tailplane.code.program import git_output
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.files import make_private_folder
-from tailplane.forges.git.remotes import Origin
+from tailplane.forges.git.remotes import Origin, init_for
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,7 @@ class Mirror(CheckoutAt):
         with FileLock(root.with_suffix(".lock")):
             root.mkdir(exist_ok=True)
             os.utime(root)  # Pruning goes by this.
-            hashed_with = "sha256" if len(tips[default]) == 64 else "sha1"
-            git_output(root, "init", "--quiet", "--template=", f"--object-format={hashed_with}")
+            init_for(root, tips[default])
             git_output(root, "config", "remote.origin.url", url)
             origin.fetch_branches()
             git_output(root, "symbolic-ref", "refs/remotes/origin/HEAD", f"refs/remotes/origin/{default}")
@@ -78,15 +77,12 @@ class Mirror(CheckoutAt):
             raise BadInput(f"Commit {commit[:12]} could not be fetched, so check that it is pushed. {error}") from error
 
 
-# Removes the mirrors that nobody has asked for. The next request for one fetches it again.
-
-
 def mirrors_unused_since(shelf: Path, since: datetime) -> list[Path]:
     return [root for root in sorted(shelf.glob("*")) if _is_unused(root, since)]
 
 
 def drop_mirror(root: Path, since: datetime, *, dry_run: bool) -> int | None:
-    """Delete a mirror and return its size in bytes, or None if it is in use again."""
+    """Delete a mirror and return its size in bytes, or None if it is in use again. It is fetched anew if needed."""
     with suppress(Timeout), FileLock(root.with_suffix(".lock"), timeout=0):
         if _is_unused(root, since):
             size = sum(file.lstat().st_size for file in root.rglob("*") if not file.is_dir())

@@ -14,6 +14,7 @@ from tailplane.code.program import UNSAFE_GIT_VARIABLE, git_output, resolve_comm
 from tailplane.facts.errors import BadInput, ServiceError, check_room
 from tailplane.facts.intent import PinnedRepository
 from tailplane.forges.proxies import is_direct
+from tailplane.logs.redaction import MARKER
 
 if TYPE_CHECKING:
     from tailplane.forges.service import Hosted
@@ -34,6 +35,11 @@ _SETTINGS = (
 )
 
 
+def init_for(folder: Path, commit: str) -> None:
+    """Make a repository that can hold `commit`, whose length says which hash it uses."""
+    git_output(folder, "init", "--quiet", "--template=", f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}")
+
+
 @contextmanager
 def fetched(pinned: PinnedRepository) -> Iterator[Path]:
     """A repository that holds the pinned commit: the checkout if it still does, or else a temporary one."""
@@ -48,8 +54,7 @@ def fetched(pinned: PinnedRepository) -> Iterator[Path]:
             "to fetch it from: put the checkout back."
         )
     with TemporaryDirectory(prefix="tailplane-fetched-") as folder:
-        hashed_with = "sha256" if len(pinned.commit) == 64 else "sha1"
-        git_output(Path(folder), "init", "--quiet", "--template=", f"--object-format={hashed_with}")
+        init_for(Path(folder), pinned.commit)
         Origin(pinned.origin, Path(folder)).fetch(pinned.commit, "--depth=1")
         yield Path(folder)
 
@@ -112,7 +117,7 @@ class Origin:
                     f"The token from {hosted.token.name} may not {what}; "
                     f"it must be valid and have {hosted.forge.push_access}."
                 )
-            errors = errors.replace(_basic(hosted), "[redacted]").replace(hosted.token.reveal(), "[redacted]")
+            errors = errors.replace(_basic(hosted), MARKER).replace(hosted.token.reveal(), MARKER)
         said = re.findall(r"^(?:remote: +|fatal: |ssh: | ! )(\S.*?)\s*$", errors, re.MULTILINE)[:3]
         advice = "check the remote and your access to it"
         if hosted:

@@ -1,7 +1,5 @@
 """Searching a repository that has no checkout, in a tarball that is fetched once and never unpacked to disk."""
 
-import posixpath
-import re
 import tarfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,10 +12,10 @@ from typing import Any
 import re2
 import webencodings
 
+from tailplane.code.git import MAX_FILE_BYTES
 from tailplane.code.repository import Match, PartialMatches
 from tailplane.facts.errors import BadInput, ServiceError
 
-MAX_FILE_BYTES = 5 << 20
 MAX_DOWNLOAD_BYTES = 100 << 20
 MAX_UNPACKED_BYTES = 256 << 20
 # So few files are fetched one by one.
@@ -114,28 +112,5 @@ def _matches(regex: Any, path: str, text: str) -> Iterator[Match]:
         yield from (Match(path, n, line) for n, line in enumerate(lines, 1) if regex.search(line))
 
 
-_REVISION = re.compile(r"(?P<name>\w[\w@+#-]*(?:[./][\w@+#-]+)*)(?P<ancestry>(?:[~^]\d*)*)")
-
-
-def clean_path(path: str | None) -> str:
-    """Relative to the repository's top folder, which is the empty path."""
-    inside = posixpath.normpath(path or ".")
-    if inside.partition("/")[0] in ("", "..") or not inside.isprintable():
-        raise BadInput(f"{path!r} is not inside the repository; give a path from its top folder.")
-    return "" if inside == "." else inside
-
-
 def within(path: str, scope: str) -> bool:
     return not scope or path == scope or path.startswith(f"{scope}/")
-
-
-def pin_revision(revision: str, commit: str) -> str:
-    """Replace HEAD with the pinned commit, because a forge would take it for the default branch."""
-    if not (parts := _REVISION.fullmatch(revision.strip())):
-        raise BadInput(f"{revision!r} is not a revision; give a commit, a branch, a tag or HEAD~N.")
-    return (commit if parts["name"] == "HEAD" else parts["name"]) + parts["ancestry"]
-
-
-def split_range(revisions: str, commit: str) -> tuple[str, str]:
-    base, head = [*re.split(r"\.\.\.?", revisions, maxsplit=1), ""][:2]
-    return pin_revision(base, commit), pin_revision(head or "HEAD", commit)

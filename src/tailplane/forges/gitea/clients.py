@@ -1,8 +1,7 @@
 """Gitea's issues, pull requests and commit statuses. Its replies have the shape of GitHub's."""
 
-from collections.abc import Iterator
 from datetime import datetime
-from itertools import count, takewhile
+from itertools import takewhile
 
 from pydantic import AliasPath, AwareDatetime, Field
 
@@ -11,7 +10,7 @@ from tailplane.facts.people import Credential
 from tailplane.forges.github.instance import repository_path
 from tailplane.forges.github.issues import Issue, IssueComment
 from tailplane.forges.github.posting import Pull, open_pull
-from tailplane.forges.http import Api, Query, Reply, segment
+from tailplane.forges.http import Api, Reply, segment
 from tailplane.forges.items.item import WorkItem, by_people
 from tailplane.forges.protocols import Proposal, Proposed, Target
 from tailplane.forges.service import Forge
@@ -59,20 +58,13 @@ class GiteaProposals:
 
     def of_branch(self, branch: str, since: datetime) -> list[Proposed]:
         """Gitea cannot filter by the branch that is proposed."""
-        recent = takewhile(lambda pull: pull.created_at >= since, self._newest_first())
+        path, what = f"{repository_path(self._project)}/pulls", f"the pull requests of {self._project}"
+        newest_first = self._api.until_empty(list[_Listed], path, what, {"state": "all", "limit": 50})
+        recent = takewhile(lambda pull: pull.created_at >= since, newest_first)
         return [pull.as_proposed() for pull in recent if pull.branch == branch and pull.source == pull.target]
 
     def open(self, proposal: Proposal) -> Proposed:
         return open_pull(self._api, self._project, proposal)
-
-    def _newest_first(self) -> Iterator[_Listed]:
-        path, what = f"{repository_path(self._project)}/pulls", f"the pull requests of {self._project}"
-        # An instance sets its own largest page, so only an empty one is known to be the last.
-        for page in count(1):
-            query: Query = {"state": "all", "limit": 50, "page": page}
-            if not (pulls := self._api.fetch(list[_Listed], path, what, query)):
-                return
-            yield from pulls
 
 
 class _Status(Reply):
@@ -86,11 +78,8 @@ def post_on_commit(api: Api, target: Target, title: str) -> None:
     commit, what = segment(target.commit), "the commit status"
     # Asked to mark a commit that it lacks, Gitea answers 500.
     api.fetch(object, f"{repository}/git/commits/{commit}", "the commit", {"stat": "false", "files": "false"})
-    own: list[_Status] = []
-    for number in count(1):
-        if not (page := api.fetch(list[_Status], f"{repository}/statuses/{commit}", what, {"page": number})):
-            break
-        own += [one for one in page if one.context == target.name]
+    statuses = api.until_empty(list[_Status], f"{repository}/statuses/{commit}", what, {})
+    own = [one for one in statuses if one.context == target.name]
     if not own or max(own, key=lambda one: one.id).description != description:
         body = {"state": "success", "context": target.name, "description": description}
         api.write(object, "POST", f"{repository}/statuses/{commit}", what, body)

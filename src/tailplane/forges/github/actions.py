@@ -18,10 +18,10 @@ from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.facts.people import Credential
 from tailplane.forges.addresses import RunAddress
 from tailplane.forges.github import replies
-from tailplane.forges.github.instance import SIGN_IN, Instance, explain, repository_path
+from tailplane.forges.github.instance import HEADERS, SIGN_IN, Instance, explain, repository_path
 from tailplane.forges.github.repository import GitHubRepository
 from tailplane.forges.github.runs import Runs, checked_out, confirm_merge, fetch_pull
-from tailplane.forges.http import Api, Missing, Query, Reply
+from tailplane.forges.http import PAGE_SIZE, Api, Missing, Query, Reply
 
 # Which jobs a workflow file allows to fail. GitHub's API reports them as failed like any other.
 
@@ -68,9 +68,7 @@ def _is_too_deep(text: str) -> bool:
     return any(depth > _MAX_DEPTH for depth in accumulate(steps))
 
 
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-_JOBS_PER_PAGE = 100
-_PAGES_AT_ONCE = 8
+_AT_ONCE = 8
 _MOST_PAGES = 200
 _EVENTS_THAT_MERGE = ("pull_request", "pull_request_review", "pull_request_review_comment")
 
@@ -79,7 +77,7 @@ class GitHubActions:
     def __init__(self, instance: Instance, token: Credential | None) -> None:
         self._instance = instance
         self._token = token
-        self._api = Api(instance.api_url, token, _HEADERS, partial(explain, token))
+        self._api = Api(instance.api_url, token, HEADERS, partial(explain, token))
         self._endings = Endings(self._api)
         self._runs = Runs(self._api, instance.host, self.settled)
         self._workflow = cache(self._fetch_workflow)
@@ -174,14 +172,14 @@ class GitHubActions:
         what = f"the jobs of run {run.id} of {run.repository}"
 
         def page(number: int) -> replies.Jobs:
-            return self._api.fetch(replies.Jobs, path, what, {**query, "per_page": _JOBS_PER_PAGE, "page": number})
+            return self._api.fetch(replies.Jobs, path, what, {**query, "per_page": PAGE_SIZE, "page": number})
 
         first = page(1)
-        if (last := ceil(first.total_count / _JOBS_PER_PAGE)) > _MOST_PAGES:
+        if (last := ceil(first.total_count / PAGE_SIZE)) > _MOST_PAGES:
             raise BadInput(
                 f"Run {run.id} has {first.total_count:,} jobs, too many to list: give a job's log as a file."
             )
-        with ThreadPoolExecutor(_PAGES_AT_ONCE) as pool:
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
             pages = [first, *pool.map(page, range(2, last + 1))]
         # A job that starts between two requests can push another onto both pages.
         return list({job.id: job for reply in pages for job in reply.jobs}.values())
@@ -218,7 +216,6 @@ class GitHubActions:
 
 # Fail-fast can cancel hundreds of jobs, and each costs a request. One that ran out of time is among the longest.
 _MOST_ASKED = 24
-_AT_ONCE = 8
 _ENDING_CHARS = 500
 _NO_ONES_CHOICE = re.compile(
     r"(?:The job|The (?:self-)?hosted runner|The runner|GitHub Actions)\b.{0,300}?\b(?:exceeded the maximum"
@@ -249,8 +246,8 @@ class Endings:
         # A job's id is also that of its check run.
         path = f"{repository_path(repository)}/check-runs/{job}/annotations"
         try:
-            notes = self._api.fetch(replies.Annotations, path, f"the annotations of job {job}", {"per_page": 100})
+            notes = self._api.fetch(list[replies.Annotation], path, f"the annotations of job {job}", {"per_page": 100})
         except (BadInput, ServiceError):
             return None  # A token that may not read checks still gets the logs.
-        said = (" ".join((note.message or "").split()) for note in notes.root if note.annotation_level == "failure")
+        said = (" ".join((note.message or "").split()) for note in notes if note.annotation_level == "failure")
         return next((text for text in said if len(text) <= _ENDING_CHARS and _NO_ONES_CHOICE.match(text)), None)

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import time
 from datetime import UTC, datetime
-from math import ceil
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -15,14 +14,13 @@ from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.facts.people import Credential
 from tailplane.forges.addresses import host_of
 from tailplane.forges.credentials import checked_token, token_in, url_in
-from tailplane.forges.http import Missing, Transient, segment
-from tailplane.forges.refusals import SHORT_WAIT
+from tailplane.forges.http import Missing, segment
+from tailplane.forges.refusals import UNSTATED_WAIT, duration, rate_limited, retry_after, until_reset
 
 _GH_SECONDS = 10
 SIGN_IN = "set GITHUB_TOKEN or run `gh auth login`"
 _FOR_RUNS = "Actions, Contents and Pull requests"
-# What GitHub asks for when a secondary limit names no time.
-_UNSTATED_WAIT = 60
+HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 
 class Instance(NamedTuple):
@@ -105,19 +103,17 @@ def _denied(token: Credential | None, response: httpx.Response, what: str, needs
 
 
 def _rate_limit_wait(response: httpx.Response) -> float | None:
-    after, reset = (response.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
     spent = response.headers.get("x-ratelimit-remaining") == "0"
-    if after.isdecimal() and len(after) < 8:
-        return int(after)
-    if spent and reset.isdecimal() and len(reset) < 11:
-        return max(int(reset) - time.time(), 1)
+    if (wait := retry_after(response)) is not None:
+        return wait
+    if spent and (wait := until_reset(response, "x-ratelimit-reset")):
+        return wait
     limited = spent or response.status_code == 429 or "rate limit" in response.text.lower()
-    return _UNSTATED_WAIT if limited else None
+    return UNSTATED_WAIT if limited else None
 
 
 def _rate_limited(token: Credential | None, wait: float) -> ServiceError:
     reset = datetime.fromtimestamp(time.time() + wait, UTC)
-    delay = f"{ceil(wait)} s" if wait < 120 else f"{ceil(wait / 60)} min"
     advice = "try again then" if token else f"{SIGN_IN} for a higher limit"
-    message = f"GitHub's rate limit is used up and resets in {delay}, at {reset:%H:%M} UTC; {advice}."
-    return Transient(message, wait) if wait <= SHORT_WAIT else ServiceError(message)
+    message = f"GitHub's rate limit is used up and resets in {duration(wait)}, at {reset:%H:%M} UTC; {advice}."
+    return rate_limited(message, wait)

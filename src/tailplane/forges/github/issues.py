@@ -1,17 +1,12 @@
 """GitHub's issues."""
 
-from collections.abc import Iterator
 from functools import partial
-from itertools import count
-from urllib.parse import urlsplit
 
 from tailplane.facts.intent import ItemAddress
 from tailplane.facts.people import Credential
-from tailplane.forges.github.instance import Instance, explain_issue, repository_path
+from tailplane.forges.github.instance import HEADERS, Instance, explain_issue, repository_path
 from tailplane.forges.http import Api, Reply, segment
 from tailplane.forges.items.item import Comment, WorkItem, by_people
-
-_PER_PAGE = 100
 
 
 class User(Reply):
@@ -42,11 +37,10 @@ class Issue(Reply):
 
 
 class GitHubIssues:
-    def __init__(self, instance: Instance, token: Credential | None) -> None:
-        self._web_url = f"{urlsplit(instance.api_url).scheme}://{instance.host}"
+    def __init__(self, instance: Instance, url: str, token: Credential | None) -> None:
+        self._url = url
         self._token = token
-        headers = {"Accept": "application/vnd.github+json"}
-        self.api = Api(instance.api_url, token, headers, partial(explain_issue, token))
+        self.api = Api(instance.api_url, token, HEADERS, partial(explain_issue, token))
 
     def credentials(self) -> list[Credential]:
         return [self._token] if self._token else []
@@ -55,13 +49,6 @@ class GitHubIssues:
         path = f"{repository_path(address.project)}/issues/{segment(address.id)}"
         what = f"issue {address.project}#{address.id}"
         issue = self.api.fetch(Issue, path, what)
-        url = f"{self._web_url}/{address.project}/issues/{address.id}"
-        return issue.as_item(url, by_people(self._comments(path, what), what))
-
-    def _comments(self, path: str, what: str) -> Iterator[Comment]:
-        for number in count(1):
-            query = {"per_page": _PER_PAGE, "page": number}
-            page = self.api.fetch(list[IssueComment], f"{path}/comments", f"the comments of {what}", query)
-            yield from (comment.as_comment() for comment in page)
-            if len(page) < _PER_PAGE:
-                return
+        comments = self.api.every_page(list[IssueComment], f"{path}/comments", f"the comments of {what}")
+        url = f"{self._url}/{address.project}/issues/{address.id}"
+        return issue.as_item(url, by_people(map(IssueComment.as_comment, comments), what))

@@ -11,20 +11,9 @@ from tailplane.facts.ci import CiRun
 from tailplane.facts.errors import ServiceError, TailplaneError
 from tailplane.facts.people import Credential
 from tailplane.forges.github import replies
-from tailplane.forges.github.instance import Instance, configured_instance, explain, repository_path
-from tailplane.forges.http import Api, Forbidden, Query, Reply, look_then_write, segment
-from tailplane.forges.protocols import (
-    PAGE_SIZE,
-    Annotation,
-    Check,
-    Comment,
-    Posted,
-    Proposal,
-    Proposed,
-    Target,
-    check_name,
-    every_page,
-)
+from tailplane.forges.github.instance import HEADERS, Instance, configured_instance, explain, repository_path
+from tailplane.forges.http import PAGE_SIZE, Api, Forbidden, Query, Reply, look_then_write, segment
+from tailplane.forges.protocols import Annotation, Check, Comment, Posted, Proposal, Proposed, Target
 from tailplane.forges.service import Hosted
 from tailplane.reports.escaping import fit_markdown
 from tailplane.reports.wording import shortened
@@ -32,7 +21,6 @@ from tailplane.reports.wording import shortened
 SUMMARY_BYTES = 65_535
 ANNOTATIONS_PER_REQUEST = 50
 _STATUS_CHARS = 140
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 
 class _Output(Reply):
@@ -76,12 +64,11 @@ class _Viewer(Reply):
 
 class GitHubChecks:
     def __init__(self, instance: Instance, token: Credential, target: Target, before_write: Callable[[], None]) -> None:
-        self._api = Api(instance.api_url, token, _HEADERS, partial(_explain, token))
+        self._api = Api(instance.api_url, token, HEADERS, partial(_explain, token))
         self._api.before_write = before_write
         self._target = target
         self._path = repository_path(target.repository)
         self._commit = segment(target.commit)
-        self._external_id = target.identity
 
     def post_check(self, check: Check) -> Posted:
         try:
@@ -101,9 +88,9 @@ class GitHubChecks:
     def _check_run(self, check: Check) -> Posted:
         what, path = "the check run", f"{self._path}/check-runs"
         output = {"title": check.title, "summary": fit_markdown(check.summary, SUMMARY_BYTES)}
-        found = next((one for one in self._check_runs() if one.external_id == self._external_id), None)
+        found = next((one for one in self._check_runs() if one.external_id == self._target.identity), None)
         # An update appends its annotations, so those that are there are not sent again.
-        there = every_page(self._api, list[_Annotation], f"{path}/{found.id}/annotations", what) if found else ()
+        there = self._api.every_page(list[_Annotation], f"{path}/{found.id}/annotations", what) if found else ()
         places = {(one.path, one.start_line, one.end_line) for one in there}
         new = [_annotation(one) for one in check.annotations if (one.path, one.first, one.last) not in places]
         current = found is not None and found.output == _Output(**output)
@@ -113,13 +100,13 @@ class GitHubChecks:
             if found:
                 self._api.write(_CheckRun, "PATCH", f"{path}/{found.id}", what, body)
             else:
-                identity = {"name": self._target.name, "head_sha": self._commit, "external_id": self._external_id}
+                identity = {"name": self._target.name, "head_sha": self._commit, "external_id": self._target.identity}
                 found = self._api.write(_CheckRun, "POST", path, what, {**body, **identity})
         return Posted("a check run", found.html_url if found else None)
 
     def _latest_status(self) -> _Status | None:
         path = f"{self._path}/commits/{self._commit}/statuses"
-        newest_first = every_page(self._api, list[_Status], path, "the commit status")
+        newest_first = self._api.every_page(list[_Status], path, "the commit status")
         return next((one for one in newest_first if one.context == self._target.name), None)
 
     def _status(self, check: Check) -> Posted:
@@ -134,7 +121,9 @@ class GitHubChecks:
 
 class GitHubPoster(GitHubChecks):
     def __init__(self, instance: Instance, token: Credential, run: CiRun, before_write: Callable[[], None]) -> None:
-        target = Target(run.repository, run.commit, check_name(run), f"{run.id}/{run.attempt}", run.url)
+        # Each workflow and event gets its own check, since their runs of one commit can have different results.
+        name = f"tailplane: {run.workflow[:150]} ({run.event})"
+        target = Target(run.repository, run.commit, name, f"{run.id}/{run.attempt}", run.url)
         super().__init__(instance, token, target, before_write)
         self._graphql_url = instance.graphql_url
         self._run = run
@@ -177,7 +166,7 @@ class GitHubThread:
         self._what = f"the comment on pull request {number}"
 
     def own_comments(self) -> list[Comment]:
-        listed = every_page(self._api, list[_Comment], self._all, self._what)
+        listed = self._api.every_page(list[_Comment], self._all, self._what)
         return [Comment(one.id, one.body, one.html_url) for one in listed if one.author == self._login]
 
     def add(self, body: str) -> None:
@@ -236,13 +225,13 @@ def open_pull(api: Api, project: str, proposal: Proposal) -> Proposed:
 class GitHubProposals:
     def __init__(self, hosted: Hosted) -> None:
         refusals = hosted.refusals(partial(explain, hosted.token))
-        self._api = Api(configured_instance().api_url, hosted.token, _HEADERS, refusals)
+        self._api = Api(configured_instance().api_url, hosted.token, HEADERS, refusals)
         self._project = hosted.project
 
     def of_branch(self, branch: str, since: datetime) -> list[Proposed]:
         query: Query = {"head": f"{self._project.partition('/')[0]}:{branch}", "state": "all"}
         path, what = f"{repository_path(self._project)}/pulls", f"the pull requests of {self._project}"
-        return [pull.as_proposed() for pull in every_page(self._api, list[Pull], path, what, query)]
+        return [pull.as_proposed() for pull in self._api.every_page(list[Pull], path, what, query)]
 
     def open(self, proposal: Proposal) -> Proposed:
         return open_pull(self._api, self._project, proposal)

@@ -1,6 +1,6 @@
 """The parts of GitHub's replies about Actions that tailplane reads."""
 
-from pydantic import AliasPath, AwareDatetime, ConfigDict, Field, RootModel
+from pydantic import AliasPath, AwareDatetime, Field
 
 from tailplane.facts.ci import CiJob, CiRun, PullRequest, Result
 from tailplane.forges.http import Reply
@@ -136,10 +136,6 @@ class Jobs(Reply):
 class Annotation(Reply):
     annotation_level: str | None = None
     message: str | None = None
-
-
-class Annotations(RootModel[list[Annotation]]):
-    model_config = ConfigDict(defer_build=True)
 
 
 class Project(Reply):

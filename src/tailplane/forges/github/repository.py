@@ -1,25 +1,16 @@
 """A repository read through GitHub's API, for when there is no checkout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import cache
-from threading import Lock
 
 from pydantic import AliasPath, Base64Bytes, Field, RootModel
 
-from tailplane.code.repository import BlamedLine, ChangeStatus, Commit, FileChange, Match
+from tailplane.code.repository import BlamedLine, ChangeStatus, Commit, FileChange
 from tailplane.facts.errors import BadInput
-from tailplane.forges.git.snapshot import (
-    MAX_FILE_BYTES,
-    Snapshot,
-    as_text,
-    clean_path,
-    pin_revision,
-    split_range,
-    within,
-)
+from tailplane.forges.git.api_repository import ApiRepository, check_size, clean_path, decoded
 from tailplane.forges.github import replies
 from tailplane.forges.github.instance import repository_path
-from tailplane.forges.http import Api, Missing, Query, Reply, segment
+from tailplane.forges.http import PAGE_SIZE, Api, Missing, Query, Reply, segment
 
 _STATUSES: dict[str, ChangeStatus] = {"added": "added", "copied": "added", "removed": "removed", "renamed": "renamed"}
 
@@ -102,7 +93,6 @@ class Blame(Reply):
     )
 
 
-_PER_PAGE = 100
 _COMMIT_PAGES = 30
 _COMPARED_FILES = 300
 _TREE_REQUESTS = 100
@@ -117,24 +107,12 @@ def default_branch(api: Api, name: str) -> str:
     return api.fetch(replies.Project, repository_path(name), name).default_branch
 
 
-class GitHubRepository:
-    """GitHub compares from the merge base, so where A is not an ancestor of B, `A..B` is what B's side changed."""
-
+class GitHubRepository(ApiRepository):
     def __init__(self, api: Api, name: str, commit: str, graphql_url: str | None) -> None:
-        self._api = api
-        self._name = name
+        super().__init__(api, name, commit)
         self._root = repository_path(name)
-        self._commit = commit
         self._graphql_url = graphql_url
         self._blobs = cache(self._fetch_blobs)
-        self._text = cache(self._fetch_text)
-        self._listing = Lock()
-        tarball = f"{self._root}/tarball/{segment(commit)}"
-        self._snapshot = Snapshot(lambda: api.download(tarball, f"the source of {name}"), self.paths, self.read)
-
-    @property
-    def commit(self) -> str:
-        return self._commit
 
     def at_default_branch(self) -> "GitHubRepository":
         # Spelt in full, because a tag can have the same name.
@@ -143,30 +121,15 @@ class GitHubRepository:
         tip = self._api.fetch(Revision, path, f"branch {branch!r} of {self._name}", {"per_page": 1})
         return GitHubRepository(self._api, self._name, tip.sha, self._graphql_url)
 
-    def paths(self) -> Sequence[str]:
-        with self._listing:
-            return sorted(self._blobs(self._commit))
-
-    def read(self, path: str, rev: str | None = None) -> str:
-        return self._text(clean_path(path), pin_revision(rev or "HEAD", self._commit))
-
-    def search(self, pattern: str, path: str | None, limit: int) -> list[Match]:
-        return self._snapshot.search(pattern, clean_path(path), limit)
-
-    def changes(self, revisions: str | None, path: str | None = None) -> list[FileChange]:
-        scope = clean_path(path)
-        changes = self._between(*split_range(revisions, self._commit)) if revisions else self._own_changes()
-        return [one for one in changes if within(one.path, scope) or (one.old_path and within(one.old_path, scope))]
-
     def log(self, revisions: str | None, path: str | None, limit: int) -> list[Commit]:
         scope = clean_path(path)
         if not revisions:
-            return self._history(self._commit, scope, limit)
-        base, head = split_range(revisions, self._commit)
+            return self._history(self.commit, scope, limit)
+        base, head = self._ends(revisions)
         comparison = self._compare(base, head)
         commits = [revision.as_commit() for revision in reversed(comparison.commits)]
         if scope:
-            touching = {commit.id for commit in self._history(head, scope, _PER_PAGE)}
+            touching = {commit.id for commit in self._history(head, scope, PAGE_SIZE)}
             commits = [commit for commit in commits if commit.id in touching]
         if len(commits) < limit and comparison.total_commits > len(comparison.commits):
             raise BadInput(
@@ -178,20 +141,24 @@ class GitHubRepository:
     def blame(self, path: str, first: int, last: int) -> list[BlamedLine]:
         if not self._graphql_url:
             raise BadInput("GitHub gives blame only to a token; read the file's history instead.")
-        lines = self.read(path).removesuffix("\n").split("\n")
-        if not 1 <= first <= min(last, len(lines)):
-            raise BadInput(f"{path!r} has lines 1 to {len(lines)}; ask for a range among them.")
+        lines = self._lines_to_blame(path, first, last)
         owner, name = self._name.split("/")
-        variables = {"owner": owner, "name": name, "commit": self._commit, "path": clean_path(path)}
+        variables = {"owner": owner, "name": name, "commit": self.commit, "path": clean_path(path)}
         body = {"query": _BLAME, "variables": variables}
         ranges = self._api.fetch(Blame, self._graphql_url, f"the blame of {path!r}", body=body).ranges
         if ranges is None:
             raise BadInput(f"GitHub would not give the blame of {path!r}; read the file's history instead.")
         return [
-            BlamedLine(n, span.as_commit(), lines[n - 1].removesuffix("\r"))
+            BlamedLine(n, span.as_commit(), lines[n - 1])
             for span in ranges
             for n in range(max(first, span.first), min(last, span.last, len(lines)) + 1)
         ]
+
+    def _archive(self) -> Iterator[bytes]:
+        return self._api.download(f"{self._root}/tarball/{segment(self.commit)}", f"the source of {self._name}")
+
+    def _fetch_paths(self) -> list[str]:
+        return sorted(self._blobs(self.commit))
 
     def _fetch_blobs(self, commit: str) -> dict[str, str]:
         """Each file's hash. A tree too large for one reply is read a folder at a time."""
@@ -210,8 +177,6 @@ class GitHubRepository:
         raise BadInput(f"{self._name} has too many files to list through GitHub; give a checkout with --repo.")
 
     def _fetch_text(self, path: str, rev: str) -> str:
-        if not path:
-            raise BadInput("That is the repository's top folder; name a file in it.")
         what = f"{path!r} at {rev} in {self._name}"
         url = f"{self._root}/contents/{'/'.join(map(segment, path.split('/')))}"
         try:
@@ -224,14 +189,11 @@ class GitHubRepository:
             return found.target
         if found.type != "file":
             raise BadInput(f"{path!r} is a submodule; name a file of this repository.")
-        if found.size > MAX_FILE_BYTES:
-            raise BadInput(f"{path!r} is over {MAX_FILE_BYTES >> 20} MB, too large to read; name a smaller file.")
+        check_size(path, found.size)
         content = found.content
         if found.size and not content:  # A file over 1 MB comes without its content.
             content = self._api.fetch(Blob, f"{self._root}/git/blobs/{segment(found.sha)}", what).content
-        if (text := as_text(content)) is None:
-            raise BadInput(f"{path!r} is a binary file; name a text file.")
-        return text
+        return decoded(path, content)
 
     def _compare(self, base: str, head: str, query: Query | None = None) -> Comparison:
         path = f"{self._root}/compare/{segment(base)}...{segment(head)}"
@@ -251,16 +213,16 @@ class GitHubRepository:
         return changes
 
     def _own_changes(self) -> list[FileChange]:
-        path, what = f"{self._root}/commits/{segment(self._commit)}", f"commit {self._commit[:12]} of {self._name}"
+        path, what = f"{self._root}/commits/{segment(self.commit)}", f"commit {self.commit[:12]} of {self._name}"
         changes: list[FileChange] = []
         for page in range(1, _COMMIT_PAGES + 1):
-            files = self._api.fetch(Revision, path, what, {"per_page": _PER_PAGE, "page": page}).files
+            files = self._api.fetch(Revision, path, what, {"per_page": PAGE_SIZE, "page": page}).files
             changes += [file.as_change() for file in files]
-            if len(files) < _PER_PAGE:
+            if len(files) < PAGE_SIZE:
                 return changes
         raise BadInput(f"GitHub lists only the first {len(changes):,} files of {what}; give a checkout with --repo.")
 
     def _history(self, head: str, scope: str, limit: int) -> list[Commit]:
-        query: Query = {"sha": head, "path": scope or None, "per_page": max(1, min(limit, _PER_PAGE))}
+        query: Query = {"sha": head, "path": scope or None, "per_page": max(1, min(limit, PAGE_SIZE))}
         found = self._api.fetch(list[Revision], f"{self._root}/commits", f"{head} in {self._name}", query)
         return [revision.as_commit() for revision in found[:limit]]

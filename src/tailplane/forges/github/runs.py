@@ -14,11 +14,10 @@ from tailplane.forges.addresses import RunAddress
 from tailplane.forges.github import replies
 from tailplane.forges.github.instance import repository_path
 from tailplane.forges.github.repository import default_branch
-from tailplane.forges.http import Api, Missing, Query, Reply, segment
+from tailplane.forges.http import PAGE_SIZE, Api, Missing, Query, Reply, segment
 
 # Runs from forks share branch names with the repository's own, so the newest may not be the one.
 _CANDIDATES = 30
-_RUNS_A_PAGE = 100
 _PAGES_OF_COMMIT = 10
 # Each cancelled run takes several requests to tell from one that ran out of time.
 _CANCELLED_ASKED = 10
@@ -85,9 +84,9 @@ class Runs:
     def _every_run_of(self, name: str, commit: str) -> list[CiRun]:
         runs: dict[int, CiRun] = {}
         for page in range(1, _PAGES_OF_COMMIT + 1):
-            found = self._list(name, "runs", {"head_sha": commit, "per_page": _RUNS_A_PAGE, "page": page})
+            found = self._list(name, "runs", {"head_sha": commit, "per_page": PAGE_SIZE, "page": page})
             runs |= {run.id: run for run in found}
-            if len(found) < _RUNS_A_PAGE:
+            if len(found) < PAGE_SIZE:
                 return sorted(runs.values(), key=_age, reverse=True)
         raise BadInput(f"Commit {commit[:7]} of {name} has more runs than GitHub lists: give the failed run's URL.")
 
@@ -183,7 +182,7 @@ def search_pull(api: Api, run: CiRun) -> Pull | None:
         return None
     # A fork's commit is not among the repository's own, so the branch gives the candidates and the commit picks one.
     owner = (run.fork or run.repository).partition("/")[0]
-    query: Query = {"head": f"{owner}:{run.branch}", "state": "all", "per_page": 100}
+    query: Query = {"head": f"{owner}:{run.branch}", "state": "all", "per_page": PAGE_SIZE}
     pulls = api.fetch(
         list[Pull], f"{repository_path(run.repository)}/pulls", f"the pull request of run {run.id}", query
     )

@@ -49,13 +49,12 @@ class GitHub(CiService, Forge):
     def tracker(self) -> Tracker:
         from tailplane.forges.github.issues import GitHubIssues
 
-        return GitHubIssues(self._instance, self.token())
+        return GitHubIssues(self._instance, self.url, self.token())
 
     def writer(self, api: Api, token: Credential, project: str) -> ItemWriter:
         from tailplane.forges.items.issue_writer import IssueWriter
 
-        web_url = f"{urlsplit(self._instance.api_url).scheme}://{self.host}/{project}/issues"
-        return IssueWriter("github", api, f"{repository_path(project)}/issues", web_url)
+        return IssueWriter("github", api, f"{repository_path(project)}/issues", f"{self.url}/{project}/issues")
 
     def proposals(self, hosted: Hosted) -> Proposals:
         from tailplane.forges.github.posting import GitHubProposals

@@ -2,10 +2,9 @@
 
 import os
 import re
-import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from math import ceil
 from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
@@ -13,20 +12,17 @@ import httpx
 
 from tailplane.facts.errors import BadInput, ServiceError, TailplaneError
 from tailplane.facts.people import Credential
-from tailplane.forges.addresses import host_of
+from tailplane.forges.addresses import host_of, project_in
 from tailplane.forges.credentials import url_in
-from tailplane.forges.http import Api, Missing, Query, Transient, segment
-from tailplane.forges.refusals import SHORT_WAIT
+from tailplane.forges.http import PAGE_SIZE, Api, Missing, Query, segment
+from tailplane.forges.refusals import UNSTATED_WAIT, duration, rate_limited, retry_after, until_reset
 
 Item = TypeVar("Item")
 
 SIGN_IN = "set GITLAB_TOKEN to an access token with the read_api scope"
-PER_PAGE = 100
-MAX_PAGES = 300
+_MOST_PAGES = 300
 _AT_ONCE = 8
 _API = "/api/v4"
-# Most of GitLab's limits are counted by the minute.
-_UNSTATED_WAIT = 60
 
 
 class Instance(NamedTuple):
@@ -36,10 +32,7 @@ class Instance(NamedTuple):
     """The folder that the instance is served from, such as `gitlab/`, or nothing."""
 
     def project_in(self, path: str) -> str:
-        """The project that a link's or a remote's path names."""
-        inside = path.removeprefix(self.prefix)
-        # An ssh remote has no prefix, and its group may share the prefix's name.
-        return inside if "/" in inside else path
+        return project_in(path, self.prefix)
 
 
 def configured_instance() -> Instance:
@@ -72,7 +65,7 @@ def project_path(name: str) -> str:
 def explain(token: Credential | None, response: httpx.Response, what: str) -> TailplaneError:
     status = response.status_code
     if status == 429:
-        return _rate_limited(token, _wait(response))
+        return _rate_limited(token, response)
     if status in (401, 403):
         return ServiceError(_denial(token, response, what))
     if status == 404:
@@ -93,33 +86,31 @@ def _denial(token: Credential | None, response: httpx.Response, what: str) -> st
     return f"The token from {token.name} has no access to {what}; give it the Reporter role or higher in the project."
 
 
-def _wait(response: httpx.Response) -> float:
-    after, reset = (response.headers.get(name, "") for name in ("retry-after", "ratelimit-reset"))
-    if after.isdecimal() and len(after) < 8:
-        return int(after)
-    return max(int(reset) - time.time(), 1) if reset.isdecimal() and len(reset) < 11 else _UNSTATED_WAIT
-
-
-def _rate_limited(token: Credential | None, wait: float) -> ServiceError:
-    delay = f"{ceil(wait)} s" if wait < 120 else f"{ceil(wait / 60)} min"
+def _rate_limited(token: Credential | None, response: httpx.Response) -> ServiceError:
+    if (wait := retry_after(response)) is None:
+        wait = until_reset(response, "ratelimit-reset") or UNSTATED_WAIT
     advice = "try again then" if token else f"for a higher limit {SIGN_IN}"
-    message = f"GitLab's rate limit is used up and resets in {delay}; {advice}."
-    return Transient(message, wait) if wait <= SHORT_WAIT else ServiceError(message)
+    return rate_limited(f"GitLab's rate limit is used up and resets in {duration(wait)}; {advice}.", wait)
+
+
+def notes(api: Api, shape: type[list[Item]], path: str, what: str) -> Iterator[Item]:
+    """Oldest first. Notes that the token may not see are taken out after paging, so only an empty page is the end."""
+    return api.until_empty(shape, path, what, {"order_by": "created_at", "sort": "asc", "per_page": PAGE_SIZE})
 
 
 def every(api: Api, shape: type[list[Item]], path: str, what: str, query: Query | None = None) -> list[Item]:
     """Fetch a whole list, in growing batches of pages. Long lists come with no total, so a short page ends it."""
 
     def page(number: int) -> list[Item]:
-        return api.fetch(shape, path, what, {**(query or {}), "per_page": PER_PAGE, "page": number})
+        return api.fetch(shape, path, what, {**(query or {}), "per_page": PAGE_SIZE, "page": number})
 
     pages = [page(1)]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        while len(pages[-1]) == PER_PAGE:
-            if (done := len(pages)) >= MAX_PAGES:
+        while len(pages[-1]) == PAGE_SIZE:
+            if (done := len(pages)) >= _MOST_PAGES:
                 raise BadInput(
-                    f"GitLab lists {MAX_PAGES * PER_PAGE:,} entries or more as {what}, too many to read; "
+                    f"GitLab lists {_MOST_PAGES * PAGE_SIZE:,} entries or more as {what}, too many to read; "
                     "give a checkout with --repo, or a log file."
                 )
-            pages += pool.map(page, range(done + 1, min(done + min(done, _AT_ONCE), MAX_PAGES) + 1))
+            pages += pool.map(page, range(done + 1, min(done + min(done, _AT_ONCE), _MOST_PAGES) + 1))
     return [item for items in pages for item in items]

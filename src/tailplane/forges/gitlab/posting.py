@@ -3,13 +3,14 @@
 from datetime import datetime
 from functools import cached_property, partial
 
-from pydantic import AliasPath, BaseModel, Field
+from pydantic import AliasPath, Field
 
 from tailplane.facts.ci import CiRun
 from tailplane.facts.errors import BadInput
-from tailplane.forges.gitlab.instance import configured_instance, explain, project_path
+from tailplane.forges.gitlab.instance import configured_instance, explain, notes, project_path
+from tailplane.forges.gitlab.replies import Summary
 from tailplane.forges.http import Api, Query, Reply, look_then_write, segment
-from tailplane.forges.protocols import Check, Comment, Posted, Proposal, Proposed, Target, every_page
+from tailplane.forges.protocols import Check, Comment, Posted, Proposal, Proposed, Target
 from tailplane.forges.service import Hosted
 from tailplane.reports.wording import shortened
 
@@ -19,27 +20,19 @@ _STATUS_CHARS = 255
 _JOINABLE = ("push", "merge_request_event", "web", "schedule", "api", "trigger", "pipeline")
 
 
-class _Pipeline(BaseModel):
-    id: int
-    sha: str
-    ref: str
-    source: str | None = None
-    status: str
-
-
-class _Status(BaseModel):
+class _Status(Reply):
     id: int
     description: str | None = None
 
 
-class _Note(BaseModel):
+class _Note(Reply):
     id: int
     body: str
     system: bool = False
     author: int = Field(validation_alias=AliasPath("author", "id"))
 
 
-class _User(BaseModel):
+class _User(Reply):
     id: int
 
 
@@ -58,7 +51,7 @@ class GitLabPoster:
             other.id > ours.id and other.status not in ("skipped", "canceled")
             for ref in refs
             for other in self._api.fetch(
-                list[_Pipeline], f"{self._path}/pipelines", "the later pipelines", {"ref": ref, "source": ours.source}
+                list[Summary], f"{self._path}/pipelines", "the later pipelines", {"ref": ref, "source": ours.source}
             )
         )
 
@@ -75,8 +68,8 @@ class GitLabPoster:
         return GitLabThread(self._api, self._path, number)
 
     @cached_property
-    def _pipeline(self) -> _Pipeline:
-        return self._api.fetch(_Pipeline, f"{self._path}/pipelines/{self._run.id}", f"pipeline {self._run.id}")
+    def _pipeline(self) -> Summary:
+        return self._api.fetch(Summary, f"{self._path}/pipelines/{self._run.id}", f"pipeline {self._run.id}")
 
     def _statuses(self) -> list[_Status]:
         path = f"{self._path}/repository/commits/{segment(self._pipeline.sha)}/statuses"
@@ -104,7 +97,7 @@ def post_on_commit(api: Api, target: Target, title: str) -> None:
     if there and max(there, key=lambda status: status.id).description == description:
         return
     body: dict[str, object] = {"state": "success", "name": target.name, "description": description}
-    if pipelines := api.fetch(list[_Pipeline], f"{project}/pipelines", "the pipelines", {"sha": target.commit}):
+    if pipelines := api.fetch(list[Summary], f"{project}/pipelines", "the pipelines", {"sha": target.commit}):
         newest = max(pipelines, key=lambda pipeline: pipeline.id)
         if newest.source not in (*_JOINABLE, "external"):
             raise BadInput(f"A status cannot join pipeline {newest.id}, and would hide it: run another, and fly again.")
@@ -119,8 +112,8 @@ class GitLabThread:
         self._what = f"the comment on merge request {number}"
 
     def own_comments(self) -> list[Comment]:
-        notes = every_page(self._api, list[_Note], self._path, self._what, {"order_by": "created_at", "sort": "asc"})
-        return [Comment(note.id, note.body, None) for note in notes if not note.system and note.author == self._user]
+        listed = notes(self._api, list[_Note], self._path, self._what)
+        return [Comment(note.id, note.body, None) for note in listed if not note.system and note.author == self._user]
 
     def add(self, body: str) -> None:
         self._api.write(_Note, "POST", self._path, self._what, {"body": body})
@@ -157,7 +150,7 @@ class GitLabProposals:
 
     def of_branch(self, branch: str, since: datetime) -> list[Proposed]:
         what = f"the merge requests of {self._project}"
-        listed = every_page(self._api, list[_MergeRequest], self._path, what, {"source_branch": branch, "state": "all"})
+        listed = self._api.every_page(list[_MergeRequest], self._path, what, {"source_branch": branch, "state": "all"})
         return [one.as_proposed() for one in listed if one.source_project_id == one.project_id]
 
     def open(self, proposal: Proposal) -> Proposed:

@@ -8,9 +8,9 @@ from functools import cached_property
 from tailplane.facts.ci import CiJob, CiRun, Merge
 from tailplane.facts.errors import ServiceError
 from tailplane.forges.gitlab import replies
-from tailplane.forges.gitlab.instance import PER_PAGE, every, project_path
+from tailplane.forges.gitlab.instance import every, project_path
 from tailplane.forges.gitlab.replies import MergeRequest, Pipeline, Revision, Summary
-from tailplane.forges.http import Api, Missing, Query, Transient, segment
+from tailplane.forges.http import PAGE_SIZE, Api, Missing, Query, Transient, segment
 
 
 class Project:
@@ -33,7 +33,7 @@ class Project:
     def pipelines(self, query: Query) -> list[replies.Pipeline]:
         """The newest page, less the pipelines that only hold another service's commit statuses."""
         path, what = f"{self.path}/pipelines", f"the pipelines of {self.name}"
-        found = self.api.fetch(list[replies.Pipeline], path, what, {**query, "per_page": PER_PAGE})
+        found = self.api.fetch(list[replies.Pipeline], path, what, {**query, "per_page": PAGE_SIZE})
         return [pipeline for pipeline in found if pipeline.source != "external"]
 
     def job(self, number: int) -> replies.Job:
@@ -54,14 +54,14 @@ class Project:
     def merge_request_of(self, branch: str) -> replies.MergeRequest | None:
         """The newest open one. A fork may have a branch of the same name."""
         path, what = f"{self.path}/merge_requests", f"the merge requests of {self.name}"
-        query: Query = {"source_branch": branch, "state": "opened", "per_page": PER_PAGE}
+        query: Query = {"source_branch": branch, "state": "opened", "per_page": PAGE_SIZE}
         found = self.api.fetch(list[replies.MergeRequest], path, what, query)
         return next((one for one in found if one.source_project_id == self.details.id), None)
 
     def merge_request_pipelines(self, iid: int) -> list[replies.Summary]:
         """The newest page, newest first, with the pipelines of the source branch."""
         path, what = f"{self.path}/merge_requests/{iid}/pipelines", f"the pipelines of merge request {iid}"
-        found = self.api.fetch(list[replies.Summary], path, what, {"per_page": PER_PAGE})
+        found = self.api.fetch(list[replies.Summary], path, what, {"per_page": PAGE_SIZE})
         return sorted((one for one in found if one.source != "external"), key=lambda one: -one.id)
 
     def parents(self, commit: str) -> tuple[str, ...]:

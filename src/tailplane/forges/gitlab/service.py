@@ -53,7 +53,7 @@ class GitLab(CiService, Forge):
     def tracker(self) -> Tracker:
         from tailplane.forges.gitlab.issues import GitLabIssues
 
-        return GitLabIssues(self._instance, self.token())
+        return GitLabIssues(self._instance, self.url, self.token())
 
     def writer(self, api: Api, token: Credential, project: str) -> ItemWriter:
         from tailplane.forges.items.issue_writer import IssueWriter

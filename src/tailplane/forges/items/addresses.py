@@ -5,8 +5,9 @@ import os
 from tailplane.code.checkout import Remote
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import ItemAddress
+from tailplane.forges.addresses import project_in
 from tailplane.forges.items.names import Link, ShortName
-from tailplane.forges.registry import DEFAULT, SERVICES, configured, forge_of, project_of, service_class, site_of
+from tailplane.forges.registry import DEFAULT, SERVICES, configured, forge_of, service_class, site_of
 from tailplane.forges.service import Forge, TrackerService
 
 _CONFIGURE = "set GITHUB_SERVER_URL, GITLAB_URL, GITEA_URL or JIRA_URL to it, with its token"
@@ -33,7 +34,7 @@ def _named(name: ShortName, origin: Remote | None) -> ItemAddress:
             raise BadInput(
                 f"#{name.number} needs a checkout with an `origin` remote: write OWNER/REPO#{name.number}, or its URL."
             )
-        project = project_of(origin, home)
+        project = project_in(origin.repository, home.prefix if home else "")
     # The same name on another forge is someone else's project.
     if origin and not (home or name.tracker) and project.split("/")[0].lower() in origin.repository.lower().split("/"):
         raise BadInput(

@@ -1,16 +1,15 @@
 """Writes to the issues of GitHub, GitLab and Gitea, whose APIs differ mostly in field names."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from itertools import count
 from typing import Literal, TypeVar
 from urllib.parse import quote
 
 from pydantic import AliasChoices, AliasPath, Field
 
 from tailplane.facts.errors import BadInput, ServiceError
-from tailplane.forges.http import Api, Query, Reply, segment
+from tailplane.forges.http import PAGE_SIZE, Api, Query, Reply, segment
 from tailplane.forges.items.item import OWN_MARK, Fields, listed, usual_name
 from tailplane.reports.escaping import markdown_text
 from tailplane.reports.prose import inert_line, inert_markdown
@@ -125,25 +124,18 @@ class IssueWriter:
     def _read(self, item: str) -> _Issue:
         return self._api.fetch(_Issue, f"{self._path}/{segment(item)}", f"issue {item}")
 
-    def _comments(self, path: str, what: str) -> Iterator[_Comment]:
+    def _comments(self, path: str, what: str) -> Iterable[_Comment]:
         # Gitea gives the whole list, whichever page is asked for.
         if self._forge == "gitea":
-            yield from self._api.fetch(list[_Comment], path, what)
-            return
-        for number in count(1):
-            if not (page := self._api.fetch(list[_Comment], path, what, {"per_page": 100, "page": number})):
-                return
-            yield from page
+            return self._api.fetch(list[_Comment], path, what)
+        return self._api.until_empty(list[_Comment], path, what, {"per_page": PAGE_SIZE})
 
-    def _recent(self, since: datetime) -> Iterator[_Issue]:
-        """List recent issues, as search lags. Only an empty page is the end, since a server may cap their size."""
+    def _recent(self, since: datetime) -> Iterable[_Issue]:
+        """List recent issues, as search lags."""
         moment = f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         query: Query = {"created_after": moment} if self._on_gitlab else {"since": moment, "state": "all"}
-        for number in count(1):
-            paging: Query = {"limit" if self._forge == "gitea" else "per_page": 100, "page": number}
-            if not (page := self._api.fetch(list[_Issue], self._path, "the recent issues", {**query, **paging})):
-                return
-            yield from page
+        size = "limit" if self._forge == "gitea" else "per_page"
+        return self._api.until_empty(list[_Issue], self._path, "the recent issues", {**query, size: PAGE_SIZE})
 
 
 BODY_CHARS = 65_000
