@@ -8,10 +8,9 @@ from tailplane.attribution.edits import Edit
 from tailplane.attribution.evidence import Evidence
 from tailplane.attribution.links import link_between, places, quoted_names, relevant_edits
 from tailplane.attribution.reach import could_reach
-from tailplane.facts.diagnosis import Failure
+from tailplane.facts.diagnosis import OUTSIDE, Failure
 from tailplane.logs.sightings.places import is_library
 
-OUTSIDE = ("network", "permission", "resource")
 _TIMING = re.compile(r"(?i)time[d ]*out")
 
 

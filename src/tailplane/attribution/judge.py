@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from tailplane.attribution.counterevidence import OUTSIDE, against_base, against_flake, is_often_outside
+from tailplane.attribution.counterevidence import against_base, against_flake, is_often_outside
 from tailplane.attribution.environment import describe_drift, judge_drift, suspects
 from tailplane.attribution.evidence import RERUN_THE_FLAKE, Evidence, Verdict, doubted
 from tailplane.attribution.links import Link, link_between, shown
 from tailplane.attribution.ordering import NOT_THE_CHANGE
 from tailplane.attribution.sameness import is_covered_by, is_generic, new_part, twin_among
-from tailplane.facts.diagnosis import SURE_ENOUGH, Failure
+from tailplane.facts.diagnosis import OUTSIDE, Failure
 
 # These stay broken once they break, so a pass before the failure says nothing of a rerun.
 _LASTING = ("permission", "config", "dependency")
@@ -19,8 +19,7 @@ def judge(failure: Failure, evidence: Evidence) -> Verdict:
     verdict = _weigh(failure, evidence)
     # A pass of the same commit clears the change whatever the cause. Other verdicts need the cause to be right.
     is_rerun = evidence.rerun is not None and verdict.attribution == "flaky"
-    is_unsure = failure.confidence is not None and failure.confidence < SURE_ENOUGH
-    if verdict.attribution in NOT_THE_CHANGE and is_unsure and not is_rerun:
+    if verdict.attribution in NOT_THE_CHANGE and not failure.is_sure and not is_rerun:
         return doubted(" ".join(verdict.because), "But that error may not be what failed the job.")
     return verdict
 

@@ -14,6 +14,8 @@ Category = Literal[
     "test", "compile", "typecheck", "lint", "dependency", "container", "config", "permission", "resource", "network",
     "inconclusive",
 ]  # fmt: skip
+OUTSIDE: tuple[Category, ...] = ("network", "permission", "resource")
+"""The categories of failures that come from a build's surroundings."""
 SURE_ENOUGH = 0.7
 """With less confidence than this, a first pass says that it is not sure."""
 REPORT_CONFIDENCE = 0.6
@@ -155,6 +157,10 @@ class Failure(Frozen):
     """What experiments showed. None unless they were asked for."""
     instances: SkipJsonSchema[tuple[Instance, ...]] = Field(default=(), exclude=True, repr=False)
     """For comparing builds. They are never recorded."""
+
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence is None or self.confidence >= SURE_ENOUGH
 
 
 class LeftOut(Frozen):

@@ -1,6 +1,6 @@
 """Suggests a fix where the failure's own message implies one, and otherwise none."""
 
-from tailplane.facts.diagnosis import REPORT_CONFIDENCE, SURE_ENOUGH, Diagnosis, Failure
+from tailplane.facts.diagnosis import REPORT_CONFIDENCE, Diagnosis, Failure
 from tailplane.logs.commands.shell import Command, commands_in
 from tailplane.logs.formats.gate import GATE
 from tailplane.logs.sightings.page import compiled
@@ -164,13 +164,12 @@ def suggest_fix(failure: Failure) -> str:
         # No release holds conflict markers, so an installed file with them is the project's own.
         own = [installed_path(place) for place in failure.locations]
     told = f"The tool says: {failure.remedy}" if failure.remedy else ""
-    is_sure = failure.confidence is None or failure.confidence >= SURE_ENOUGH
     implied = _implied(failure, f" at {own[0]}" if own else "")
     if failure.locations and not own and failure.category in ("compile", "typecheck", "lint"):
         # The tool's advice would be to edit that code. A place in a bundler is only where it raised the error.
         is_frame = failure.category == "compile" and "node_modules" in failure.locations[0]
-        return implied or ("" if is_frame else _IN_A_DEPENDENCY) if is_sure else ""
-    return _formatting(failure) or told or implied if is_sure else told
+        return implied or ("" if is_frame else _IN_A_DEPENDENCY) if failure.is_sure else ""
+    return _formatting(failure) or told or implied if failure.is_sure else told
 
 
 def _implied(failure: Failure, at: str) -> str:

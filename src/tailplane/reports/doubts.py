@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Category, Citation, Failure
+from tailplane.facts.diagnosis import OUTSIDE, Citation, Failure
 from tailplane.facts.loop import Diagnosed
 from tailplane.facts.proof import EXPERIMENT, Proof
 from tailplane.reports.escaping import one_line
 from tailplane.reports.proofs import is_proved, verdict_of
 from tailplane.reports.wording import LOGGED, QUOTE_CHARS, place, shortened
 
-_OUTSIDE: tuple[Category, ...] = ("network", "permission", "resource")
 _CHANGE = r"(?:your|this|the) (?:code )?(?:changes?|code|commits?|diff|patch|PR|MR|pull request|merge request|branch)"
 _NOT = r"(?:\bnot|n['\u2019]t)"
 _BASE = r"(?:the )?(?:main|master|trunk|base|default)(?: branch)?\b"
@@ -56,7 +55,7 @@ def doubts_about(diagnosed: Diagnosed, first_pass: FirstPass | None) -> tuple[st
         top = first_pass.failures[0]
         if diagnosis.evidence and not quotes_failure(diagnosis.evidence, first_pass):
             said.append("It quotes no line of the log's own failure.")
-        outside = diagnosis.category in _OUTSIDE and diagnosis.category != top.category
+        outside = diagnosis.category in OUTSIDE and diagnosis.category != top.category
         said += excuses(f"{diagnosis.root_cause}\n{diagnosis.fix}", top, blames_surroundings=outside)
     return tuple(said)
 
@@ -79,7 +78,7 @@ def excuses(text: str, failure: Failure, blames_surroundings: bool = False) -> I
         return
     if failure.attribution not in ("this-change", "unknown"):
         return
-    blamed = blames_surroundings or (failure.category not in _OUTSIDE and _asserts(_BLAMES_SURROUNDINGS, text))
+    blamed = blames_surroundings or (failure.category not in OUTSIDE and _asserts(_BLAMES_SURROUNDINGS, text))
     if failure.attribution == "this-change" and (blamed or _asserts(_CLEARS, text)):
         yield "It puts the fault outside your change, but the log and the diff point to your change."
     elif _asserts(_CLEARS, text):

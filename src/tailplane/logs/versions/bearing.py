@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from tailplane.facts.diagnosis import Failure, Line
+from tailplane.facts.diagnosis import OUTSIDE, Failure, Line
 from tailplane.logs.sightings.page import compiled
 from tailplane.logs.versions.changes import VersionChange
 from tailplane.logs.versions.toolchains import checker_bears, runtime_bears
@@ -44,7 +44,7 @@ _INSTALLER = r"(?:pip|setuptools|wheel|npm|bundler)$"
 
 def bearing_on(changes: Iterable[VersionChange], failure: Failure, window: Sequence[Line]) -> list[VersionChange]:
     """The version changes that could explain the failure. The caller must check that the diff did not make them."""
-    if failure.category in ("network", "permission", "resource"):
+    if failure.category in OUTSIDE:
         return []
     frame = raising_frame(failure, window).replace("\\", "/")
     return [change for change in changes if _bears(change, failure, frame)]

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, Select, Text, case, exists, func, select
 
 from tailplane.facts.base import Attribution
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import SURE_ENOUGH, Category, Failure, Seen
+from tailplane.facts.diagnosis import Category, Failure, Seen
 from tailplane.facts.proof import Proved
 from tailplane.facts.standing import Standing
 from tailplane.logs.fingerprint import says_nothing, stable
@@ -63,7 +63,7 @@ def cause_of(repository: str, fingerprint: str, category: str, summary: str) -> 
 
 
 def _is_sure(failure: Failure) -> bool:
-    return is_proved(failure) or failure.confidence is None or failure.confidence >= SURE_ENOUGH
+    return is_proved(failure) or failure.is_sure
 
 
 def _verdict(connection: Connection, sighting: Row[Any]) -> tuple[Attribution, Proved | None]:
