@@ -221,3 +221,20 @@ def test_through_a_server(shop, monkeypatch):
         tailplane("apply", flight["flight"], "--repo", shop.path)
 
     assert (flight["waiting"], (shop.path / "cart.py").read_text()) == ("gate", CART)
+
+
+@pytest.mark.parametrize("in_a_test", [False, True])
+def test_two_causes_are_offered_together_unless_an_undo_would_change_a_test(shop, in_a_test):
+    shop.base = shop.commit("Test the label", {"test_label.py": suite(label=LABEL)})
+    cart = CART if in_a_test else CART.replace("title", "upper")
+    shop.commit(
+        "Shout", {"test_label.py": suite(label=LABEL.replace("Tea", "TEA"))} if in_a_test else {"cart.py": cart}
+    )
+    shop.break_tax(cart.replace("RATE = 2", "RATE = 3"))
+
+    said = tailplane(*shop.words(*GIVEN, "--runs", 80)).out
+
+    assert (said.count("PARTLY PROVED"), "Mend it" in said) == (2, False)
+    assert ("Try their repairs together: tailplane fix --flight 1" in said) != in_a_test
+    flight = as_json("fix", "--flight", 1, "--unsandboxed", "--runs", 80, code=3)
+    assert (flight["waiting"], len(flight["repair"]["remaining"])) == (("person", 1) if in_a_test else ("gate", 0))

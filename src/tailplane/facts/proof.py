@@ -143,13 +143,17 @@ class ProofEnded(Frozen):
     patch: str | None = None
     """The blob of the patch that undoes the guilty hunks. None where it would show a secret or a hidden file."""
     undo_mends: bool = False
-    """Whether the whole step passed with that patch, and it leaves the tests and their configuration alone."""
+    """Whether that patch ends this failure, and leaves the tests and their configuration alone."""
     formatter_mends: bool = False
     """Whether the failure shows here and is only about layout, and the step names a formatter that can write."""
 
     @property
+    def has_a_repair(self) -> bool:
+        """Whether an undo or a pin ends this failure, whatever becomes of the step's others."""
+        pin_mends = self.proof.verdict == "dependency" and self.proof.confirmed
+        return (self.undo_mends or pin_mends) and not self.proof.is_in_doubt
+
+    @property
     def can_be_mended(self) -> bool:
         """Whether a formatter, an undo or a pin is the next step."""
-        proof = self.proof
-        pin_mends = proof.verdict == "dependency" and proof.confirmed and proof.whole_step_passed
-        return self.formatter_mends or ((self.undo_mends or pin_mends) and not proof.is_in_doubt)
+        return self.formatter_mends or (self.has_a_repair and self.proof.whole_step_passed)

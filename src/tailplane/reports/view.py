@@ -88,6 +88,8 @@ class FlightView(Frozen):
     """Whether it has a base, and a checkout on the machine that read the record."""
     can_be_mended: bool = Field(default=False, exclude=True)
     """Whether `fix` could make a patch from its proofs, on the machine that read the record."""
+    each_has_a_repair: bool = Field(default=False, exclude=True)
+    """Whether it has several causes, each with an undo or a pin. No run has tried those together."""
     reads_notes: bool = Field(default=False, exclude=True)
     """Whether a new attempt would have a model, an outside agent or a person to read a note or a rejection."""
     environment: str | None
@@ -221,11 +223,15 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
     halt = newest(facts, Ended) or (facts[-1] if isinstance(facts[-1], Held) else _awaiting_runner(standing))
     obstacles = [one.proof.obstacle for one in first_pass.failures[:1] if one.proof] if first_pass else []
     caveats = [*opened.intent.caveats, *(one.text for one in every(facts, Notice) if one.caveat)]
+    endings = [] if opened.envelope.repairs else every(results, ProofEnded)
+    repairable = {one.fingerprint for one in endings if one.has_a_repair}
+    causes = {one.fingerprint for one in first_pass.failures} if first_pass and not first_pass.left_out else set()
     return FlightView(
         **{name: value for name, value in asdict(standing).items() if name in FlightView.model_fields},
         commit=opened.repository.commit if opened.repository else None,
         has_both_sides=bool(opened.repository and opened.repository.path and newest(facts, DiffRead)),
-        can_be_mended=not opened.envelope.repairs and any(one.can_be_mended for one in every(results, ProofEnded)),
+        can_be_mended=any(one.can_be_mended for one in endings),
+        each_has_a_repair=len(causes) > 1 and causes <= repairable,
         reads_notes=reads_notes(facts),
         landing=landed,
         landing_failed=awaits_mending(facts),

@@ -82,9 +82,13 @@ def print_flight(console: Console, view: FlightView, in_full: bool = False) -> N
 def _offer_what_follows(console: Console, view: FlightView) -> None:
     if view.has_both_sides and any(map(could_be_proved, view.failures[:1])) and shutil.which("bwrap"):
         say(console, "To find out by experiment whether it is your change, add ", ("--prove", "bold"), ".")
-    if view.can_be_mended and (view.unsandboxed or shutil.which("bwrap")) and not server_url():
+    if (
+        (view.can_be_mended or view.each_has_a_repair)
+        and (view.unsandboxed or shutil.which("bwrap"))
+        and not server_url()
+    ):
         command = f"tailplane fix --flight {view.flight}{' --unsandboxed' * view.unsandboxed}"
-        say_whole(console, ("Mend it: ", "bold"), command)
+        say_whole(console, ("Mend it: " if view.can_be_mended else "Try their repairs together: ", "bold"), command)
     if view.repair and view.repair.patch and view.waiting in ("person", "gate"):
         is_uncommitted = any(each.proof and each.proof.uncommitted for each in view.failures)
         if is_uncommitted or (view.repair.remaining and view.waiting == "person"):

@@ -305,7 +305,7 @@ def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
 
 
 def _undo_mends(failure: Failure, proof: Proof, trees: Trees) -> bool:
-    if proof.verdict != "commit" or proof.new_test or not proof.whole_step_passed or is_about_layout(failure):
+    if proof.verdict != "commit" or proof.new_test or is_about_layout(failure):
         return False
     undone = trees.tree_of(Setup(trees.head, undone=proof.hunks))
     paths = {hunk.path for hunk in proof.hunks}
