@@ -117,5 +117,10 @@ def log_key(digests: Sequence[str]) -> str:
     )
 
 
+def rule_change_prefix(repository: str = "") -> str:
+    """How the key starts of a change to this repository's narrowings, or with none, to root and the work kinds."""
+    return f"rules:{repository.lower()}:"
+
+
 def run_key(host: str, repository: str, run_id: int) -> str:
     return f"run:{host}/{repository}/{run_id}".lower()

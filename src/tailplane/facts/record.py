@@ -62,7 +62,7 @@ Fact = (
 FACT_TYPES: dict[str, type[Fact]] = {type_.model_fields["kind"].default: type_ for type_ in get_args(Fact)}
 RUNNER_KINDS = frozenset(kind for kind, type_ in FACT_TYPES.items() if type_ in get_args(RunnerFact))
 
-_EMPTY_BLOB = hashlib.sha256().hexdigest()
+EMPTY_BLOB = hashlib.sha256().hexdigest()
 
 F = TypeVar("F", bound=Fact)
 
@@ -120,7 +120,7 @@ def current_patch(facts: Sequence[Fact]) -> str | None:
 
 
 def has_edits(facts: Sequence[Fact]) -> bool:
-    return current_patch(facts) not in (None, _EMPTY_BLOB)
+    return current_patch(facts) not in (None, EMPTY_BLOB)
 
 
 def changed_paths(facts: Sequence[Fact]) -> tuple[str, ...]:
@@ -160,13 +160,17 @@ def edits_on_resume(facts: Sequence[Fact]) -> lifecycle.Edits | None:
     return "out-of-scope" if any(obligations[name].rule == "no-file-outside-scope" for name in broken) else "kept"
 
 
+def was_cut_short(facts: Sequence[Fact]) -> bool:
+    """Whether the flight failed or was stopped."""
+    ended = newest(facts, lifecycle.Ended)
+    return ended is not None and ended.ending in ("failed", "grounded")
+
+
 def runs_on_resume(facts: Sequence[Fact]) -> list[proof.ExperimentRan]:
     """The experiments that `resume` would hand to a new flight. Those in the user's own job cannot be carried on."""
-    ended = newest(facts, lifecycle.Ended)
-    was_cut_short = ended is not None and ended.ending in ("failed", "grounded")
     if (chosen := newest(current_attempt(facts), repairs.RepairChosen)) and not chosen.patch:
         return []
-    return every(facts, proof.ExperimentRan) if was_cut_short and not opening_of(facts).running.own_job else []
+    return every(facts, proof.ExperimentRan) if was_cut_short(facts) and not opening_of(facts).running.own_job else []
 
 
 def flights_proposed(attempt: Sequence[Fact]) -> tuple[changes.FlightProposed, ...]:

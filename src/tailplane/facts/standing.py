@@ -1,8 +1,9 @@
 """Where a flight stands: its row in the index, worked out from its facts alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import reduce
 
 from tailplane.facts.changes import Landed, LandingFailed, Preserved, Unadmitted
 from tailplane.facts.lifecycle import (
@@ -46,6 +47,10 @@ class Standing:
     model: str | None = None
     title: str = ""
     cost: float = 0.0
+
+    @staticmethod
+    def of(flight: int, opened_at: datetime, facts: Iterable[Fact]) -> "Standing":
+        return reduce(Standing.after, facts, Standing(flight, opened_at))
 
     @property
     def needs_the_fleet(self) -> bool:

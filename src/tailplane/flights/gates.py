@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from tailplane.facts.changes import RulesProposed
 from tailplane.facts.errors import BadInput, Damaged, Forbidden, Pruned
-from tailplane.facts.lifecycle import Evaluated, GateAnswered, Waiting
+from tailplane.facts.lifecycle import Evaluated, GateAnswered
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry, Fact, current_attempt, current_patch, every, newest, opening_of
 from tailplane.facts.standing import Standing
@@ -18,14 +18,13 @@ from tailplane.reports.gates import Gate, gates_of
 from tailplane.reports.patches import readable_patch, redacted_patch
 from tailplane.rules.obligations import Work
 from tailplane.store.home import Store
-from tailplane.store.indexes.waiting import is_left_to_opener
+from tailplane.store.indexes.waiting import ON_A_PERSON, is_left_to_opener
 
-_AT_A_GATE: tuple[Waiting, ...] = ("gate", "question", "person", "halted")
 _SHORTEST_HASH = 8
 
 
 def open_gates(store: Store) -> list[Gate]:
-    return [gate for standing in store.records.waiting_on(*_AT_A_GATE) for gate in gates_at(store, standing)]
+    return [gate for standing in store.records.waiting_on(*ON_A_PERSON) for gate in gates_at(store, standing)]
 
 
 def gates_at(store: Store, standing: Standing) -> list[Gate]:
@@ -33,7 +32,7 @@ def gates_at(store: Store, standing: Standing) -> list[Gate]:
 
 
 def gates_among(store: Store, standing: Standing, entries: Sequence[Entry]) -> list[Gate]:
-    if standing.waiting not in _AT_A_GATE:
+    if standing.waiting not in ON_A_PERSON:
         return []
     facts = [entry.fact for entry in entries]
     diff, damage = diff_or_damage(store, current_patch(facts))
@@ -104,7 +103,7 @@ def _check_open(standing: Standing, work: Work, name: str) -> None:
                 f"{answer.by} has already {decision} {name} on flight {flight}, and the first answer stands."
             )
     evaluated = newest(work.attempt, Evaluated)
-    if standing.waiting not in _AT_A_GATE or not evaluated or evaluated.obligations[name].state != "awaiting":
+    if standing.waiting not in ON_A_PERSON or not evaluated or evaluated.obligations[name].state != "awaiting":
         raise BadInput(f"Flight {flight} has no gate open for {name}: `tailplane gates` lists those that are.")
 
 

@@ -21,6 +21,9 @@ from tailplane.flights.settling import settle
 from tailplane.store.home import Store
 from tailplane.store.records import LockedRecord
 
+MOST_RUNNERS_LOST = 10
+_LOST = "Its runner was lost, so another takes it over."
+
 
 def claim(
     store: Store, flight: int, runner: str, environments: Collection[str], holder: str | None = None
@@ -203,10 +206,6 @@ class PreviewPort(StorePort):
 
     def recall(self, fingerprints: Sequence[str]) -> dict[str, Seen]:
         return self._store.sightings.before(self._standing, fingerprints)
-
-
-MOST_RUNNERS_LOST = 10
-_LOST = "Its runner was lost, so another takes it over."
 
 
 def claim_in_turn(store: Store, flight: int, account: str, runner: Advert, generation: int) -> Claim | None:

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from tailplane.agent.model.options import ModelOptions, qualify
 from tailplane.agent.model.providers import check_price
 from tailplane.code.checkout import check_folders
@@ -17,7 +19,7 @@ from tailplane.facts.people import Person
 from tailplane.facts.record import Fact
 from tailplane.facts.testing import Running
 from tailplane.flights.rulebook.in_force import rules_in_force
-from tailplane.flights.rulebook.narrowings import InForce, narrowings_in_force
+from tailplane.flights.rulebook.narrowings import NARROWING_NOTICES, InForce, narrowings_in_force
 from tailplane.reports.work_items import default_action
 from tailplane.rules.compare.obligations import unproduced
 from tailplane.rules.compose import compose
@@ -26,6 +28,7 @@ from tailplane.rules.loading.shipped import shipped_rules
 from tailplane.rules.scopes import hides
 from tailplane.settings import NO_MODEL
 from tailplane.store.home import Store
+from tailplane.store.records import new_record
 
 _SUBJECTS = {
     "repository": "text about a repository",
@@ -34,6 +37,11 @@ _SUBJECTS = {
     "log": "a log",
     "change": "a change",
 }
+_UNSANDBOXED = "Opened with --unsandboxed: any code that it runs has the user's own files and network."
+_NO_TESTS = "The agent cannot run tests, because there is no test command: give one with --tests."
+_CANNOT_OPEN = "As it was opened, this flight cannot open"
+# An intent that comes from an earlier flight holds these as they were true of that one, so each plan says them afresh.
+_OF_ONE_PLAN = (_UNSANDBOXED, _NO_TESTS, _CANNOT_OPEN, *NARROWING_NOTICES)
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,11 @@ def open_flight(store: Store, planned: Opened, *inherited: Fact) -> int:
     return store.records.create(planned, *inherited, *awaiting_report(planned.envelope))
 
 
+def open_within(connection: Connection, planned: Opened, *inherited: Fact) -> int:
+    """As `open_flight`, in the caller's transaction."""
+    return new_record(connection, planned, *inherited, *awaiting_report(planned.envelope)).standing.flight
+
+
 def plan_flight(
     store: Store, choices: Choices, intent: Intent, repository: PinnedRepository | None, *, preview: bool = False
 ) -> Opened:
@@ -123,7 +136,7 @@ def plan_under(
     here = not choices.runs_anywhere and environment in (None, choices.default_environment)
     running = Running() if preview else _plan_running(envelope, choices.running, repository, here)
     caveats = (
-        *intent.caveats,
+        *(caveat for caveat in intent.caveats if not caveat.startswith(_OF_ONE_PLAN)),
         *own.notices,
         *_lost_rounds(asked_for, envelope, intent),
         *_running_caveats(envelope, running),
@@ -155,7 +168,7 @@ def _unopenable(rules: Rules, parent: Envelope, running: Running, repository: Pi
         try:
             _plan_running(child, _handed_down(running, child), repository, here=False)
         except BadInput as error:
-            yield f"As it was opened, this flight cannot open {kind}. {error}"
+            yield f"{_CANNOT_OPEN} {kind}. {error}"
 
 
 def envelope_of(rules: Rules, kind: str | None) -> Envelope:
@@ -314,9 +327,9 @@ def _runs(envelope: Envelope, asked: int | None) -> int | None:
 
 def _running_caveats(envelope: Envelope, running: Running) -> list[str]:
     if running.unsandboxed:
-        return ["Opened with --unsandboxed: any code that it runs has the user's own files and network."]
+        return [_UNSANDBOXED]
     if "run-tests" in envelope.loop.moves and not (running.tests or envelope.repairs):
-        return ["The agent cannot run tests, because there is no test command: give one with --tests."]
+        return [_NO_TESTS]
     return []
 
 

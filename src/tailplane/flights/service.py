@@ -328,7 +328,7 @@ class ServerService(FlightService):
         from tailplane.facts.testing import TestsRan
         from tailplane.store.blob_uses import blobs_named
 
-        facts = (entry.fact for entry in self.entries(flight))
+        facts = self.store.records.facts(flight)
         if not any(isinstance(fact, ToolCalled | TestsRan) and blob in blobs_named(fact) for fact in facts):
             raise NotFound(f"Flight {flight} has no such output: give a `blob` from one of its facts.")
         return super().output(flight, blob)

@@ -61,8 +61,7 @@ def judge(record: LockedRecord) -> None:
     envelope, verdicts = opening_of(facts).envelope, evaluate(facts)
     record.append(Evaluated(obligations=verdicts))
     if held := unfinished(envelope, current_attempt(facts)) or unsound or unmet(envelope, verdicts):
-        for fact in holding(facts, held, verdicts):
-            record.append(fact)
+        record.append(*holding(facts, held, verdicts))
     elif envelope.destination.kind == "none":
         record.append(Ended(ending="landed"))
     elif lander := LANDERS.get(envelope.destination.kind):

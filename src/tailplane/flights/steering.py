@@ -23,11 +23,12 @@ from tailplane.facts.record import (
     opening_of,
     runs_on_resume,
     touched_paths,
+    was_cut_short,
 )
 from tailplane.facts.standing import awaits_mending
 from tailplane.flights.destinations.flights import catch_up_narrowings
 from tailplane.flights.leases import release
-from tailplane.flights.opening import awaiting_report, inherited_choices, plan_flight
+from tailplane.flights.opening import awaiting_report, inherited_choices, open_within, plan_flight
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.flights.settling import LANDERS, judge
 from tailplane.reports.markdown import report_as_finding
@@ -35,7 +36,7 @@ from tailplane.reports.view import rerun_obstacle
 from tailplane.rules.scopes import covers, hides
 from tailplane.store.blob_uses import blobs_named
 from tailplane.store.home import Store
-from tailplane.store.records import LockedRecord, new_record
+from tailplane.store.records import LockedRecord
 
 
 def stop(store: Store, flight: int, person: Person, reason: str = "", *, attempt: int | None = None) -> None:
@@ -64,12 +65,13 @@ def resume(
 ) -> int:
     """Make the work ready to be carried on, from wherever it stands. Gives the flight that does so."""
     _check_length(note)
-    facts = [entry.fact for entry in store.records.entries(flight)]
-    if _left_edits(facts) or runs_on_resume(facts):
+    facts = store.records.facts(flight)
+    if (was_cut_short(facts) and has_edits(facts)) or runs_on_resume(facts):
         return continue_flight(store, flight, facts, person, note, fresh=fresh)
-    if store.records.standing(flight).ending == "grounded" and opening_of(facts).running.own_job:
+    standing = store.records.standing(flight)
+    if standing.ending == "grounded" and opening_of(facts).running.own_job:
         raise BadInput(f"Flight {flight} needs the environment of its `tailplane run`: run that command again.")
-    if store.records.standing(flight).waiting == "person":
+    if standing.waiting == "person":
         catch_up_narrowings(store, flight)
     with _open_record(store, flight, attempt) as record:
         if record.standing.leased and not runner_is_gone:
@@ -179,11 +181,6 @@ def _repository_path(written: str) -> str:
     return path
 
 
-def _left_edits(facts: Sequence[Fact]) -> bool:
-    ended = newest(facts, Ended)
-    return ended is not None and ended.ending in ("failed", "grounded") and has_edits(facts)
-
-
 def continue_flight(
     store: Store,
     flight: int,
@@ -199,7 +196,7 @@ def continue_flight(
     _check_not_continued(flight, facts)
     earlier = opening_of(facts)
     if not (has_edits(facts) or runs_on_resume(facts)):
-        # Leave to run outside the sandbox was given for work of which nothing is left.
+        # Permission to run outside the sandbox was given for work of which nothing is left.
         earlier = earlier.model_copy(update={"running": earlier.running.model_copy(update={"unsandboxed": False})})
     planned = _planned_again(store, earlier, model)
     if not all(map(store.blobs.holds, blobs_named(planned))):
@@ -209,7 +206,7 @@ def continue_flight(
     opened = planned.model_copy(update={"continues": _handover(flight, facts, planned.envelope, person, note, fresh)})
     with store.records.locked(flight) as record:
         _check_not_continued(flight, record.facts())
-        number = new_record(record.connection, opened, *runs, *awaiting_report(opened.envelope)).standing.flight
+        number = open_within(record.connection, opened, *runs)
         record.append(Continued(flight=number))
     return number
 

@@ -1,7 +1,6 @@
 """A flight as `--json` gives it, read from its facts."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import datetime
 
 from pydantic import Field
@@ -203,11 +202,7 @@ def view_flight(flight: int, entries: Sequence[Entry]) -> FlightView:
 
 
 def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> FlightView:
-    opened = opening_of(facts)
-    standing = Standing(flight=flight, opened_at=opened_at)
-    for fact in facts:
-        standing = standing.after(fact)
-
+    opened, standing = opening_of(facts), Standing.of(flight, opened_at, facts)
     attempt = current_attempt(facts)
     results = () if standing.ending == "grounded" else attempt
     first_pass = None if standing.ending == "grounded" else newest(facts, FirstPass)
@@ -227,7 +222,7 @@ def view_facts(flight: int, opened_at: datetime, facts: Sequence[Fact]) -> Fligh
     repairable = {one.fingerprint for one in endings if one.has_a_repair}
     causes = {one.fingerprint for one in first_pass.failures} if first_pass and not first_pass.left_out else set()
     return FlightView(
-        **{name: value for name, value in asdict(standing).items() if name in FlightView.model_fields},
+        **{name: value for name, value in vars(standing).items() if name in FlightView.model_fields},
         commit=opened.repository.commit if opened.repository else None,
         has_both_sides=bool(opened.repository and opened.repository.path and newest(facts, DiffRead)),
         can_be_mended=any(one.can_be_mended for one in endings),

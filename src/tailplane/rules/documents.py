@@ -19,8 +19,6 @@ from tailplane.rules.sections import (
 )
 from tailplane.rules.values import Name, Several, Text, Word
 
-__all__ = ["NARROWINGS", "ROOT", "WORK_KINDS", "Document", "Layer", "Narrowing", "Root", "Rules", "Section", "WorkKind"]
-
 ROOT = "root"
 WORK_KINDS = "work-kinds/"
 NARROWINGS = "narrowings/"

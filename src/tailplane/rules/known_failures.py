@@ -6,7 +6,7 @@ import re2
 from pydantic import AfterValidator, Field, model_validator
 
 from tailplane.facts.diagnosis import Advice, Failure
-from tailplane.rules.documents import Section
+from tailplane.rules.sections import Section
 
 KNOWN_FAILURES = ".tailplane/known-failures.yaml"
 

@@ -119,7 +119,7 @@ def _as_list(written: object) -> object:
 Name = Annotated[str, AfterValidator(_name)]
 Word = Annotated[str, AfterValidator(_word)]
 Text = Annotated[str, Field(min_length=1)]
-Scope = Annotated[str, AfterValidator(lambda written: written if written == NO_SCOPE else _pattern(written))]
+Scope = Annotated[str, AfterValidator(_pattern)]
 Paths = Annotated[str, AfterValidator(_paths)]
 Branch = Annotated[str, AfterValidator(_branch), Field(json_schema_extra={"pattern": r"\{flight\}"})]
 McpTool = Annotated[str, AfterValidator(_tool)]

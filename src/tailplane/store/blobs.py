@@ -13,11 +13,11 @@ import zstandard
 from sqlalchemy import Select, exists, select
 
 from tailplane.facts.errors import Damaged, Pruned, needing_room
+from tailplane.facts.record import EMPTY_BLOB
 from tailplane.store.database import Database
 from tailplane.store.schema import blob_parts, blob_uses, blobs
 
 SPOOL_BYTES = 32 << 20
-_HASH_OF_NOTHING = hashlib.sha256().hexdigest()
 Trying = Callable[[Callable[[], Any]], Any]
 """Runs a step that is safe to repeat, perhaps with retries, and returns its result."""
 BlobState = Literal["held", "pruned", "damaged"]
@@ -72,7 +72,7 @@ class Blobs:
         """
         size, parts = trying(partial(self._shape, digest))
         hasher = hashlib.sha256() if (start, stop) == (0, None) else None
-        if not parts and digest != _HASH_OF_NOTHING:
+        if not parts and digest != EMPTY_BLOB:
             raise _damaged(digest)
         # One query a part, so that a reader who stops early holds no connection.
         for part in range(parts)[start:stop]:

@@ -44,7 +44,7 @@ def audit(store: Store, flight: int) -> Audit:
         broken.append(f"The record ends at fact {seq}, and should end at fact {index.last_seq}.")
     elif previous != index.last_hash:
         broken.append("The last fact's hash is not the one that the index holds.")
-    if not broken and _replayed(flight, index.opened_at, read) != standing_of(index):
+    if not broken and Standing.of(flight, index.opened_at, read) != standing_of(index):
         broken.append("The flight's row in the index does not follow from its facts.")
     named = dict.fromkeys(digest for fact in read for digest in blobs_named(fact))
     blobs = {digest: store.blobs.state(digest) for digest in named}
@@ -56,10 +56,3 @@ def audit(store: Store, flight: int) -> Audit:
             fault = "does not match its hash" if store.blobs.holds(digest) else "is missing, and was never pruned"
             broken.append(f"Blob {digest[:12]} {fault}.")
     return Audit(read, blobs, broken)
-
-
-def _replayed(flight: int, opened_at: datetime, read: list[Fact]) -> Standing:
-    standing = Standing(flight=flight, opened_at=opened_at)
-    for fact in read:
-        standing = standing.after(fact)
-    return standing

@@ -7,7 +7,7 @@ from dataclasses import asdict, fields
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, true
 
 from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import NotFound
@@ -136,8 +136,13 @@ class Records:
 
     def entries(self, flight: int, after: int = 0) -> list[Entry]:
         with self._database.reading() as connection:
-            index_row(connection, flight)
-            return _entries(connection, flight, after)
+            found = _entries(connection, flight, after) if 0 < flight <= LARGEST_FLIGHT else []
+            if not found:
+                index_row(connection, flight)  # Raises if there is no such flight.
+            return found
+
+    def facts(self, flight: int) -> list[Fact]:
+        return [entry.fact for entry in self.entries(flight)]
 
     def lengths(self, watched: Collection[int]) -> dict[int, int]:
         """How many facts each of these flights has."""
@@ -169,9 +174,7 @@ class Records:
 
     def waiting_on(self, *whom: Waiting) -> list[Standing]:
         """The flights that wait on any of these, oldest first."""
-        query = select(flights).where(flights.c.waiting.in_(whom)).order_by(flights.c.flight)
-        with self._database.reading() as connection:
-            return [standing_of(row) for row in connection.execute(query)]
+        return self._oldest_first(flights.c.waiting.in_(whom))
 
     def needing_the_fleet(self) -> list[FleetFlight]:
         """The flights for which `Standing.needs_the_fleet` is true."""
@@ -182,18 +185,17 @@ class Records:
             return list(map(FleetFlight._make, connection.execute(query).all()))
 
     def leased_outside_the_fleet(self) -> list[Standing]:
-        query = select(flights).where(flights.c.leased == true(), flights.c.holder.is_(None))
-        with self._database.reading() as connection:
-            return [standing_of(row) for row in connection.execute(query)]
+        return self._oldest_first((flights.c.leased == true()) & flights.c.holder.is_(None))
 
     def leased(self) -> list[Standing]:
-        query = select(flights).where(flights.c.leased == true()).order_by(flights.c.flight)
-        with self._database.reading() as connection:
-            return [standing_of(row) for row in connection.execute(query)]
+        return self._oldest_first(flights.c.leased == true())
 
     def at_work(self) -> list[Standing]:
         """The flights that are ready or leased, oldest first."""
-        query = select(flights).where(flights.c.stage.in_(("ready", "leased"))).order_by(flights.c.flight)
+        return self._oldest_first(flights.c.stage.in_(("ready", "leased")))
+
+    def _oldest_first(self, condition: ColumnElement[bool]) -> list[Standing]:
+        query = select(flights).where(condition).order_by(flights.c.flight)
         with self._database.reading() as connection:
             return [standing_of(row) for row in connection.execute(query)]
 

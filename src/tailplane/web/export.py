@@ -30,7 +30,7 @@ def export_flight(store: Store, redactor: Redactor, flight: int) -> str:
     body = templates.get_template("flight/body.html").render(values, csrf="", person=None)
     citations = _Citations()
     citations.feed(body)
-    facts = [entry.fact for entry in store.records.entries(flight)]
+    facts = store.records.facts(flight)
     styles, scripts = list(map(_static, _STYLES)), list(map(_static, _SCRIPTS))
     return templates.get_template("export.html").render(
         flight=flight,

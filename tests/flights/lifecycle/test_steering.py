@@ -1,10 +1,13 @@
 import pytest
 
 from tailplane.facts.errors import LeaseLost
+from tailplane.facts.intent import Intent
 from tailplane.facts.lifecycle import Rerun
 from tailplane.facts.record import newest
+from tailplane.facts.testing import Running
 from tailplane.flights import steering
 from tailplane.flights.gates import answer_gate
+from tailplane.flights.opening import Choices, open_flight, plan_flight
 from tests.flights.lifecycle.scripted import (
     BLOCKED,
     COMPLETED,
@@ -186,3 +189,15 @@ def test_a_waiting_flight_says_why_and_what_to_do(flight, state, says):
     shown = tailplane("show", 1, code=None).out
 
     assert [words for words in says if words not in shown] == []
+
+
+def test_a_flight_that_carries_on_in_the_sandbox_is_not_called_unsandboxed(store):
+    choices = Choices(person=ME, default_model="openai:scripted", running=Running(unsandboxed=True))
+    planned = plan_flight(store, choices, Intent(text="Fix the tax", caveats=("The link was not fetched.",)), None)
+    steering.stop(store, first := open_flight(store, planned), ME)
+
+    again = steering.continue_flight(store, first, store.records.facts(first), ME, "", fresh=False)
+
+    assert "--unsandboxed" in planned.intent.caveats[-1]
+    assert not store.records.opening(again).running.unsandboxed
+    assert store.records.opening(again).intent.caveats == ("The link was not fetched.",)

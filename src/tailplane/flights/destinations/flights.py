@@ -10,7 +10,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemAddress, ItemSubject, PinnedRepository
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.record import current_attempt, flights_proposed, opening_of
-from tailplane.flights.opening import awaiting_report, inherited_choices, plan_under
+from tailplane.flights.opening import inherited_choices, open_within, plan_under
 from tailplane.flights.rulebook.in_force import rules_in_force, rules_of
 from tailplane.flights.rulebook.narrowings import InForce, as_recorded, narrowings_in_force
 from tailplane.forges.items.names import Link, ShortName, item_key, parse_name
@@ -18,7 +18,7 @@ from tailplane.reports.wording import some_of
 from tailplane.rules.documents import Rules
 from tailplane.rules.proposing import flights_refusal
 from tailplane.store.home import Store
-from tailplane.store.records import LockedRecord, new_record
+from tailplane.store.records import LockedRecord
 from tailplane.store.rule_versions import RuleVersions
 
 _NOT_READ = "An agent named this, so it was not fetched: the flight has only the name and the agent's note."
@@ -46,7 +46,7 @@ def land_flights(record: LockedRecord) -> Landed | LandingFailed:
         except BadInput as error:
             reason = f"No flight was opened, as the proposed {proposal.work_kind} cannot be. {error}"
             return LandingFailed(reason=reason, mendable=True)
-    numbers = [new_record(connection, one, *awaiting_report(one.envelope)).standing.flight for one in children]
+    numbers = [open_within(connection, child) for child in children]
     opened = [f"{number} ({child.envelope.kind})" for number, child in zip(numbers, children, strict=True)]
     summary = f"Opened flight{'s' * (len(opened) > 1)} {some_of(opened, len(opened))}."
     return Landed(summary=summary, flights=tuple(numbers))

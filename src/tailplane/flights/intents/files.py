@@ -21,7 +21,11 @@ from tailplane.logs.reading.members import PACKED_SUFFIXES, Member
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.wording import some_of
 
+if TYPE_CHECKING:
+    from tailplane.logs.junit.reading import Case
+
 STDIN = "-"
+MOST_REPORTS = 10_000
 _LOG_ENDINGS = tuple(kind + packed for kind in (".log", ".txt", ".out") for packed in ("", *PACKED_SUFFIXES))
 
 
@@ -116,18 +120,14 @@ def _open(source: str, name: str) -> BinaryIO:
         raise BadInput(f"Cannot read {name} ({error.strerror}): check the path and its permissions.") from error
 
 
-if TYPE_CHECKING:
-    from tailplane.logs.junit.reading import Case
+class BlobWriter(Protocol):
+    """The store's blobs, or memory for a command that sends them to a server."""
 
-MOST_REPORTS = 10_000
-
-
-class Shelf(Protocol):
     def put(self, blocks: Iterable[bytes]) -> str: ...
 
 
 def store_reports(
-    sources: Sequence[str], blobs: Shelf, redactor: Redactor
+    sources: Sequence[str], blobs: BlobWriter, redactor: Redactor
 ) -> tuple[tuple[StoredReport, ...], list[str]]:
     """The reports that hold a failure, and a sentence for each folder with files that were left out."""
     stored: list[StoredReport | None] = []
@@ -158,7 +158,7 @@ def _xml_files(folder: Path) -> list[Path]:
     return files
 
 
-def _store(path: Path, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
+def _store(path: Path, blobs: BlobWriter, redactor: Redactor) -> StoredReport | None:
     from tailplane.logs.junit import MAX_REPORT_BYTES
 
     name = redactor.redact(display_name(str(path)))
@@ -167,10 +167,10 @@ def _store(path: Path, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
             data = file.read(MAX_REPORT_BYTES + 1)
     except OSError as error:
         raise BadInput(f"Cannot read the test report {name} ({error.strerror}): check the path.") from None
-    return store_report(data, name, blobs, redactor)
+    return _store_xml(data, name, blobs, redactor)
 
 
-def store_report(data: bytes, name: str, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
+def _store_xml(data: bytes, name: str, blobs: BlobWriter, redactor: Redactor) -> StoredReport | None:
     """Store a JUnit report's failed cases. None if no case failed."""
     from tailplane.logs.junit import read_report
 
@@ -178,18 +178,18 @@ def store_report(data: bytes, name: str, blobs: Shelf, redactor: Redactor) -> St
     return _store_cases(read_report(data, name).cases, name, blobs, redactor)
 
 
-def store_sent_report(data: bytes, name: str, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
+def store_sent_report(data: bytes, name: str, blobs: BlobWriter, redactor: Redactor) -> StoredReport | None:
     """XML, or a report in its stored form, which is how the command sends one that it has redacted."""
     from tailplane.logs.junit import Report
 
     try:
         cases = TypeAdapter(Report).validate_json(data).cases
     except ValidationError:
-        return store_report(data, name, blobs, redactor)
+        return _store_xml(data, name, blobs, redactor)
     return _store_cases(cases, name, blobs, redactor)
 
 
-def _store_cases(failed: Iterable["Case"], name: str, blobs: Shelf, redactor: Redactor) -> StoredReport | None:
+def _store_cases(failed: Iterable["Case"], name: str, blobs: BlobWriter, redactor: Redactor) -> StoredReport | None:
     from tailplane.logs.junit import Report
     from tailplane.logs.junit.cases import redacted
 

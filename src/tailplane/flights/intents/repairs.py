@@ -18,7 +18,6 @@ _FLIGHTS_SEARCHED = 20
 
 def failure_of(store: Store, flight: int) -> Opened:
     """The opening of a flight on a failed build, if its log and its commit are still here."""
-    store.records.standing(flight)
     opened = store.records.opening(flight)
     if not isinstance(opened.intent.subject, LogSubject | RunSubject):
         raise BadInput(f"Flight {flight} is not about a failed build: name one that is, or give a log.")
@@ -34,7 +33,7 @@ def failure_of(store: Store, flight: int) -> Opened:
 
 
 def running_after(earlier: Running, asked: Running) -> Running:
-    """The test command and the budget of runs carry over, and leave to run outside the sandbox does not."""
+    """The test command and the budget of runs carry over, and permission to run outside the sandbox does not."""
     job = earlier.own_job and earlier.own_job.model_copy(update={"is_over": True})
     kept = {"tests": asked.tests or earlier.tests, "runs": asked.runs or earlier.runs, "own_job": job}
     return asked.model_copy(update=kept)
@@ -48,7 +47,7 @@ def proved_already(store: Store, planned: Opened) -> list[Fact]:
     if not (planned.envelope.repairs and planned.intent.key):
         return []
     for standing in store.records.recent(_FLIGHTS_SEARCHED, intent_key=planned.intent.key):
-        facts = [entry.fact for entry in store.records.entries(standing.flight)]
+        facts = store.records.facts(standing.flight)
         if _inputs(opening_of(facts)) != _inputs(planned):
             continue
         proved = {each.fingerprint for each in every(facts, ProofEnded) if each.proof.confirmed}

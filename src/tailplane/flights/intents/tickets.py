@@ -11,6 +11,7 @@ import webencodings
 from tailplane.code.checkout import Checkout, find_checkout
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import Intent, ItemAddress, ItemSubject
+from tailplane.facts.loop import TITLE_CHARS
 from tailplane.flights.intents.files import STDIN, display_name
 from tailplane.forges.items.item import MAX_ITEM_BYTES, WorkItem, too_large
 from tailplane.forges.items.names import Link, ShortName, item_key, links_in, parse_name
@@ -19,9 +20,15 @@ from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.reading.limits import BLOCK_BYTES
 from tailplane.logs.redaction import Redactor
 
+if TYPE_CHECKING:
+    from tailplane.store.blobs import Blobs
+
 MAX_CHARS = 1_000_000
-_TITLE_CHARS = 200
 _MIN_SHARE = 2000
+TICKET_SUFFIXES = (".md", ".markdown", ".rst", ".adoc", ".org")
+_FILE_SUFFIXES = (*TICKET_SUFFIXES, ".txt", ".text", ".log", ".out", ".gz", ".zip", ".html", ".pdf", ".docx", ".eml")
+_STARTS_AS_PATH = re.compile(r"(\.{1,2}|~)[/\\]|[A-Za-z]:\\")
+_NOT_TEXT = (b"%PDF", b"PK\x03\x04", b"\x1f\x8b")
 _TICKET_PATH = re.compile(r"/(?:issues|work_items)/\d|/browse/\w+-\d")
 
 
@@ -73,7 +80,7 @@ def _fitted(parts: list[str]) -> Ticket:
             break
         room -= length
     text = _ends("\n\n".join(_ends(part, share) for part in parts), MAX_CHARS + 2 * len(parts)) + "\n"
-    title = text.lstrip().partition("\n")[0].lstrip("#").strip()[:_TITLE_CHARS]
+    title = text.lstrip().partition("\n")[0].lstrip("#").strip()[:TITLE_CHARS]
     if (whole := sum(map(len, parts))) <= MAX_CHARS:
         return Ticket(title, text)
     caveat = f"The ticket has {whole:,} characters: the middle of its longest text was left out to fit {MAX_CHARS:,}."
@@ -86,10 +93,6 @@ def _ends(text: str, chars: int) -> str:
     half = chars // 2 - 25  # The note takes the rest.
     head, tail = text[:half], text[-half:]
     return f"{head}\n[{len(text) - 2 * half:,} characters left out]\n{tail}"
-
-
-if TYPE_CHECKING:
-    from tailplane.store.blobs import Blobs
 
 
 def item_text(written: str, repo: Path | None, redactor: Redactor) -> str:
@@ -174,12 +177,6 @@ def _fetch(address: ItemAddress, redactor: Redactor) -> tuple[Ticket, str]:
     comments = [one._replace(body=own.redact(one.body)) for one in item.comments]
     item = item._replace(title=own.redact(item.title), body=own.redact(item.body), comments=comments)
     return from_item(item, redactor), item.url
-
-
-TICKET_SUFFIXES = (".md", ".markdown", ".rst", ".adoc", ".org")
-_FILE_SUFFIXES = (*TICKET_SUFFIXES, ".txt", ".text", ".log", ".out", ".gz", ".zip", ".html", ".pdf", ".docx", ".eml")
-_STARTS_AS_PATH = re.compile(r"(\.{1,2}|~)[/\\]|[A-Za-z]:\\")
-_NOT_TEXT = (b"%PDF", b"PK\x03\x04", b"\x1f\x8b")
 
 
 def names_a_file(written: str) -> bool:

@@ -27,7 +27,7 @@ class Change(NamedTuple):
 
 def change_of(store: Store, flight: int, attempt: int | None = None) -> Change:
     """As it stands, or as that attempt left it."""
-    facts = [entry.fact for entry in store.records.entries(flight)]
+    facts = store.records.facts(flight)
     if attempt is not None:
         ends = attempt_ends(facts)
         if not 1 <= attempt <= len(ends):

@@ -7,9 +7,9 @@ from tailplane.code.checkout import Checkout
 from tailplane.facts.changes import RulesProposed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, PinnedRepository
-from tailplane.facts.lifecycle import Continued, Ended, Opened
+from tailplane.facts.lifecycle import Continued, Opened
 from tailplane.facts.people import Person
-from tailplane.facts.record import Fact, has_edits, newest, opening_of
+from tailplane.facts.record import Fact, has_edits, newest, opening_of, was_cut_short
 from tailplane.flights import steering
 from tailplane.flights.intents.builds import base_commit
 from tailplane.flights.intents.repairs import failure_of
@@ -26,9 +26,9 @@ def models_to_run_again(store: Store, settings: Settings, flight: int) -> list[s
     # Every ended flight's page asks, and most have landed, so the index spares reading their records again.
     if store.records.standing(flight).ending == "landed":
         return None
-    if _why_not_again([entry.fact for entry in store.records.entries(flight)]):
+    if _why_not_again(facts := store.records.facts(flight)):
         return None
-    earlier = store.records.opening(flight)
+    earlier = opening_of(facts)
     try:
         envelope = envelope_of(rules_in_force(store), earlier.envelope.kind)
     except BadInput:
@@ -43,7 +43,7 @@ def run_again(
     store: Store, settings: Settings, flight: int, person: Person, model: str | None, note: str, *, fresh: bool
 ) -> int:
     """Open a new flight for one that failed or was stopped, with its own model unless another is named."""
-    facts = [entry.fact for entry in store.records.entries(flight)]
+    facts = store.records.facts(flight)
     if obstacle := _why_not_again(facts):
         raise BadInput(f"Flight {flight} {obstacle}, so it cannot be run again.")
     if model and model not in (models_to_run_again(store, settings, flight) or ()):
@@ -52,12 +52,11 @@ def run_again(
 
 
 def _why_not_again(facts: Sequence[Fact]) -> str | None:
-    ended, proposal = newest(facts, Ended), newest(facts, RulesProposed)
-    if not (ended and ended.ending in ("failed", "grounded")):
+    if not was_cut_short(facts):
         return "has neither failed nor been stopped"
     if continued := newest(facts, Continued):
         return f"has already carried on as flight {continued.flight}"
-    if proposal and not proposal.by_agent:
+    if (proposal := newest(facts, RulesProposed)) and not proposal.by_agent:
         return "is a rule change, with no work to do again"
     opened = opening_of(facts)
     if opened.envelope.loop.executor == "host" or (opened.running.own_job and not has_edits(facts)):

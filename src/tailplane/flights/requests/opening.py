@@ -213,5 +213,5 @@ def offers_of(store: Store, settings: Settings) -> Offers:
         repositories=[checkout.name for checkout in offered_checkouts(settings)],
         environments=root.environments or (),
         models=models_on_offer(root, settings),
-        default_model=qualify(settings.model) if settings.model not in (None, NO_MODEL) and settings.model else None,
+        default_model=qualify(settings.model) if settings.model and settings.model != NO_MODEL else None,
     )

@@ -16,11 +16,11 @@ from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import ModelCalled
 from tailplane.facts.people import Person
 from tailplane.flights.intents.builds import resolve_run
-from tailplane.flights.opening import Options, awaiting_report
+from tailplane.flights.opening import Options, open_within
 from tailplane.forges.addresses import RunAddress
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store
-from tailplane.store.records import entry_of, new_record
+from tailplane.store.records import entry_of
 from tailplane.store.schema import deliveries, facts, flights
 from tailplane.store.schema import pending_deliveries as pending
 
@@ -109,7 +109,7 @@ def _record(store: Store, delivery: Delivery, planned: Opened, daily_cap: float)
         committed = _committed_today(connection)
         if planned.model and (not charge or round(committed + charge, 9) > daily_cap):
             return None
-        flight = new_record(connection, planned, *awaiting_report(planned.envelope)).standing.flight
+        flight = open_within(connection, planned)
         row = {"attempt": delivery.attempt_key, "delivery": delivery.key, "flight": flight, "charge": charge}
         connection.execute(deliveries.insert(), row)
     return Receipt(flight, opened=True)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from tailplane.facts.changes import Direction, RulesProposed
 from tailplane.facts.envelope import NO_SCOPE, Budget, Destination, Envelope, Loop, Obligation, Product
-from tailplane.facts.intent import Intent, PinnedRepository
+from tailplane.facts.intent import Intent, PinnedRepository, rule_change_prefix
 from tailplane.facts.lifecycle import Evaluated, Opened
 from tailplane.facts.loop import LandingProposed, LoopEnded
 from tailplane.facts.people import ADMIN, Person
@@ -72,15 +72,11 @@ def proposal_of(base: Snapshot, edits: dict[str, str | None], comparison: Compar
     )
 
 
-def key_prefix(repository: str = "") -> str:
-    return f"rules:{repository.lower()}:"
-
-
 def proposal_key(proposal: RulesProposed, repository: str = "") -> str:
     """The intent's key, shared by every request for the same edits to the same versions."""
     edits = {name: _lines(text) for name, text in proposal.documents.items()}
     digest = hashlib.sha256(json.dumps([proposal.base, edits], sort_keys=True).encode())
-    return key_prefix(repository) + digest.hexdigest()
+    return rule_change_prefix(repository) + digest.hexdigest()
 
 
 def open_gated_change(

@@ -87,7 +87,7 @@ def rule_edits(store: Store, skip: int, limit: int) -> tuple[list[list[Edit]], i
 
 
 def approvers_of(store: Store, flight: int) -> list[str]:
-    answers = every(current_attempt([entry.fact for entry in store.records.entries(flight)]), GateAnswered)
+    answers = every(current_attempt(store.records.facts(flight)), GateAnswered)
     return list(dict.fromkeys(answer.by for answer in answers if answer.approved))
 
 

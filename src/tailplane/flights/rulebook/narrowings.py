@@ -11,12 +11,11 @@ from tailplane.code.git import GitRepository
 from tailplane.code.repository import Repository
 from tailplane.facts.changes import RulesProposed
 from tailplane.facts.errors import BadInput, ServiceError
-from tailplane.facts.intent import Intent, PinnedRepository, RunSubject
+from tailplane.facts.intent import Intent, PinnedRepository, RunSubject, rule_change_prefix
 from tailplane.facts.lifecycle import Ended
 from tailplane.facts.people import Person
 from tailplane.flights.rulebook.gates import (
     edits_between,
-    key_prefix,
     open_gated_change,
     proposal_key,
     proposal_of,
@@ -32,6 +31,10 @@ from tailplane.store.records import LockedRecord
 from tailplane.store.rule_versions import RuleVersions, Snapshot, Version, newest_flight_for
 
 HOME = ".tailplane/"
+_BEHIND = "This checkout's default branch lacks the newest narrowings: `git fetch`."
+_LOOSENS = "The default branch loosens"
+NARROWING_NOTICES = (_BEHIND, _LOOSENS)
+"""How each notice about the narrowings starts."""
 
 
 class DefaultBranch:
@@ -131,7 +134,7 @@ def narrowings_in_force(
     while True:
         base = _stored(store, repository)
         if any(branch.is_behind(one.commit) for one in _edited(base, texts)):
-            return as_recorded(rules, base, "This checkout's default branch lacks the newest narrowings: `git fetch`.")
+            return as_recorded(rules, base, _BEHIND)
         at_once, held = sort_edits(base.texts, texts)
         if preview:
             return InForce(
@@ -187,7 +190,7 @@ def _gates_passed_by(store: Store, repository: PinnedRepository, branch: Default
     return [
         standing.flight
         for standing in store.records.waiting_on("gate")
-        if (standing.intent_key or "").startswith(key_prefix(repository.name))
+        if (standing.intent_key or "").startswith(rule_change_prefix(repository.name))
         and (asked_at := store.records.opening(standing.flight).repository)
         and branch.includes(asked_at.commit)
     ]
@@ -205,7 +208,7 @@ def _hold(
 ) -> str:
     """Open a flight to approve the loosening, unless there is one. Returns a notice of how it stands."""
     files = some_of([path_of(name) for name in proposal.documents])
-    notice = f"The default branch loosens {files}, so the earlier version stays in force"
+    notice = f"{_LOOSENS} {files}, so the earlier version stays in force"
     flight = newest_flight_for(connection, proposal_key(proposal, repository.name))
     standing = LockedRecord(connection, flight).standing if flight else None
     if standing and standing.waiting != "gate" and standing.ending != "withdrawn":

@@ -21,7 +21,7 @@ from tailplane.store.database import Database, hold
 from tailplane.store.schema import facts, flights, sightings
 
 # One log or run counts once, however often it was diagnosed.
-BUILDS = func.count(sightings.c.intent_key.distinct())
+_BUILDS = func.count(sightings.c.intent_key.distinct())
 _MOST_BUILDS = 2**31 - 1
 _DISPUTED = exists().where(facts.c.flight == sightings.c.flight, facts.c.kind == "finding.disputed")
 _DAY = func.substr(type_coerce(sightings.c.at, Text), 1, 10).label("day")
@@ -117,7 +117,7 @@ class Sightings:
                     sightings.c.fingerprint == fingerprint,
                     sightings.c.intent_key != standing.intent_key,
                 )
-                builds, first_at = connection.execute(select(BUILDS, func.min(sightings.c.at)).where(*same)).one()
+                builds, first_at = connection.execute(select(_BUILDS, func.min(sightings.c.at)).where(*same)).one()
                 if not builds:
                     continue
                 newest_first = select(sightings).where(*same).order_by(sightings.c.flight.desc()).limit(1)

@@ -6,13 +6,12 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, case, exists, false, func, select
 
 from tailplane.facts.envelope import Obligation
+from tailplane.facts.intent import rule_change_prefix
 from tailplane.facts.lifecycle import Evaluated, Waiting
 from tailplane.facts.people import ADMIN, Person
 from tailplane.store.schema import accounts, flights, gates
 
 ON_A_PERSON: tuple[Waiting, ...] = ("gate", "question", "person", "halted")
-# How the intent's key starts in a flight that `rules apply` opened.
-_RULE_CHANGE = "rules::"
 
 
 class Queue(NamedTuple):
@@ -64,7 +63,7 @@ def _left_to_opener(connection: Connection, person: Person) -> ColumnElement[boo
     others = {role for name, held in roles.items() if name != person.name for role in held}
     if person.name not in roles or ADMIN in others:
         return false()
-    return flights.c.intent_key.startswith(_RULE_CHANGE) & gates.c.role.not_in(sorted(others))
+    return flights.c.intent_key.startswith(rule_change_prefix()) & gates.c.role.not_in(sorted(others))
 
 
 def _may_answer(connection: Connection, person: Person) -> ColumnElement[bool]:

@@ -24,7 +24,7 @@ def _cited_source(
     job: str | None = None,
     edited: bool = False,
 ) -> Source:
-    facts = [entry.fact for entry in site.store.records.entries(flight)]
+    facts = site.store.records.facts(flight)
     cited = Citation(source=source, first=first, last=last, quote="", job=job, edited=edited)
     return source_of(site.store.blobs, site.equipment.redactor, facts, cited)
 
