@@ -30,6 +30,7 @@ Unsandboxed = Annotated[
     bool,
     typer.Option("--unsandboxed", help="Run the repository's code with your own files and network, in no sandbox."),
 ]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.", show_default=False)]
 Base = Annotated[str | None, typer.Option(metavar="REV", help="The last good commit.")]
 Baseline = Annotated[str | None, typer.Option(metavar="LOG", help="A passing log, whose lines are discounted.")]
 Redact = Annotated[

@@ -1,8 +1,9 @@
 """The words of a trace, in a terminal or on a page."""
 
 import json
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 
+from tailplane.facts.errors import Damaged, Pruned
 from tailplane.facts.ledger import Evidence, Hypothesis, LedgerChanged
 from tailplane.facts.lifecycle import Edits, Rerun
 from tailplane.facts.loop import ModelCalled, ToolCalled
@@ -52,6 +53,16 @@ def experiment_text(ran: ExperimentRan) -> str:
 
 def finding_text(found: Established) -> str:
     return one_line(found.text) + (" The findings above no longer stand." if found.afresh else "")
+
+
+def output_text(read_blob: Callable[[str], Iterable[bytes]], blob: str) -> str:
+    """What a tool or a run printed, or why the store no longer has it."""
+    try:
+        return b"".join(read_blob(blob)).decode(errors="replace")
+    except Pruned:
+        return "This output has been pruned from the store."
+    except Damaged as damage:
+        return str(damage)
 
 
 def new_evidence(change: LedgerChanged) -> list[Evidence]:

@@ -13,7 +13,6 @@ from tailplane.facts.proof import Proved
 from tailplane.facts.record import Fact
 
 ADD_A_MODEL = "tailplane config set model NAME"
-PRUNED_OUTPUT = "This output has been pruned from the store."
 QUESTION_CHARS = 300
 QUOTE_CHARS = 200
 NO_EVIDENCE = "Passing lines and runner boilerplate are no evidence."

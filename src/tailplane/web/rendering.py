@@ -36,10 +36,9 @@ def _diff(patch: str | bytes) -> Markup:
 
 templates.globals |= {"FIRST_PASS": FIRST_PASS, "OBLIGATION_STATES": OBLIGATION_STATES, "RESULTS": RESULTS}
 templates.filters |= {"diff": _diff, "graph": graph_of, "cited": citation_in}
-_TEXT_FILTERS = (counted, dollars, markdown, place, printable, sentence, shortened, whole_markdown)
+_TEXT_FILTERS = (counted, dollars, for_a_page, markdown, place, printable, sentence, shortened, whole_markdown)
 _RESULT_FILTERS = (caveats, goes_to, offers, on_resume, open_items, run_text, started_from, status_of, strip_of)
-templates.filters |= {one.__name__: one for one in (*_TEXT_FILTERS, *_RESULT_FILTERS)}
-templates.filters |= {"for_a_page": for_a_page, "ledger_as_it_stands": ledger_as_it_stands}
+templates.filters |= {one.__name__: one for one in (*_TEXT_FILTERS, *_RESULT_FILTERS, ledger_as_it_stands)}
 templates.filters["advice"] = lambda message: sentence(for_a_page(message))
 templates.filters["moment"] = lambda at: f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 

@@ -25,7 +25,7 @@ class Site:
 
     def redacted(self, typed: str) -> str:
         """For text on its way out, such as an error. The service redacts what comes in."""
-        return self.equipment.redactor.redact(typed.encode(errors="replace").decode())
+        return self.equipment.redactor.redact(typed)
 
 
 async def _site(request: Request) -> Site:

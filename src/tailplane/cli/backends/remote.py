@@ -62,7 +62,7 @@ class RemoteBackend:
         return redactor_for(load_settings().with_flags(redact=self._redact))
 
     def redacted(self, typed: str) -> str:
-        return self.redactor.redact(typed.encode(errors="replace").decode())
+        return self.redactor.redact(typed)
 
     def open(self, written: str, repo: Path | None, paths: Sequence[str], options: Options) -> int:
         from tailplane.cli.backends.remote_opening import Opener

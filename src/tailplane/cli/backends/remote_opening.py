@@ -43,9 +43,9 @@ class Opener:
         accepts, checkout = envelope_of(rules(), self._options.kind).accepts, checkout_at(repo)
         request: dict[str, object]
         if not means_a_file(written, accepts):
-            request = {"intent": self._redacted(written)}
+            request = {"intent": self._redactor.redact(written)}
         elif is_a_ticket(os.path.realpath(written), accepts):
-            key = self._redacted(file_key(written)) if Path(written).is_file() else None
+            key = self._redactor.redact(file_key(written)) if Path(written).is_file() else None
             request = {"ticket": self._upload.ticket(written), "ticket_key": key}
         else:
             refuse_for_a_build(paths)
@@ -59,7 +59,11 @@ class Opener:
     def open_build(self, build: BuildRequest) -> int:
         checkout = checkout_at(build.repo)
         run = run_asked_for(build, checkout)
-        request: dict[str, object] = {"build": True, "wait": build.wait, "goal": self._redacted(build.goal.strip())}
+        request: dict[str, object] = {
+            "build": True,
+            "wait": build.wait,
+            "goal": self._redactor.redact(build.goal.strip()),
+        }
         if build.source is not None and not run:
             request |= {"base": base_commit(build.base, checkout, pin_head(checkout))}
             request |= {"logs": [self._upload.log(build.source, *build.more_logs)]}
@@ -93,9 +97,6 @@ class Opener:
         if runs := self._options.running.runs:
             request = {**request, "runs": runs}
         return self._client.post(FlightView, "/flights", **request, **chosen, repository=repository).flight
-
-    def _redacted(self, typed: str) -> str:
-        return self._redactor.redact(typed.encode(errors="replace").decode())
 
 
 def _repository(checkout: Checkout | None) -> dict[str, str | None] | None:

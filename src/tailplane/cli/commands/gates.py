@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tailplane.cli.backends import current_backend
-from tailplane.cli.options import FlightNumber, Json
+from tailplane.cli.options import FlightNumber, Json, Reason
 from tailplane.cli.output import print_json
 
 app = typer.Typer()
@@ -35,7 +35,7 @@ def gates(
 def approve(
     flight: FlightNumber,
     obligation: ObligationName,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.", show_default=False)] = "",
+    reason: Reason = "",
     shown: Shown = None,
     as_json: Json = False,
 ) -> None:

@@ -102,7 +102,7 @@ def diff(
     from tailplane.rules.documents import NARROWINGS
 
     if new:
-        forecast = compare_folders(old, new, lambda: current_backend().rules())
+        forecast = compare_folders(old, new, _in_force)
     else:
         texts = read_folder(old)
         forecast = current_backend().compare_rules(texts)

@@ -15,6 +15,7 @@ from tailplane.cli.options import (
     Markdown,
     Model,
     Paths,
+    Reason,
     Redact,
     Repo,
     Tests,
@@ -22,7 +23,6 @@ from tailplane.cli.options import (
 )
 
 app = typer.Typer()
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.", show_default=False)]
 
 
 @app.command()

@@ -9,7 +9,6 @@ from rich.console import Console
 from tailplane.cli.render.console import STYLES, say, say_clipped, say_item, say_whole, styled
 from tailplane.cli.render.ledger import LedgerTrace
 from tailplane.facts.context import DiffRead, LogRead
-from tailplane.facts.errors import Damaged, Pruned
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, LedgerOpened, RoundEnded
 from tailplane.facts.lifecycle import Held, Rerun
 from tailplane.facts.loop import LoopEnded, ModelCalled, Notice, PhaseChanged, Prose, ToolCalled
@@ -22,11 +21,12 @@ from tailplane.reports.trace import (
     call_text,
     experiment_text,
     finding_text,
+    output_text,
     request_text,
     rerun_text,
     shown_by_its_effect,
 )
-from tailplane.reports.wording import PRUNED_OUTPUT, counted, numbered
+from tailplane.reports.wording import counted, numbered
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -159,26 +159,17 @@ def play(
             print_context(console, [entry.fact])
             match entry.fact:
                 case ToolCalled(blob=str(blob)) if not trace.says_all_of(entry.fact):
-                    say_whole(console, (_output(read_blob, blob), "dim"))
+                    say_whole(console, (output_text(read_blob, blob), "dim"))
                 case ExperimentRan(blob=blob, run=run):
-                    say_whole(console, (f"$ {one_line(run.command)}\n{_output(read_blob, blob)}", "dim"))
+                    say_whole(console, (f"$ {one_line(run.command)}\n{output_text(read_blob, blob)}", "dim"))
                 case TestsRan(blob=blob, comparison=comparison):
                     if comparison and comparison.before.blob != blob:
                         say(console, ("On the pinned commit:", "bold"))
-                        say_whole(console, (_output(read_blob, comparison.before.blob), "dim"))
+                        say_whole(console, (output_text(read_blob, comparison.before.blob), "dim"))
                         say(console, ("On the final tree:", "bold"))
-                    say_whole(console, (_output(read_blob, blob), "dim"))
+                    say_whole(console, (output_text(read_blob, blob), "dim"))
                 case ModelCalled() as call:
                     say(console, (request_text(call), "dim"), indent=2)
-
-
-def _output(read_blob: Callable[[str], Iterator[bytes]], blob: str) -> str:
-    try:
-        return b"".join(read_blob(blob)).decode(errors="replace")
-    except Pruned:
-        return PRUNED_OUTPUT
-    except Damaged as damage:
-        return str(damage)
 
 
 def print_context(console: Console, facts: Iterable[Fact]) -> None:

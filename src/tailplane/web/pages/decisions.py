@@ -14,9 +14,9 @@ from tailplane.web.access import Signed
 from tailplane.web.errors import OWN_PATH
 from tailplane.web.pages.outcomes import confirmed
 from tailplane.web.rendering import page
-from tailplane.web.site import Here
+from tailplane.web.site import Here, Site
 
-router = APIRouter(prefix="/inbox/{flight}", include_in_schema=False)
+router = APIRouter(prefix="/inbox/{flight}")
 
 
 class Typed(BaseModel):
@@ -49,37 +49,34 @@ class Steer(Typed):
 
 @router.post("/gate")
 def decide(request: Request, site: Here, person: Signed, flight: int, form: Annotated[AtGate, Form()]) -> Response:
-    try:
-        site.service(person).decide(flight, form.obligation, form.text, form.shown, approved=form.decision == "approve")
-    except (BadInput, ServiceError) as error:
-        if not _is_recorded(site.service(person), flight, form):
-            return _refused(request, site.service(person), flight, form, error)
-    return confirmed(site, flight, form.back)
+    return _take(request, site, site.service(person), flight, form)
 
 
 @router.post("/answer")
 def answer(request: Request, site: Here, person: Signed, flight: int, form: Annotated[Reply, Form()]) -> Response:
-    try:
-        site.service(person).answer(flight, form.text, form.paths(), attempt=form.attempt)
-    except (BadInput, ServiceError) as error:
-        if not _is_recorded(site.service(person), flight, form):
-            return _refused(request, site.service(person), flight, form, error)
-    return confirmed(site, flight, form.back)
+    return _take(request, site, site.service(person), flight, form)
 
 
 @router.post("/steer")
 def steer(request: Request, site: Here, person: Signed, flight: int, form: Annotated[Steer, Form()]) -> Response:
-    service = site.service(person)
+    return _take(request, site, site.service(person), flight, form)
+
+
+def _take(request: Request, site: Site, service: ServerService, flight: int, form: AtGate | Reply | Steer) -> Response:
     try:
-        if form.decision == "stop":
+        if isinstance(form, AtGate):
+            service.decide(flight, form.obligation, form.text, form.shown, approved=form.decision == "approve")
+        elif isinstance(form, Reply):
+            service.answer(flight, form.text, form.paths(), attempt=form.attempt)
+        elif form.decision == "stop":
             service.stop(flight, form.text, attempt=form.attempt)
         else:
             carrying = service.resume(flight, form.text, fresh=form.decision == "fresh", attempt=form.attempt)
             if carrying != flight:
                 return confirmed(site, carrying)
     except (BadInput, ServiceError) as error:
-        if not _is_recorded(site.service(person), flight, form):
-            return _refused(request, site.service(person), flight, form, error)
+        if not _is_recorded(service, flight, form):
+            return _refused(request, service, flight, form, error)
     return confirmed(site, flight, form.back)
 
 

@@ -14,10 +14,11 @@ from tailplane.facts.loop import ToolCalled
 from tailplane.facts.proof import ExperimentRan
 from tailplane.facts.testing import TestsRan
 from tailplane.reports.patches import readable_patch, redacted_patch
+from tailplane.reports.trace import output_text
 from tailplane.web.access import Signed
 from tailplane.web.access.authentication import sender_of
 from tailplane.web.live import Watcher, events
-from tailplane.web.pages.flight_parts import flight_values, stored_text
+from tailplane.web.pages.flight_parts import flight_values
 from tailplane.web.pages.next_steps import next_steps_of
 from tailplane.web.pages.outcomes import confirmed, outcome_of
 from tailplane.web.rendering import page
@@ -56,7 +57,7 @@ def result(site: Here, flight: int, seq: int) -> Response:
     for entry in site.store.records.entries(flight):
         holder = entry.fact.intent.subject if isinstance(entry.fact, Opened) else entry.fact
         if entry.seq == seq and isinstance(holder, ToolCalled | TestsRan | ExperimentRan | ItemSubject) and holder.blob:
-            return PlainTextResponse(stored_text(site.store, holder.blob))
+            return PlainTextResponse(output_text(site.store.blobs.read, holder.blob))
     raise NotFound(f"Fact {seq} of flight {flight} has no stored result: open one from the flight's trace.")
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple, get_args
 
 from markupsafe import Markup
 
-from tailplane.facts.errors import Damaged, Pruned
 from tailplane.facts.intent import Intent
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, RoundEnded
 from tailplane.facts.lifecycle import Ended, Held, Leased, Released, Rerun
@@ -38,7 +38,7 @@ _WORDS = {
 def flight_values(store: Store, flight: int, *, exported: bool = False, reader: Person | None = None) -> dict[str, Any]:
     """All that `flight/body.html` needs, but for `csrf`. An export holds the tools' results, which a page fetches."""
     entries = store.records.entries(flight)
-    rows = trace_rows(flight, entries, read=(lambda blob: stored_text(store, blob)) if exported else None)
+    rows = trace_rows(flight, entries, read=partial(trace.output_text, store.blobs.read) if exported else None)
     return panel_values(store, flight, entries, exported) | {"rows": Markup().join(rows), "reader": reader}
 
 
@@ -85,15 +85,6 @@ def _repeating(entries: Sequence[Entry]) -> set[int]:
 def _heading(intent: Intent) -> str:
     text = intent.headline
     return text if len(text) <= HEADING_CHARS else f"{text[: HEADING_CHARS - 1].rstrip()}…"
-
-
-def stored_text(store: Store, blob: str) -> str:
-    try:
-        return b"".join(store.blobs.read(blob)).decode(errors="replace")
-    except Pruned:
-        return wording.PRUNED_OUTPUT
-    except Damaged as damage:
-        return str(damage)
 
 
 def panel_values(store: Store, flight: int, entries: Sequence[Entry], exported: bool = False) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from tailplane.store.records import LARGEST_FLIGHT
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 PAGE_SIZE = 50
 _SEARCH_CHARS = 300

@@ -12,7 +12,7 @@ from tailplane.web.pages.outcomes import outcome_of
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 PAGE_SIZE = 5
 """Few, since each shows the whole of what is being decided."""

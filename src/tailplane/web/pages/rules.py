@@ -15,7 +15,7 @@ from tailplane.store.rule_versions import RuleVersions, narrowed_repositories
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 
-router = APIRouter(prefix="/rules", include_in_schema=False)
+router = APIRouter(prefix="/rules")
 
 PAGE_SIZE = 10
 

@@ -8,7 +8,7 @@ from tailplane.web.rendering import page
 from tailplane.web.site import Here
 
 RECENT = 5
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 
 @router.get("/")

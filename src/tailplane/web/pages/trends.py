@@ -14,7 +14,7 @@ from tailplane.store.indexes.spend import spent_by
 from tailplane.web.rendering import page
 from tailplane.web.site import Here
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 _CAUSES = 10
 

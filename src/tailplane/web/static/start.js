@@ -28,11 +28,7 @@ function post(url, body, type, onProgress) {
   });
 }
 
-function refusal({ response, status }) {
-  const detail = response?.detail;
-  if (Array.isArray(detail)) return detail.map(({ loc, msg }) => `${loc.slice(1).join(".")}: ${msg}.`).join(" ");
-  return detail ?? `The server answered ${status}: try again.`;
-}
+const refusal = ({ response, status }) => response?.detail ?? `The server answered ${status}: try again.`;
 
 function showProgress(form, words, share) {
   const sending = form.querySelector(".sending");
