@@ -6,7 +6,7 @@ import sys
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tailplane.agent.model.conversation import ProseStream
+from tailplane.agent.model.prose import ProseStream
 from tailplane.agent.model.turns import Turn
 from tailplane.agent.prompting.prompt import Abilities, diagnosis_request, investigation_request, show_prompt
 from tailplane.agent.prompting.text import estimate_tokens
@@ -60,10 +60,9 @@ def test_a_diagnosis_with_no_calls_is_under_8000_estimated_tokens_however_much_t
     assert "\n2950| " in second.message
 
 
-def test_showing_the_prompt_and_checking_citations_load_no_provider():
-    code = (
-        "import sys, tailplane.agent.prompting.prompt, tailplane.runner.hosting; sys.exit('pydantic_ai' in sys.modules)"
-    )
+def test_the_loop_the_prompt_and_a_host_load_no_provider_until_a_model_is_asked():
+    modules = "tailplane.agent.loop, tailplane.agent.prompting.prompt, tailplane.runner.hosting"
+    code = f"import sys, {modules}; sys.exit('pydantic_ai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

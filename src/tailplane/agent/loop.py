@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.deadline import Cancellation, OutOfTime, out_of_time, watch
-from tailplane.agent.model.conversation import ProseStream
 from tailplane.agent.model.options import qualify
+from tailplane.agent.model.prose import ProseStream
 from tailplane.agent.model.spending import CapReached
 from tailplane.agent.model.turns import recorded_turns
 from tailplane.agent.toolbox import Toolbox

@@ -7,7 +7,8 @@ from pydantic_ai.messages import ModelResponse
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.model.client import calls_of, text_of
-from tailplane.agent.model.conversation import Conversation, ProseStream
+from tailplane.agent.model.conversation import Conversation
+from tailplane.agent.model.prose import ProseStream
 from tailplane.agent.model.replies import Flaw, Unfinished
 from tailplane.agent.model.turns import Turn, as_plain_text
 from tailplane.agent.progress import MOST_LEDGER_CALLS
@@ -30,6 +31,7 @@ from tailplane.ledger import Investigation
 
 _MOST_REFUSED_IN_A_ROW = 5
 _TRIES_AT_AN_ANSWER = 3
+_CALLS_WHEN_UNLIMITED = 50
 
 
 class Rounds:
@@ -82,7 +84,7 @@ class Rounds:
 
         refused_in_a_row = 0
         recording_calls = self._progress.most_recording_calls
-        for _ in range(1 + (toolbox.limit or CALLS_WHEN_UNLIMITED) + recording_calls + MOST_LEDGER_CALLS):
+        for _ in range(1 + (toolbox.limit or _CALLS_WHEN_UNLIMITED) + recording_calls + MOST_LEDGER_CALLS):
             was_spent = toolbox.spent
             reply = self._conversation.ask(build, self._prose, may_be_empty=_just_recorded(turns, toolbox))
             turn = take_turn(assignment, reply, toolbox)
@@ -117,15 +119,12 @@ class Rounds:
         self._assignment.port.report(Notice(text=text, caveat=caveat))
 
 
-CALLS_WHEN_UNLIMITED = 50
-
-
 def investigate(
     assignment: Assignment, conversation: Conversation, toolbox: Toolbox, prose: ProseStream, earlier: Sequence[Turn]
 ) -> list[Turn]:
     port, limit, turns = assignment.port, toolbox.limit, list(earlier)
     # The cap on requests does not depend on the toolbox's counters, so a fault in one cannot undo the other.
-    most_requests = 1 + (CALLS_WHEN_UNLIMITED if limit is None else limit)
+    most_requests = 1 + (_CALLS_WHEN_UNLIMITED if limit is None else limit)
     most_requests += toolbox.progress.most_recording_calls if toolbox.recording_tools else 0
     # Notes for a diagnosis need not be whole: the diagnosis is the result, and has a request of its own.
     only_notes = "loop.diagnosis" in assignment.claim.envelope.produces and not (

@@ -3,15 +3,19 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.resources import files
+from itertools import takewhile
 from string import Template
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.loop import ToolCalled
 from tailplane.reports.wording import some_of
+
+Row = TypeVar("Row")
 
 LONGEST_LINE = 500
 # Logs run from two to five characters a token, so counting pieces is far closer than dividing the length.
@@ -36,6 +40,20 @@ def clip_tokens(text: str, tokens: int) -> str:
         if count >= tokens:
             return text[: piece.start()] + "…"
     return text
+
+
+def fitting(rows: Iterable[Row], tokens: int, written: Callable[[Row], str] = str) -> list[Row]:
+    """The first rows that fit, each on a line of its own."""
+    kept = []
+    for row in rows:
+        if (tokens := tokens - estimate_tokens(written(row)) - 1) < 0:
+            break
+        kept.append(row)
+    return kept
+
+
+def shared_start(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def split_lines(text: str) -> list[Line]:
@@ -67,6 +85,10 @@ def paragraphs(*parts: str) -> str:
 def encodable(text: str) -> str:
     """Make text safe to store: JSON can carry half a surrogate pair, which UTF-8 cannot."""
     return text.encode(errors="replace").decode()
+
+
+def encodable_json(value: object) -> Any:
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False)))
 
 
 def problems(error: ValidationError) -> str:
