@@ -1,10 +1,9 @@
 """Checks what a tool call changed in the working copy. The change is kept whole or undone."""
 
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import paragraphs
+from tailplane.agent.prompting.text import encodable, paragraphs, shared_start
 from tailplane.agent.tools.base import Output, Tool
 from tailplane.code.git import MAX_FILE_BYTES
 from tailplane.facts.errors import BadInput
@@ -14,11 +13,12 @@ from tailplane.working_copy.private_git import SUBMODULE
 from tailplane.working_copy.text_files import TextFile
 
 MOST_FILES = 500
+EDIT_AROUND_IT = f"`{MARKER}` stands for a secret that you were not shown: edit around it instead."
 
 
 def allowed_path(sources: Sources, path: str) -> str:
     path = tree_path(path)
-    if sources.is_hidden(path):
+    if sources.assignment.is_hidden(path):
         raise OffLimits("The path is hidden by the rules (`context.hidden`), so it cannot be changed.")
     if sources.assignment.is_secret(path):
         raise OffLimits("The path is hidden, as it has or had the name of a secret file, so it cannot be changed.")
@@ -47,9 +47,9 @@ def screened_changes(sources: Sources, before: str) -> tuple[str, ...]:
 
 
 def _check_content(old_data: bytes, new_data: bytes, redact: Callable[[str], str]) -> None:
-    old, new = (TextFile.of(data).text.encode(errors="replace").decode() for data in (old_data, new_data))
+    old, new = (encodable(TextFile.of(data).text) for data in (old_data, new_data))
     if new.count(MARKER) > old.count(MARKER):
-        raise OffLimits(f"`{MARKER}` stands for a secret that you were not shown: edit around it instead.")
+        raise OffLimits(EDIT_AROUND_IT)
     if any(secret not in old for secret in _secrets(new, redact)):
         raise OffLimits("The change would add what looks like a secret: read it from the environment instead.")
 
@@ -58,12 +58,8 @@ def _secrets(text: str, redact: Callable[[str], str]) -> Iterator[str]:
     """Of each line, the stretch that redaction removes."""
     for line, shown in zip(text.split("\n"), redact(text).split("\n"), strict=False):
         if line != shown:
-            rest = line[_shared_start(line, shown) :]
-            yield rest[: len(rest) - _shared_start(rest[::-1], shown[::-1])] or line
-
-
-def _shared_start(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
+            rest = line[shared_start(line, shown) :]
+            yield rest[: len(rest) - shared_start(rest[::-1], shown[::-1])] or line
 
 
 def run_in_working_copy(call: Tool, sources: Sources) -> Output:

@@ -13,7 +13,7 @@ from tailplane.agent.edit_checks import run_in_working_copy
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.ledger_facts import concluded, experimented, observed, opening, round_over
 from tailplane.agent.progress import MOST_LEDGER_CALLS, Progress
-from tailplane.agent.prompting.text import clip, encodable, problems
+from tailplane.agent.prompting.text import clip, encodable_json, problems
 from tailplane.agent.tools.base import FAILED, Output, Refusal, Result, Tool, ToolSpec
 from tailplane.agent.tools.code import ListDirectory, ReadFile, SearchCode
 from tailplane.agent.tools.editing import EDITING_TOOLS
@@ -98,7 +98,7 @@ class Toolbox:
         """Count, run and record one call. `arguments` is None when they were not a JSON object."""
         self.open_ledger()
         tool, redact = self._tools.get(name), self._sources.redact
-        arguments = json.loads(encodable(json.dumps(arguments, ensure_ascii=False)))
+        arguments = encodable_json(arguments)
         fact = ToolCalled(
             tool=clip(redact(name), 64),
             arguments=_recordable(arguments or {}, redact),
@@ -148,10 +148,8 @@ class Toolbox:
         return name not in self.recording_tools and name not in self.ledger_tools
 
     def _unavailable(self, tool: type[Tool]) -> str | None:
-        if tool.move and not self._envelope.loop.allows(tool.move):
-            return f"the rules do not allow the `{tool.move}` move."
-        if tool.product and tool.product not in self._envelope.produces:
-            return f"this kind of work does not produce `{tool.product}`."
+        if why := tool.ruled_out(self._envelope):
+            return why
         if tool.needs and not self._exists[tool.needs]:
             return f"there is no {tool.needs}{'' if tool.needs == 'test command' else ' to read'}."
         return None

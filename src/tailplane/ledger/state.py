@@ -33,14 +33,10 @@ class Investigation:
 
     @classmethod
     def from_ledger(cls, ledger: Ledger) -> Self:
-        _check_stored(ledger)
+        if flaw := next(_flaws(ledger), None):
+            raise Refused(f"The stored ledger is damaged, as {flaw}: load an intact copy.")
         items: dict[str, Any] = {name: pvector(getattr(ledger, name)) for name in ("hypotheses", "evidence", "gaps")}
         return cls(**(dict(ledger) | items))
-
-
-def _check_stored(ledger: Ledger) -> None:
-    if flaw := next(_flaws(ledger), None):
-        raise Refused(f"The stored ledger is damaged, as {flaw}: load an intact copy.")
 
 
 def _flaws(ledger: Ledger) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from mcp_types import CallToolResult, TextContent
 from pydantic import ValidationError
 
-from tailplane.agent.prompting.text import encodable, problems
+from tailplane.agent.prompting.text import encodable_json, problems
 from tailplane.agent.toolbox import TOOLS, Arguments
 from tailplane.facts.errors import BadInput, TailplaneError
 from tailplane.flights.intents.builds import BuildRequest
@@ -68,7 +68,7 @@ class Dispatcher(ABC):
 
     def answer(self, name: str, arguments: Mapping[str, Any]) -> CallToolResult:
         try:
-            return self._dispatch(name, json.loads(encodable(json.dumps(arguments, ensure_ascii=False))))
+            return self._dispatch(name, encodable_json(arguments))
         except ValidationError as error:
             problem = f"The arguments do not fit the tool ({problems(error)})."
         except TailplaneError as error:

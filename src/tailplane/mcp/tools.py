@@ -1,15 +1,14 @@
 """The tools that only MCP has. A docstring describes its tool to the agent, and the fields are the arguments."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from mcp_types import Tool as Offer
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from tailplane.agent.toolbox import TOOLS
-from tailplane.agent.tools.base import Tool
+from tailplane.agent.tools.base import spec_of
 from tailplane.facts.envelope import Envelope
 from tailplane.facts.loop import DESCRIPTION_CHARS
 from tailplane.flights.intents.files import STDIN
@@ -119,7 +118,8 @@ def offers(rules: Rules, minimal: bool) -> list[Offer]:
     if not minimal:
         tools["locate"] = Locate
     if not minimal and (envelopes := _host_envelopes(rules)):
-        tools |= _FOR_INVESTIGATING | {name: tool for name, tool in TOOLS.items() if _allowed(tool, envelopes)}
+        tools |= _FOR_INVESTIGATING
+        tools |= {name: tool for name, tool in TOOLS.items() if not all(map(tool.ruled_out, envelopes))}
     return [_offer(name, tool) for name, tool in tools.items()]
 
 
@@ -128,26 +128,9 @@ def _host_envelopes(rules: Rules) -> list[Envelope]:
     return [envelope for kind in kinds if (envelope := compose(rules, kind)).loop.executor == "host"]
 
 
-def _allowed(tool: type[Tool], envelopes: Sequence[Envelope]) -> bool:
-    return any(
-        (not tool.move or envelope.loop.allows(tool.move)) and (not tool.product or tool.product in envelope.produces)
-        for envelope in envelopes
-    )
-
-
 def _offer(name: str, tool: type[BaseModel]) -> Offer:
-    schema = tool.model_json_schema()
-    properties = {argument: _bare(field) for argument, field in schema["properties"].items()}
-    required = schema.get("required", [])
+    _, description, schema = spec_of(name, tool)
     if name in TOOLS:
-        properties, required = {"flight": {"type": "integer"}, **properties}, ["flight", *required]
-    return Offer(
-        name=name,
-        description=" ".join(schema["description"].split()),
-        input_schema={"type": "object", "properties": properties, "required": required},
-    )
-
-
-def _bare(field: dict[str, Any]) -> dict[str, Any]:
-    """The host pays for the schema in every request, and not every model takes a union with null."""
-    return {key: value for key, value in field.get("anyOf", [field])[0].items() if key in ("type", "items", "enum")}
+        schema["properties"] = {"flight": {"type": "integer"}, **schema["properties"]}
+        schema["required"] = ["flight", *schema["required"]]
+    return Offer(name=name, description=description, input_schema=schema)

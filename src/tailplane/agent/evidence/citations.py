@@ -14,6 +14,7 @@ from tailplane.agent.prompting.text import clip
 from tailplane.facts.context import LogRead
 from tailplane.facts.diagnosis import NAMED_SOURCES, PASSING_LOG, Citation, Line, RejectedCitation, source_for_path
 from tailplane.facts.errors import BadInput
+from tailplane.logs.redaction import MARKER
 from tailplane.logs.routine import is_routine
 
 # In letters and digits. "error" is found almost anywhere, but "Killed" alone on its line is real evidence.
@@ -194,7 +195,7 @@ def _pattern(quote: str) -> str:
 
 def _substance(quote: str) -> int:
     """Measure the longest uncut piece, so that scraps joined by cuts do not add up to a quote."""
-    return max(sum(map(str.isalnum, piece)) for piece in quote.replace("[redacted]", "").split("…"))
+    return max(sum(map(str.isalnum, piece)) for piece in quote.replace(MARKER, "").split("…"))
 
 
 # In letters and digits. Anything shorter is a name or a value, unless it is given as the log's.

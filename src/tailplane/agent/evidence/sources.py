@@ -29,20 +29,15 @@ class Sources:
     ) -> None:
         """With no `progress`, tools' results can be cited from the texts that were `shown`, and from a `ledger`."""
         self._shown, self._ledger = list(results_shown(shown)), ledger
-        self._assignment = assignment
+        self.assignment = assignment
         self.logs = assignment.context.logs
         self.has_ticket = bool(assignment.ticket)
         self.redact = assignment.redactor.redact
         self._progress = progress
         self.checkout = assignment.claim.repository.path if assignment.claim.repository else None
         self.hidden = assignment.claim.envelope.hidden
-        self.is_hidden = assignment.is_hidden
         self.takes_reports = assignment.claim.envelope.loop.executor == "host"
         """A host's agent has tools of its own, so it can see what tailplane cannot."""
-
-    @property
-    def assignment(self) -> Assignment:
-        return self._assignment
 
     @property
     def ledger(self) -> Investigation:
@@ -59,27 +54,27 @@ class Sources:
         return self._progress.flights if self._progress else ()
 
     def blob_text(self, digest: str) -> str:
-        return b"".join(self._assignment.port.read_blob(digest)).decode()
+        return b"".join(self.assignment.port.read_blob(digest)).decode()
 
     @property
     def repository(self) -> Repository:
-        if self._assignment.repository is None:
+        if self.assignment.repository is None:
             raise BadInput("This flight has no repository to read.")
-        return self._assignment.repository
+        return self.assignment.repository
 
     @property
     def working_copy(self) -> WorkingCopy:
-        if self._assignment.working_copy is None:
+        if self.assignment.working_copy is None:
             raise BadInput("This flight has no working copy to change or run code in.")
-        return self._assignment.working_copy
+        return self.assignment.working_copy
 
     @property
     def change_under_test(self) -> str | None:
-        diff = self._assignment.context.diff
+        diff = self.assignment.context.diff
         return f"{diff.base}..{diff.head}" if diff else None
 
     def paths(self) -> Sequence[str]:
-        return self._assignment.repository.paths() if self._assignment.repository else ()
+        return self.assignment.repository.paths() if self.assignment.repository else ()
 
     def log(self, job: str | None) -> LogRead:
         for log in self.logs:
@@ -91,7 +86,7 @@ class Sources:
     def passing_logs(self) -> dict[str | None, LogRead]:
         """By job. They have no window."""
         passing = {log.job: log.passing.blob for log in self.logs if log.passing}
-        sizes = {blob: lookup.count_lines(self._assignment.port.read_blob(blob)) for blob in set(passing.values())}
+        sizes = {blob: lookup.count_lines(self.assignment.port.read_blob(blob)) for blob in set(passing.values())}
         return {job: LogRead(job=job, blob=blob, line_count=sizes[blob], window=()) for job, blob in passing.items()}
 
     def passing_log(self, job: str | None) -> LogRead:
@@ -106,18 +101,18 @@ class Sources:
         return list({result.id: result for result in found}.values())[::-1]
 
     def log_lines(self, log: LogRead, first: int, last: int) -> list[Line]:
-        return lookup.read_lines(self._assignment.port.read_blob(log.blob), first, last)
+        return lookup.read_lines(self.assignment.port.read_blob(log.blob), first, last)
 
     def search_log(self, log: LogRead, pattern: str, limit: int) -> list[Line]:
-        return lookup.search(self._assignment.port.read_blob(log.blob), pattern, limit)
+        return lookup.search(self.assignment.port.read_blob(log.blob), pattern, limit)
 
     def ticket_lines(self) -> Sequence[Line]:
         if not self.has_ticket:
             raise BadInput("This flight has no ticket.")
-        return self._assignment.ticket
+        return self.assignment.ticket
 
     def diff_lines(self) -> list[Line]:
-        diff = self._assignment.context.diff
+        diff = self.assignment.context.diff
         return split_lines(self.redact(diff.summary)) if diff else []
 
     def file_lines(self, path: str, rev: str | None = None) -> list[Line]:
@@ -126,7 +121,7 @@ class Sources:
 
     def marked(self, cited: Citation) -> Citation:
         """Mark a citation as edited if its lines are the flight's own work, and so not at its commit."""
-        working_copy = self._assignment.working_copy
+        working_copy = self.assignment.working_copy
         if not (cited.is_of_a_file and working_copy and working_copy.tree != working_copy.pinned_tree):
             return cited
         try:

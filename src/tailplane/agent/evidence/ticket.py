@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from tailplane.agent.prompting.text import LONGEST_LINE, estimate_tokens, numbered, split_lines
+from tailplane.agent.prompting.text import LONGEST_LINE, fitting, numbered, split_lines
 from tailplane.facts.diagnosis import Line
 
 _LONG_LINE = re.compile(rf"^.{{{LONGEST_LINE + 1},}}", re.MULTILINE)
@@ -45,9 +45,4 @@ def _errors(lines: Sequence[Line]) -> Iterator[Line]:
 
 
 def _fitting(lines: Iterable[Line], tokens: int) -> list[Line]:
-    kept = []
-    for line in lines:
-        if (tokens := tokens - estimate_tokens(numbered([line])) - 1) < 0:
-            break
-        kept.append(line)
-    return kept
+    return fitting(lines, tokens, lambda line: numbered([line]))

@@ -26,15 +26,15 @@ _MEANINGS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str, str],
     (TimeoutError, "did not answer in time", "try again later or choose another with --model"),
     (errors.ContentFilterError, "declined to answer", "choose another with --model"),
     (errors.ModelRequestRejectedError, "rejected the request", "check its settings or choose another with --model"),
+    (Exception, "sent a malformed reply", "check the provider's base URL or choose another with --model"),
 )
 
 
 def explain(error: Exception, model: str, redactor: Redactor, retired: str = "") -> ServiceError:
-    what, advice = "sent a malformed reply", "check the provider's base URL or choose another with --model"
     if overflowed(error):
         what, advice = "has too small a context", "give it a larger one or choose another with --model"
     else:
-        what, advice = next(((w, a) for kind, w, a in _MEANINGS if isinstance(error, kind)), (what, advice))
+        what, advice = next((what, advice) for kind, what, advice in _MEANINGS if isinstance(error, kind))
     if retired and isinstance(error, errors.ModelNotFoundError):
         advice = retired
     # Redacted before it is cut, because half a key would no longer be recognised.

@@ -1,14 +1,14 @@
 """What the model is told about the failure or the task, cut to a number of tokens."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.evidence.ticket import excerpt
 from tailplane.agent.prompting.log_excerpt import nearest, with_gaps_marked, without_noise
-from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, numbered, template
+from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, fitting, numbered, template
 from tailplane.facts.context import DiffRead, FirstPass, LogRead
 from tailplane.facts.diagnosis import Failure, Line
 from tailplane.reports.patches import readable_patch
@@ -65,7 +65,7 @@ def briefing(assignment: Assignment, shares: Shares, notes: str = "") -> str:
         sections.append(f"In all: {in_all}. {first_pass.gap or ''}".strip())
 
     if first_pass and failures and shares.failures:
-        text = _listed(first_pass, failures, lambda failure: redact(_describe(failure)), shares.failures)
+        text = _listed(first_pass, shares.failures, redact)
         sections.append(f"Failures found by pattern matching, which may be wrong and cannot be cited:\n{fence(text)}")
 
     # No tool can fetch other builds, so every request gets this, the last one too.
@@ -107,7 +107,7 @@ def _commits(diff: DiffRead | None, tokens: int) -> str:
         + (f" (changes {commit.touches})" if commit.touches else "")
         for commit in commits
     ]
-    if not (diff and (shown := _fitting(rows, tokens))):
+    if not (diff and (shown := fitting(rows, tokens))):
         return ""
     in_all = f"{'over ' if diff.has_more_commits else ''}{len(rows)}"
     part = f", {len(shown)} of {in_all}" if diff.has_more_commits or len(shown) < len(rows) else ""
@@ -119,7 +119,7 @@ def _versions(logs: Sequence[LogRead], tokens: int, redact: Callable[[str], str]
     if not (logs and (passing := logs[0].passing)):
         return ""
     heading = "Source `passing-log`, not shown, is from when this job passed."
-    if not (shown := _fitting(map(redact, passing.versions), tokens)):
+    if not (shown := fitting(map(redact, passing.versions), tokens)):
         return heading
     more = len(passing.versions) + passing.more_versions - len(shown)
     text = "\n".join([*shown, f"… and {more} more"] if more else shown)
@@ -134,7 +134,7 @@ def _experiments(failures: Sequence[Failure], tokens: int, redact: Callable[[str
             rows.append("\n  ".join(clip(redact(line), _PROOF_LINE_CHARS) for line in lines))
     if not rows:
         return ""
-    shown = _fitting(rows, tokens) or [clip_tokens(rows[0], tokens)]
+    shown = fitting(rows, tokens) or [clip_tokens(rows[0], tokens)]
     more = len(rows) - len(shown)
     text = "\n".join([*shown, f"… and {counted(more, 'more result')}"] if more else shown)
     return f"{template('experiments').strip()}\n{fence(text)}"
@@ -161,18 +161,9 @@ def _attributions(failures: Sequence[Failure], tokens: int, redact: Callable[[st
     if reasons := list(dict.fromkeys(undecided))[:_MOST_REASONS]:
         rows.append(f"- undecided{', for the others' if rows else ''}\n  {' '.join(reasons)}")
     rows = list(map(redact, rows))
-    shown = _fitting(rows, tokens) or [clip_tokens(row, tokens) for row in rows[:1]]
+    shown = fitting(rows, tokens) or [clip_tokens(row, tokens) for row in rows[:1]]
     more = len(rows) - len(shown)
     return "\n".join([*shown, f"… and {counted(more, 'more verdict')}"] if more else shown)
-
-
-def _fitting(rows: Iterable[str], tokens: int) -> list[str]:
-    kept = []
-    for row in rows:
-        if (tokens := tokens - estimate_tokens(row) - 1) < 0:
-            break
-        kept.append(row)
-    return kept
 
 
 def _task(assignment: Assignment, shares: Shares) -> list[str]:
@@ -190,11 +181,12 @@ def _task(assignment: Assignment, shares: Shares) -> list[str]:
     return sections
 
 
-def _listed(first_pass: FirstPass, failures: Sequence[Failure], describe: Callable[[Failure], str], tokens: int) -> str:
-    """List the first items that fit, and count the others."""
-    rows = [clip_tokens(describe(failures[0]), tokens)]
-    rows += _fitting(map(describe, failures[1:]), tokens - estimate_tokens(rows[0]))
-    more = more_causes(failures[len(rows) :], first_pass.left_out)
+def _listed(first_pass: FirstPass, tokens: int, redact: Callable[[str], str]) -> str:
+    """List the first failures that fit, and count the others."""
+    described = (redact(_describe(failure)) for failure in first_pass.failures)
+    rows = [clip_tokens(next(described), tokens)]
+    rows += fitting(described, tokens - estimate_tokens(rows[0]))
+    more = more_causes(first_pass.failures[len(rows) :], first_pass.left_out)
     return "\n".join([*rows, f"… and {more}"] if more else rows)
 
 

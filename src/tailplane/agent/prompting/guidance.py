@@ -15,6 +15,8 @@ from tailplane.reports.ledger import NOT_VERIFIED, STOPS
 # Enough for the longest answer that a person may give, so only a small context cuts one.
 _PART_TOKENS = 17_000
 _FINDINGS_TOKENS = 40_000
+# A finding's heading, and enough of its text to be of use.
+_LEAST_TOKENS = 400
 _FILES: dict[Edits, str] = {
     "kept": "The earlier edits are still in the files. Mend or undo them as needed, and do not make them again.",
     "fresh": "The earlier edits are gone, as a person asked: the files are as they were committed.",
@@ -62,10 +64,6 @@ def _from_earlier_attempts(assignment: Assignment) -> Iterator[tuple[str, str]]:
     if earlier_edits(earlier) == "kept":
         yield "The files that were edited", "\n".join(touched_paths(earlier[: len(before) + 1]))
     yield from people_said(earlier)
-
-
-# A heading, and enough of the text to be of use.
-_LEAST_TOKENS = 400
 
 
 def earlier_findings(assignment: Assignment, tokens: int) -> str:

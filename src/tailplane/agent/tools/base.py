@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict
 
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import call_line, clip_tokens, fence, unfence
-from tailplane.facts.envelope import Move, Product
+from tailplane.agent.prompting.text import call_line, clip_tokens, fence, numbered, unfence
+from tailplane.facts.diagnosis import Line
+from tailplane.facts.envelope import Envelope, Move, Product
 from tailplane.facts.errors import BadInput
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.record import RunnerFact
@@ -60,21 +61,33 @@ class Tool(BaseModel):
 
     @classmethod
     def spec(cls, sources: Sources) -> ToolSpec:
-        schema = _schema_of(cls)
-        properties = {name: _bare(field.get("anyOf", [field])[0]) for name, field in schema["properties"].items()}
-        parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-        return ToolSpec(cls.name, " ".join(schema["description"].split()), parameters)
+        return spec_of(cls.name, cls)
+
+    @classmethod
+    def ruled_out(cls, envelope: Envelope) -> str | None:
+        """Why the rules keep the tool from this work, if they do."""
+        if cls.move and not envelope.loop.allows(cls.move):
+            return f"the rules do not allow the `{cls.move}` move."
+        if cls.product and cls.product not in envelope.produces:
+            return f"this kind of work does not produce `{cls.product}`."
+        return None
+
+
+def spec_of(name: str, arguments: type[BaseModel]) -> ToolSpec:
+    """A trimmed schema: it is paid for in every request, and not every provider takes a union with null."""
+    schema = _schema_of(arguments)
+    fields = {argument: field.get("anyOf", [field])[0] for argument, field in schema["properties"].items()}
+    properties = {
+        argument: {key: field[key] for key in ("type", "items", "enum") if key in field}
+        for argument, field in fields.items()
+    }
+    parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
+    return ToolSpec(name, " ".join(schema["description"].split()), parameters)
 
 
 @lru_cache
-def _schema_of(tool: type[Tool]) -> dict[str, Any]:
-    """Make a tool's schema, cached because every request needs it."""
-    return tool.model_json_schema()
-
-
-def _bare(field: dict[str, Any]) -> dict[str, Any]:
-    """Trim a schema: it is paid for in every request, and not every provider takes a union with null."""
-    return {key: field[key] for key in ("type", "items", "enum") if key in field}
+def _schema_of(arguments: type[BaseModel]) -> dict[str, Any]:
+    return arguments.model_json_schema()
 
 
 def line_range(first: int, last: int | None, total: int) -> tuple[int, int]:
@@ -85,6 +98,13 @@ def line_range(first: int, last: int | None, total: int) -> tuple[int, int]:
     if first > total:
         raise BadInput(f"There are only {total} lines; ask for earlier ones.")
     return first, min(last or total, total, first + MOST_LINES - 1)
+
+
+def excerpt(lines: Sequence[Line], first: int | None, last: int | None) -> Output:
+    if not lines:
+        return Output("an empty file", "")
+    first, last = line_range(first or 1, last, len(lines))
+    return Output(f"lines {first}-{last} of {len(lines)}", numbered(lines[first - 1 : last]))
 
 
 def matches(found: Sequence[str]) -> Output:

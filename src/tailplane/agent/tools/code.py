@@ -5,17 +5,10 @@ from functools import cache
 
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
-from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, counted, line_range, matches
+from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, counted, excerpt, matches
 from tailplane.code.repository import Match, PartialMatches
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.errors import BadInput
-
-
-def excerpt(lines: list[Line], first: int | None, last: int | None) -> Output:
-    if not lines:
-        return Output("an empty file", "")
-    first, last = line_range(first or 1, last, len(lines))
-    return Output(f"lines {first}-{last} of {len(lines)}", numbered(lines[first - 1 : last]))
 
 
 class ReadFile(Tool):

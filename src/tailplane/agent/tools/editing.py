@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tailplane.agent.edit_checks import allowed_path, screened_changes
+from tailplane.agent.edit_checks import EDIT_AROUND_IT, allowed_path, screened_changes
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
 from tailplane.agent.tools.base import Output, Tool, counted
@@ -32,7 +32,7 @@ class EditFile(Tool):
         seen = with_lf(sources.redact(file.text))
         start, end = only_match(seen, self.old)
         if MARKER in self.old and with_lf(self.old) not in with_lf(file.text):
-            raise OffLimits(f"`{MARKER}` stands for a secret that you were not shown: edit around it instead.")
+            raise OffLimits(EDIT_AROUND_IT)
         edited = file.edited(self.old, self.new)
         changed = _change(sources, lambda: sources.working_copy.write(path, edited.data))
         if with_lf(sources.redact(edited.text)) != seen[:start] + with_lf(self.new) + seen[end:]:

@@ -2,8 +2,7 @@
 
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
-from tailplane.agent.tools.base import Output, Tool, counted, line_range
-from tailplane.agent.tools.code import excerpt
+from tailplane.agent.tools.base import Output, Tool, counted, excerpt, line_range
 from tailplane.code.diffs import render
 from tailplane.code.repository import Commit
 

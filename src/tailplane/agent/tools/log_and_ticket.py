@@ -2,7 +2,7 @@
 
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
-from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, ToolSpec, line_range, matches
+from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, ToolSpec, excerpt, line_range, matches
 from tailplane.facts.context import LogRead
 from tailplane.logs import lookup
 
@@ -70,9 +70,7 @@ class ReadTicket(Tool):
     last: int
 
     def run(self, sources: Sources) -> Output:
-        lines = sources.ticket_lines()
-        first, last = line_range(self.first, self.last, len(lines))
-        return Output(f"lines {first}-{last} of {len(lines)}", numbered(lines[first - 1 : last]))
+        return excerpt(sources.ticket_lines(), self.first, self.last)
 
 
 class SearchTicket(Tool):
