@@ -77,10 +77,14 @@ def imported_by(source: str) -> set[str]:
     return set(re.findall(r"[\w-]+", "\n".join(_IMPORT.findall(source))))
 
 
+def path_and_line(location: str) -> tuple[str, int | None]:
+    found = _PLACE.fullmatch(location)
+    return (found[1], int(found[2])) if found and found[2] else (location, None)
+
+
 def places(failure: Failure) -> list[tuple[str, int | None]]:
-    found = filter(None, map(_PLACE.fullmatch, failure.locations))
     tests = (test.partition("::")[0] for test in failure.tests if "::" in test)
-    return [*((at[1], int(at[2]) if at[2] else None) for at in found), *((path, None) for path in dict.fromkeys(tests))]
+    return [*map(path_and_line, filter(None, failure.locations)), *((path, None) for path in dict.fromkeys(tests))]
 
 
 def _links(edits: Sequence[Edit], failure: Failure, failing_source: str, failing_line: str) -> Iterator[Link]:

@@ -36,11 +36,7 @@ class Checkout:
 
     @cached_property
     def origin(self) -> Remote | None:
-        # The URL as written comes first, since `insteadOf` may send it to a mirror; an alias is then expanded.
-        written = parse_remote(run_git(self.root, "config", "--get", "remote.origin.url").text.strip())
-        if written and "." in written.host:
-            return written
-        return parse_remote(run_git(self.root, "remote", "get-url", "origin").text.strip())
+        return parse_remote(_written_origin(self))
 
     @property
     def name(self) -> str:
@@ -90,10 +86,8 @@ _URL_WITH_LOGIN = re.compile(r"(?P<scheme>[\w+.:-]+)://(?:(?P<login>[^/]*)@)?(?P
 
 
 def origin_url(checkout: Checkout) -> str | None:
-    """The URL of `origin`, without any credential. As in `Checkout.origin`, only an alias is expanded."""
-    url = _setting(checkout, "remote.origin.url")
-    if url and not ((written := parse_remote(url)) and "." in written.host):
-        url = run_git(checkout.root, "remote", "get-url", "origin").text.strip()
+    """The URL of `origin`, without any credential."""
+    url = _written_origin(checkout)
     if parts := _URL_WITH_LOGIN.fullmatch(url):
         # Over http the user's name may itself be a token. Over ssh it is needed, and is no secret.
         user = (parts["login"] or "").partition(":")[0] if "ssh" in parts["scheme"].lower() else ""
@@ -111,6 +105,14 @@ def followed_branch(checkout: Checkout) -> str | None:
         if tracked not in ("", branch) and not checkout.resolve(f"refs/remotes/origin/{branch}"):
             return tracked
     return branch
+
+
+def _written_origin(checkout: Checkout) -> str:
+    """The URL as written comes first, since `insteadOf` may send it to a mirror. Only an alias is expanded."""
+    url = _setting(checkout, "remote.origin.url")
+    if (written := parse_remote(url)) and "." in written.host:
+        return url
+    return run_git(checkout.root, "remote", "get-url", "origin").text.strip()
 
 
 def _setting(checkout: Checkout, name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
 
+from tailplane.attribution.links import path_and_line
 from tailplane.code.relevance import Clues, by_relevance, is_prose, telling_hunks_first
 from tailplane.code.repository import FileChange
 
@@ -55,8 +56,7 @@ def render(changes: Sequence[FileChange], chars: int) -> str:
 def _lines_by_path(focus: Sequence[str]) -> dict[str, int | None]:
     wanted: dict[str, int | None] = {}
     for location in focus:
-        path, _, line = location.rpartition(":")
-        wanted.setdefault(*((path, int(line)) if path and line.isdecimal() else (location, None)))
+        wanted.setdefault(*path_and_line(location))
     return wanted
 
 

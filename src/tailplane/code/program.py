@@ -17,7 +17,7 @@ MAX_OUTPUT_BYTES = 32 << 20
 # Set inside git hooks and by some users, these would point git at another repository or change what it prints.
 UNSAFE_GIT_VARIABLE = re.compile(r"GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|DIFF_OPTS|\w+_PATHSPECS)")
 _SETTINGS = {"GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class Output(NamedTuple):
@@ -86,7 +86,7 @@ def resolve_commit(folder: Path, rev: str) -> str | None:
     if not rev or rev.startswith("-"):
         return None
     found = run_git(folder, "rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}")
-    return found.text.strip() if found.status == 0 and _COMMIT_ID.fullmatch(found.text.strip()) else None
+    return found.text.strip() if found.status == 0 and COMMIT_ID.fullmatch(found.text.strip()) else None
 
 
 def _start(

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tailplane.code.checkout import Checkout, origin_url, parse_remote
+from tailplane.code.program import COMMIT_ID
 from tailplane.facts.claim import Claim
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import PinnedRepository, RunSubject
-
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
@@ -28,10 +27,10 @@ class Checkouts:
         commit, offered = pinned.commit, self.offered_for(pinned)
         if not commit or (claim.task == "land" and claim.envelope.destination.kind != "pull-request"):
             return _from(claim, pinned, None, pinned.origin)
-        if not _COMMIT.fullmatch(commit):
+        if not COMMIT_ID.fullmatch(commit):
             raise BadInput(f"The commit that is pinned for {pinned.name} is not a commit's id: open the flight again.")
         remote = (origin_url(offered) if offered else None) or _on_a_configured_forge(pinned)
-        bases = [base] if (base := claim.intent.base) and _COMMIT.fullmatch(base) else []
+        bases = [base] if (base := claim.intent.base) and COMMIT_ID.fullmatch(base) else []
         if offered and offered.resolve(commit) and (not remote or all(map(offered.resolve, bases))):
             return _from(claim, pinned, offered.root, remote)
         if not _forge_serves_the_source(claim):

@@ -52,6 +52,11 @@ class WorkingCopy:
     def entries(self, tree: str) -> dict[str, Entry]:
         return self._git.entries(tree)
 
+    def files_of(self, tree: str) -> Callable[[str], bytes | None]:
+        """A reader of the tree's regular files, which gives None for any other path."""
+        entries = self.entries(tree)
+        return lambda path: self.blob(entries[path].blob) if path in entries and entries[path].is_file else None
+
     def size(self, blob: str) -> int:
         return int(self._git.word("cat-file", "-s", blob))
 

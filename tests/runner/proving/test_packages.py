@@ -6,6 +6,7 @@ import pytest
 from tailplane.logs.versions import read_versions
 from tailplane.proof.experiments import Pin, Setup
 from tailplane.runner.dependencies.environments import Environments
+from tailplane.runner.dependencies.locks import locked
 from tailplane.runner.dependencies.swapping import NotFetched
 from tailplane.runner.proving import packages
 from tests.support.indexes import contents, dist, tarball
@@ -158,3 +159,9 @@ def test_an_npm_package_whose_dependency_would_be_built_from_git_is_refused(regi
     with Environments(bench.root) as environments, pytest.raises(NotFetched, match="could not be fetched"):
         environments.with_pins([Pin("npm", "tax", "1.0.0")])
     assert not (bench.folder / "ran").exists()
+
+
+def test_requirements_that_powershell_saved_as_utf16_are_read():
+    files = {"requirements.txt": "Tax==1.0\r\n".encode("utf-16")}
+
+    assert locked(files, files.get) == {("python", "tax"): "1.0"}

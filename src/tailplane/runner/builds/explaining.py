@@ -1,11 +1,11 @@
 """Ties a first pass to the repository's own paths and lines, and to what the team already knows."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
+from tailplane.attribution.links import path_and_line
 from tailplane.code.owners import owners_in
 from tailplane.code.paths import PathMap
 from tailplane.code.repository import Repository
@@ -19,9 +19,10 @@ from tailplane.rules.known_failures import KNOWN_FAILURES, KnownFailures
 from tailplane.rules.loading.reading import read_document
 from tailplane.runner.journal import Journal
 
-AT_LINE = re.compile(r"(.+?):(\d+)(?::\d+)?")
 LINE_CHARS = 400
 FAILURES_QUOTED = 5
+
+Found = TypeVar("Found")
 
 
 def with_real_paths(first_pass: FirstPass, repository: Repository | None, journal: Journal) -> FirstPass:
@@ -56,26 +57,22 @@ def with_source_quoted(first_pass: FirstPass, repository: Repository | None, red
         return first_pass  # Mapping the paths has said so.
     failures = list(first_pass.failures)
     for at, failure in enumerate(failures[:FAILURES_QUOTED]):
-        own = tuple(place for place in failure.locations if (found := AT_LINE.fullmatch(place)) and found[1] in paths)
+        own = [(path, n) for path, n in map(path_and_line, failure.locations) if n and path in paths]
         failures[at] = failure.model_copy(update={"evidence": failure.evidence + _quote(own, repository, redactor)})
     source_lines = tuple(citation for citation in failures[0].evidence if citation.source != "log")
     diagnosis = first_pass.diagnosis.model_copy(update={"evidence": first_pass.diagnosis.evidence + source_lines})
     return first_pass.model_copy(update={"diagnosis": diagnosis, "failures": tuple(failures)})
 
 
-def _quote(locations: tuple[str, ...], repository: Repository, redactor: Redactor) -> tuple[Citation, ...]:
-    for at in filter(None, map(AT_LINE.fullmatch, locations)):
-        path, n = at[1], int(at[2])
+def _quote(places: list[tuple[str, int]], repository: Repository, redactor: Redactor) -> tuple[Citation, ...]:
+    for path, n in places:
         # A file that is binary, huge or out of reach only costs the quote.
         with suppress(BadInput, ServiceError):
             lines = redactor.redact(repository.read(path)).split("\n")
-            if 0 < n <= len(lines) and (text := lines[n - 1].rstrip()):
+            if n <= len(lines) and (text := lines[n - 1].rstrip()):
                 quote = text if len(text) <= LINE_CHARS else text[:LINE_CHARS] + "…"
                 return (Citation(source=path, first=n, last=n, quote=quote),)
     return ()
-
-
-Read = TypeVar("Read")
 
 
 def add_team_knowledge(
@@ -84,7 +81,7 @@ def add_team_knowledge(
     if not first_pass.failures:
         return first_pass
 
-    def optional(read: Callable[[Repository], Read], what: str) -> Read | None:
+    def optional(read: Callable[[Repository], Found], what: str) -> Found | None:
         try:
             return read(repository) if repository else None
         except (BadInput, ServiceError) as error:
@@ -122,4 +119,4 @@ def _known_failures(repository: Repository) -> KnownFailures | None:
 
 def _first_in(repository: Repository | None, locations: tuple[str, ...]) -> str | None:
     paths = set(repository.paths()) if repository else set()
-    return next((path for location in locations if (path := location.split(":")[0]) in paths), None)
+    return next((path for path, _ in map(path_and_line, locations) if path in paths), None)

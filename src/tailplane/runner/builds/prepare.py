@@ -96,7 +96,7 @@ def _explain(
     if not first_pass.failures:
         return first_pass, None
     first_pass = with_real_paths(first_pass, repository, journal)
-    changes = read_changes(build.history, repository, journal, redactor)
+    changes = _changes_since_green(build.history, repository, journal, redactor)
     first_pass = build.history.attribute(first_pass, build.readings, repository, changes.files if changes else None)
     return prefixed(first_pass, build.prefix), changes.summarised(first_pass, redactor) if changes else None
 
@@ -174,7 +174,7 @@ def read_change(base: str, repository: Repository, journal: Journal, redactor: R
     return diff
 
 
-def read_changes(
+def _changes_since_green(
     history: History, repository: Repository | None, journal: Journal, redactor: Redactor
 ) -> Changes | None:
     if repository is None:

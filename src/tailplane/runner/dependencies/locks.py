@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tailplane.logs.commands.scripts import Read
 from tailplane.runner.dependencies.installed import Key, canonical, parse_json
+from tailplane.working_copy.text_files import TextFile, with_lf
 
 _REQUIREMENTS = re.compile(r"(?:.*/)?[\w.-]*(?:requirements|constraints)[\w.-]*(?:/[\w.-]+)?\.txt")
 _PINNED = re.compile(r"(?m)^[ \t]*([A-Za-z0-9][\w.-]*)(?:\[[^\]\n]*\])?[ \t]*==[ \t]*(\d[\w.+!]*)(?![\w.*])")
@@ -44,7 +45,7 @@ def _versions_in(path: str, read: Read) -> Iterator[tuple[Key, str]]:
         for key, each in (*_tables(lock.get("default")), *_tables(lock.get("develop"))):
             yield ("python", key), str(each.get("version", "")).lstrip("=")
     elif reading := _pattern_for(path, name):
-        text = (read(path) or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        text = with_lf(TextFile.of(read(path) or b"").text)
         yield from (((reading[0], package), version) for package, version in reading[1].findall(text))
 
 

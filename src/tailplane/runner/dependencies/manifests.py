@@ -1,7 +1,6 @@
 """Where a project declares its packages. One reader a format both lists the declarations and edits them in place."""
 
 import ast
-import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, MutableMapping
@@ -13,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from tomlkit.exceptions import TOMLKitError
 
 from tailplane.runner.dependencies.installed import canonical, parse_json
+from tailplane.working_copy.text_files import TextFile, with_lf
 
 _REQUIREMENTS = re.compile(r"(?:.*/)?[\w.-]*(?:requirements|constraints)[\w.-]*(?:/[\w.-]+)?\.(?:txt|in)")
 _NOT_THE_PROJECTS = re.compile(
@@ -82,13 +82,11 @@ def edited(path: str, data: bytes, editor: Editor) -> bytes:
     """All but the edited declarations keeps its bytes. A file that cannot be parsed declares nothing."""
     reader = _reader(path)
     assert reader
-    marks = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
-    mark = next(each for each in marks if data.startswith(each))
+    file = TextFile.of(data)
+    is_crlf = 0 < file.text.count("\r\n") == file.text.count("\n")
     try:
-        text = data.removeprefix(mark).decode(marks[mark], "surrogateescape")
-        is_crlf = 0 < text.count("\r\n") == text.count("\n")
-        text = reader(path, text.replace("\r\n", "\n") if is_crlf else text, editor)
-        return mark + (text.replace("\n", "\r\n") if is_crlf else text).encode(marks[mark], "surrogateescape")
+        text = reader(path, with_lf(file.text) if is_crlf else file.text, editor)
+        return TextFile(text.replace("\n", "\r\n") if is_crlf else text, file.mark).data
     except (TOMLKitError, SyntaxError, ValueError, RecursionError):
         return data
 

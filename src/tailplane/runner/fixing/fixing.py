@@ -24,6 +24,7 @@ from tailplane.runner.fixing.repairs import NoRepair, Repair, repair_for
 from tailplane.runner.fixing.steps import (
     Step,
     leaves_only,
+    not_found,
     outlast_flake,
     run_before_and_after,
     runs_against_luck,
@@ -139,7 +140,7 @@ class Fixer:
             return None
         printed = b"".join(self._journal.read_blob(fact.blob)).decode(errors="replace")
         if fact.summary.startswith(_NO_SUCH_PROGRAM) and (missing := not_installed(printed)):
-            return f"`{missing}` cannot be found where patches are tested: install it in the checkout."
+            return not_found(missing)
         return f"the step still fails with it ({fact.summary})."
 
     def ask_the_agent(self, tried: RepairTried) -> AgentsWork:

@@ -153,10 +153,10 @@ class Pinner:
             ]
             if name in ("uv.lock", "poetry.lock", "pdm.lock"):
                 covered = [path for path in covered if path.endswith(_PUBLISHED)]
+            if not covered:
+                continue
             try:
-                yield from (
-                    [self._refresh(lock, [each for each in packages if each.ecosystem == ecosystem])] if covered else ()
-                )
+                yield self._refresh(lock, [each for each in packages if each.ecosystem == ecosystem])
             except NotRefreshed as lack:
                 yield f"{lock} must be refreshed before this is merged. That was not done, because {lack}."
 

@@ -13,7 +13,7 @@ from tailplane.logs.commands.targets import Ended
 from tailplane.reports.wording import counted, some_of
 from tailplane.runner.commands import WorkingCopyCommands
 from tailplane.runner.fixing.pins import Pinner
-from tailplane.runner.fixing.steps import Step, steps_of
+from tailplane.runner.fixing.steps import Step, not_found, steps_of
 from tailplane.runner.proving.obstacles import not_installed
 from tailplane.runner.tool_fixes import Call, apply_fix, calls_in, is_about_layout
 from tailplane.runner.verifying.kept_tests import tests_touched
@@ -94,7 +94,7 @@ def _fix_with_tools(step: Step, assignment: Assignment, copy: WorkingCopy) -> Se
         )
         printed = "" if ran.passed else ran.output.decode()
         if (missing := not_installed(printed)) and missing in (call.command.name for call in calls):
-            raise BadInput(f"`{missing}` cannot be found where patches are tested: install it in the checkout.")
+            raise BadInput(not_found(missing))
         return ran
 
     # A linter's fix may need formatting.

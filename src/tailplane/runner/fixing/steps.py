@@ -55,12 +55,11 @@ class Step(NamedTuple):
 
 def steps_of(failures: Iterable[Failure], assignment: Assignment, copy: WorkingCopy) -> list[Step]:
     """One for each failure whose command is known."""
-    running, entries = assignment.claim.running, copy.entries(copy.pinned_tree)
+    running, from_the_root = assignment.claim.running, copy.files_of(copy.pinned_tree)
     folder = running.own_job.folder if running.own_job else ""
 
     def read(path: str) -> bytes | None:
-        entry = entries.get(posixpath.normpath(posixpath.join(folder, path)))
-        return copy.blob(entry.blob) if entry and entry.is_file else None
+        return from_the_root(posixpath.normpath(posixpath.join(folder, path)))
 
     steps = []
     for failure in failures:
@@ -72,12 +71,16 @@ def steps_of(failures: Iterable[Failure], assignment: Assignment, copy: WorkingC
     return steps
 
 
-def command_for(steps: Sequence[Step]) -> str:
+def _command_for(steps: Sequence[Step]) -> str:
     """Every step runs even if an earlier one fails, so that each is seen red."""
     scripts = list(dict.fromkeys(step.script() for step in steps))
     if len(scripts) == 1:
         return scripts[0]
     return "\n".join(["red=0", *(f"({script}\n) || red=1" for script in scripts), "exit $red"])
+
+
+def not_found(program: str) -> str:
+    return f"`{program}` cannot be found where patches are tested: install it in the checkout."
 
 
 def runs_against_luck(flake: Proof) -> int:
@@ -89,7 +92,7 @@ def runs_against_luck(flake: Proof) -> int:
 def with_command(assignment: Assignment, steps: Sequence[Step]) -> Assignment:
     """The assignment with these steps as its test command, and a short wait if one of them hangs."""
     claim, commands = assignment.claim, assignment.commands
-    claim = claim.model_copy(update={"running": claim.running.model_copy(update={"tests": command_for(steps)})})
+    claim = claim.model_copy(update={"running": claim.running.model_copy(update={"tests": _command_for(steps)})})
     if isinstance(commands, WorkingCopyCommands) and any(step.target.is_hang for step in steps):
         runs = (run for step in steps if step.failure.proof for run in step.failure.proof.runs)
         slowest = max((run.seconds for run in runs if run.whole and run.result == "passed"), default=60)

@@ -10,6 +10,7 @@ from tailplane.facts.ci import CiRun
 from tailplane.facts.claim import Claim
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.errors import BadInput, ServiceError
+from tailplane.facts.loop import TITLE_CHARS
 from tailplane.forges.http import Forbidden, look_then_write
 from tailplane.forges.protocols import Annotation, Check, Comment, Posted, Poster, Target, Thread
 from tailplane.forges.registry import connect, home_of
@@ -23,7 +24,6 @@ from tailplane.reports.view import FlightView, view_facts
 from tailplane.reports.wording import shortened
 from tailplane.runner.journal import Journal
 
-TITLE_CHARS = 200
 MESSAGE_CHARS = 1000
 _PASSAGE_BREAK = re.compile(r"\n\s*\n|\n(?=[-*] |\d+\. )")
 

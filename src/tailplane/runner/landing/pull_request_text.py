@@ -8,7 +8,7 @@ from urllib.parse import quote
 from tailplane.facts.claim import Claim
 from tailplane.facts.intent import ItemSubject, RunSubject
 from tailplane.facts.lifecycle import Evaluated
-from tailplane.facts.loop import LandingProposed
+from tailplane.facts.loop import TITLE_CHARS, LandingProposed
 from tailplane.facts.record import current_attempt, newest
 from tailplane.facts.repairs import RepairChosen
 from tailplane.facts.testing import TestsRan
@@ -18,7 +18,6 @@ from tailplane.reports.prose import inert_markdown
 from tailplane.reports.repairs import repair_rows
 from tailplane.reports.wording import shortened
 
-TITLE_CHARS = 200
 # GitHub takes 65,536 characters, and the checks must fit after the description.
 _DESCRIPTION_BYTES = 45_000
 _BODY_BYTES = 65_000

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from tailplane.attribution.edits import without_comments
+from tailplane.attribution.links import path_and_line
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.proof import Hunk, Package
 from tailplane.hunks import parse_hunks
@@ -53,7 +54,7 @@ class GitHistory:
         # The planner is replayed after every run, so each answer is kept.
         self._git: Callable[..., str] = cache(lambda *arguments: os.fsdecode(trees.git.run(*arguments)))
         self._undoing, self._suspects = cache(self._ranked_hunks), cache(self._ranked_commits)
-        self._places = [(path, int(n) if n.isdigit() else None) for path, n in map(_place, failure.locations)]
+        self._places = list(map(path_and_line, failure.locations))
         said = [failure.summary, *failure.tests[:5], *(each.quote for each in failure.evidence)]
         self._clues = set(stems_of("\n".join([*said, *self._source_around_places()])))
 
@@ -163,11 +164,6 @@ class GitHistory:
         for path, n in self._places[:3]:
             lines = (self._trees.read(self._trees.head, path) or b"").decode(errors="replace").split("\n")
             yield from lines[max(n - 6, 0) : n + 1] if n else ()
-
-
-def _place(location: str) -> tuple[str, str]:
-    path, _, n = location.rpartition(":")
-    return (path, n) if n.isdigit() else (location, "")
 
 
 def _edits(patch: str) -> Iterable[_Edit]:

@@ -1,10 +1,11 @@
 """Whether two runs of the tests, before and after a change, show that it works, and what a green run hides."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tailplane.agent.running import Ran
+from tailplane.attribution.links import path_and_line
 from tailplane.attribution.sameness import is_generic, twin_among
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
@@ -28,13 +29,15 @@ _ASSERTIONS = "Changed assertions in tests that failed"
 _OTHER_CHANGES = "Other changes to tests that failed"
 _GONE = "Tests that no longer run"
 _SKIPPED = "Tests newly skipped or expected to fail"
+_UNREACHED = "Skipped tests that the run before did not reach"
+_AS_WHEN_GREEN = "Tests skipped now, as in the passing log"
 _DROPPED = "Lines that seem to remove or skip a test"
 _REWRITTEN = "Other lines changed in test files"
 _SILENCED = "Checks newly silenced"
 # Headings of concerns, from the gravest. `implement` only shows them, and a repair is refused for them.
 LOSES_TESTS = (_GONE, _SKIPPED)
 WEAKENS_TESTS = (_ASSERTIONS, _DROPPED, _SILENCED)
-MAY_WEAKEN_TESTS = (_OTHER_CHANGES, _REWRITTEN)
+MAY_WEAKEN_TESTS = (_OTHER_CHANGES, _REWRITTEN, _UNREACHED)
 _OTHER_WAYS = "Give a test command that shows the failure, or fly the work as a sentence or a ticket."
 
 
@@ -69,13 +72,23 @@ class _Red:
     """The logged tests that failed there with another error."""
 
 
-def compare(before: Run, after: Run, build: FirstPass | None, edits: Sequence[Edit], command: str) -> Judged:
-    """Judge a change by the runs before and after it. `build` is the failed build's first pass, if any."""
+def compare(
+    before: Run,
+    after: Run,
+    build: FirstPass | None,
+    edits: Sequence[Edit],
+    command: str,
+    green: Callable[[], Iterable[Results]],
+) -> Judged:
+    """Judge a change by the runs before and after it.
+
+    `build` is the failed build's first pass, if any, and `green` reads the logs of when it last passed.
+    """
     red = _reproduced(build, before) if build and build.failures else None
     unseen = _not_reproduced(red, before) if red else None
     if not after.ran.passed:
         return Judged(False, unseen or _not_as_declared(after) or "", tuple(_about_packages(before, after)))
-    concerns = (*_concerns(before.results, after.results, red, edits, command), *_about_packages(before, after))
+    concerns = (*_concerns(before.results, after.results, red, edits, command, green), *_about_packages(before, after))
     objection = unseen or _not_as_declared(after) or _why_not_believed(before.results, after.results)
     if red and not objection:
         objection = _not_mended(red, before.results, after.results, edits, command)
@@ -181,18 +194,30 @@ def _not_mended(red: _Red, before: Results, after: Results, edits: Sequence[Edit
     for test in (*red.tests, *red.presumed, *red.not_failing):
         outcomes = {after.tests[name] for name in _successors(test, before, after, names)}
         if "passed" not in outcomes:
-            unmended.append(f"{test} {'is skipped or expected to fail' if outcomes else 'did not run'}")
+            absent = "did not run (perhaps skipped)" if _has_unnamed_skips(after) else "did not run"
+            unmended.append(f"{test} {'is skipped or expected to fail' if outcomes else absent}")
     return f"What failed in the build must be seen to pass: {some_of(unmended, 5, '; ')}." if unmended else None
 
 
 def _successors(test: str, before: Results, after: Results, names: Names) -> list[str]:
-    """The test itself, or the tests in it if it is a file or class that could not be loaded."""
+    """The test itself, or the tests in it if it is a file or class that failed to load or skipped itself."""
     if test in after.tests:
         return [test]
-    if before.tests.get(test) != "failed":
+    if before.tests.get(test) not in ("failed", "skipped"):
         return []
     owner, _, step = test.rpartition(".")
     return names.inside(owner if step.startswith(("setUp", "tearDown")) else test)
+
+
+def _has_unnamed_skips(after: Results) -> bool:
+    """Some runners only count a skipped test, or a file that skips itself, so a test that is absent may be one."""
+    return after.counts["skipped"] > len(_having(after, "skipped"))
+
+
+def _skipped_when_green(tests: Sequence[str], green: Callable[[], Iterable[Results]]) -> list[str]:
+    """Those that a passing log names as skipped, and none as run."""
+    logs = [(results.tests, Names(results.tests)) for results in green()] if tests else []
+    return [test for test in tests if {its[same] for its, names in logs for same in names.same_as(test)} == {"skipped"}]
 
 
 def _shown(red: _Red | None, before: Run, after: Results) -> str:
@@ -221,33 +246,45 @@ def _shown(red: _Red | None, before: Run, after: Results) -> str:
 
 
 def _concerns(
-    before: Results, after: Results, red: _Red | None, edits: Sequence[Edit], command: str
+    before: Results,
+    after: Results,
+    red: _Red | None,
+    edits: Sequence[Edit],
+    command: str,
+    green: Callable[[], Iterable[Results]],
 ) -> Iterable[Concern]:
     names = Names(after.tests)
     by_name = bool(before.tests and after.runners) and before.names_all and after.names_all
     gone = [test for test in before.tests if by_name and not _successors(test, before, after, names)]
     skipped = [test for test in _having(after, "skipped") if before.tests and before.tests.get(test) != "skipped"]
+    as_when_green = dict.fromkeys(_skipped_when_green(skipped, green))
+    unexplained = [test for test in skipped if test not in as_when_green]
+    # A run that stopped at a file that does not load says nothing of the skips that the suite always had.
+    unreached = [test for test in unexplained if by_name and before.counts["failed"] and test not in before.tests]
     failed = [*_having(before, "failed"), *(test for error in (red.errors if red else ()) for test in error.tests)]
     # A test that is gone or skipped is listed as that.
     listed = {*gone, *skipped}
     edited = edited_tests((test for test in (*failed, *(red.not_failing if red else ())) if test not in listed), edits)
     # A run that stopped at a failure, as with `-x` or a file that does not compile, does not name every test.
     partial = not by_name or bool(failed) or not before.counts["passed"]
-    dropped = dropped_tests(edits, gone, [*edited.assertions, *edited.others], skips=not by_name) if partial else []
-    places = {place.partition(":")[0] for error in (red.errors if red else ()) for place in error.locations}
+    shown = [*edited.assertions, *edited.others]
+    dropped = dropped_tests(edits, gone, shown, skips=not by_name or bool(unreached)) if partial else []
+    places = {path_and_line(place)[0] for error in (red.errors if red else ()) for place in error.locations}
     deleted = [edit.path for edit in edits if edit.deleted and any(f"/{at}".endswith(f"/{edit.path}") for at in places)]
 
-    def marked(tests: list[str]) -> list[Item]:
+    def marked(tests: Iterable[str], doubt: str = "") -> list[Item]:
         notes = {"failed": " (failed before)", None: " (not in the run before)"}
-        return [Item(name=test + notes.get(before.tests.get(test), "")) for test in tests]
+        return [Item(name=test + notes.get(before.tests.get(test), "") + doubt) for test in tests]
 
     sections = {
-        _GONE: marked(gone),
-        _SKIPPED: marked(skipped),
+        _GONE: marked(gone, " (perhaps skipped)" if _has_unnamed_skips(after) else ""),
+        _SKIPPED: marked(test for test in unexplained if test in before.tests or not unreached),
+        _UNREACHED: _items(unreached),
+        _AS_WHEN_GREEN: _items(as_when_green),
         _ASSERTIONS: edited.assertions,
         _OTHER_CHANGES: edited.others,
         _DROPPED: dropped,
-        _REWRITTEN: rewritten_test_files(edits, [*edited.assertions, *edited.others, *dropped]),
+        _REWRITTEN: rewritten_test_files(edits, [*shown, *dropped]),
         "Changed files that can decide how the tests run": changed_setup(edits, command),
         _SILENCED: silenced_checks(edits),
         "Deleted files that the logged error was in": _items(deleted),

@@ -1,8 +1,8 @@
 """The runner's own runs of the tests, on the pinned commit and the final tree. They alone decide `tests-pass`."""
 
-import json
 import os
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ from tailplane.runner.journal import Journal
 from tailplane.working_copy import WorkingCopy
 
 if TYPE_CHECKING:
+    from tailplane.logs.outcomes import Results
     from tailplane.runner.verifying.edited_tests import Edit
     from tailplane.runner.verifying.red_green import Run
 
@@ -42,9 +43,8 @@ def run_final_tests(assignment: Assignment, journal: Journal, ended: LoopEnded) 
     except (BadInput, ServiceError) as error:
         journal.notice(f"The tests could not be run. {redact(str(error))}")
         return
-    holds, why, concerns = compare(
-        before, after, assignment.context.first_pass, _edits(assignment, working_copy), command
-    )
+    build, edits = assignment.context.first_pass, _edits(assignment, working_copy)
+    holds, why, concerns = compare(before, after, build, edits, command, lambda: _passing_results(assignment))
     earlier = RunBefore(
         passed=before.ran.passed,
         summary=_summary(before),
@@ -65,11 +65,12 @@ def run_final_tests(assignment: Assignment, journal: Journal, ended: LoopEnded) 
 
 
 def _run(assignment: Assignment, working_copy: WorkingCopy, command: str, tree: str, called: str) -> "Run":
+    from tailplane.logs.commands.scripts import manifest
     from tailplane.logs.outcomes import NAMING_VARIABLES, naming_tests, read_results
     from tailplane.runner.verifying.red_green import Run
 
     redact = assignment.redactor.redact
-    command = naming_tests(command, _package_scripts(working_copy, tree))
+    command = naming_tests(command, manifest(working_copy.files_of(tree), None, "scripts"))
     assignment.port.report(Notice(text=f"Running the tests on {called}: {redact(command)}"))
     variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in NAMING_VARIABLES.items())
     ran = assignment.require_commands().run(
@@ -86,12 +87,13 @@ def _run(assignment: Assignment, working_copy: WorkingCopy, command: str, tree: 
     return Run(ran, results, _failures(ran))
 
 
-def _package_scripts(working_copy: WorkingCopy, tree: str) -> dict[str, str]:
-    try:
-        scripts = json.loads(working_copy.blob(working_copy.entries(tree)["package.json"].blob))["scripts"]
-        return {name: str(script) for name, script in scripts.items()}
-    except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
-        return {}
+def _passing_results(assignment: Assignment) -> "Iterator[Results]":
+    """A log that is too long to hold is passed over, and so explains no skip."""
+    from tailplane.logs.outcomes import read_results
+
+    for blob in {log.passing.blob for log in assignment.context.logs if log.passing}:
+        if sum(map(len, assignment.port.read_blob(blob))) <= _KEPT_BYTES:
+            yield read_results(b"".join(assignment.port.read_blob(blob)).decode(errors="replace"))
 
 
 def _reports(assignment: Assignment, folder: Path, tracked: set[str]) -> dict[str, bytes]:

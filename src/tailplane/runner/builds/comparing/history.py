@@ -92,8 +92,6 @@ class History:
         repository: Repository | None,
         changes: Sequence[FileChange] | None,
     ) -> FirstPass:
-        if not first_pass.failures:
-            return first_pass
         base = self.last_good_commit() if repository else None
         sources = Sources(repository, base, changes, self._redactor, self._lookups)
         gatherer = Gatherer(self._intent, readings, self._logs, sources)

@@ -33,8 +33,10 @@ class Sources:
         self.edits = None if changes is None else self._as_edits(changes)
 
     def edits_since(self, commit: str, *, passed: bool = True) -> Sequence[Edit] | None:
-        if commit == self._base or (repository := self._repository) is None:
-            return self.edits if commit == self._base else None
+        if commit == self._base:
+            return self.edits
+        if (repository := self._repository) is None:
+            return None
         failing = _NO_DIFF if passed else _NO_BASE_DIFF
         return self._lookups.once(("diff", commit), lambda: self._as_edits(repository.changes(commit)), failing)
 
