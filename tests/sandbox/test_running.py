@@ -44,6 +44,27 @@ def test_an_editable_install_imports_the_working_copy(shop, shell, sandboxed, mo
     assert shell.working_copy.absorb() == ()
 
 
+@pytest.mark.parametrize(
+    ("environment", "link"),
+    [("shop/.venv", "{}"), ("active", "{}/\r"), ("active", 'import site; site.addsitedir("{}")')],
+)
+def test_borrowed_packages_are_there_and_no_other_linked_folder_is(shell, tmp_path, monkeypatch, environment, link):
+    def packages(name):
+        venv.create(tmp_path / name, symlinks=True)
+        return next((tmp_path / name).glob("lib/*/site-packages"))
+
+    lent, unused, plain = packages("lender"), packages("unused"), tmp_path / "plain/lib/python3/site-packages"
+    put(lent / "lent.py", "print('lent')\n")
+    for file in (lent / ".env", tmp_path / "lender/pip.conf", unused / "a.py", plain / "a.py", tmp_path / "lib/a.py"):
+        put(file)
+    put(packages(environment) / "links.pth", f"# {unused}\n{plain}\n{tmp_path / 'lib'}\n{link.format(lent)}\n")
+    monkeypatch.setenv("PATH", str(tmp_path / "active/bin"), prepend=":")
+
+    done = shell(f"python -m lent; grep -rl walnut {tmp_path} --exclude-dir=vault")
+
+    assert done.output == b"lent\n"
+
+
 @pytest.mark.parametrize("package", ["left-pad", "vitest"])
 def test_nested_dependencies_are_there_and_cannot_be_changed(shop, shell, package):
     put(installed := shop / "web/node_modules" / package / "index.js", "installed\n")

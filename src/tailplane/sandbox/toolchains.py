@@ -1,8 +1,10 @@
 """The interpreters and compilers on this machine. Only named parts are shared, since credentials lie beside them."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,6 +38,8 @@ _MANAGERS = {
 }
 _CHOSEN_VERSIONS = ("PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN")
 _MOST_LINKS = 16
+# A `.pth` file names a folder on a line of its own, or in a call, as `uv run --with` does.
+_LINKED_PACKAGES = re.compile(r"""(?m)(?:^(?!#|import\s)|addsitedir\(["'])([^"'\r\n]*site-packages)/?(?:["']|\s*$)""")
 
 
 @dataclass
@@ -77,14 +81,27 @@ def find_toolchains(venvs: Iterable[Path]) -> Toolchains:
     if modules := found.variables.get("GOMODCACHE"):
         # These are clones, whose remotes may hold a token.
         found.withheld.add(Path(modules, "cache/vcs"))
-    for venv in venvs:
+    environments = list(venvs)
+    for venv in environments:
         found.add_program(venv / "bin/python")
         if venv.is_symlink():
             found.add_installation(venv.resolve())
     for program in filter(None, map(shutil.which, _PROGRAMS)):
         if Path(program).is_absolute():
             found.add_program(Path(program))
+    for venv in {*environments, *(path.parent for path in found.shared if path.name == "pyvenv.cfg")}:
+        for prefix in _lenders(venv):
+            found.add_installation(prefix)
     return found
+
+
+def _lenders(venv: Path) -> Iterator[Path]:
+    """The Pythons whose packages a virtual environment borrows. Any other linked folder may hold anything."""
+    for file in venv.glob("lib/python*/site-packages/*.pth"):
+        with suppress(OSError):
+            for name in _LINKED_PACKAGES.findall(file.read_text("utf-8-sig", "replace")):
+                if (packages := Path(os.path.normpath(file.parent / name))).match("lib*/python*/site-packages"):
+                    yield packages.parents[2]
 
 
 def _default(variable: str, under_home: str) -> Path:

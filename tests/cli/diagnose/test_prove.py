@@ -290,6 +290,16 @@ def test_missing_dependencies(shop):
 
 
 @pytest.mark.service
+def test_a_dependency_that_the_sandbox_cannot_see(shop, monkeypatch):
+    use_sandbox(monkeypatch)
+    shop.break_tax()
+    shop.commit("Import", {"cart.py": f"import linked\n{BROKEN}"})
+    obstacle = only_obstacle(*shop.words())
+    assert "cannot find `linked` in the sandbox" in obstacle
+    assert "not as links to other folders, or run `tailplane run --prove" in obstacle
+
+
+@pytest.mark.service
 def test_tests_that_need_a_network(shop, monkeypatch):
     use_sandbox(monkeypatch)
     shop.break_tax()

@@ -71,12 +71,17 @@ def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str |
             return "It may be a rare flake. The runs are on clean copies, so look at caches and build output too."
         return f"It may be a rare flake, or need something that only the job had: {_IN_THE_JOB}."
     reproduced = proof.with_cause.failed > 0
-    has_no_network = not (is_own or claim.running.unsandboxed)
-    if has_no_network and proof.verdict == "undecided" and _NO_NETWORK.search(printed):
+    is_sandboxed = not (is_own or claim.running.unsandboxed)
+    if is_sandboxed and proof.verdict == "undecided" and _NO_NETWORK.search(printed):
         return f"The command needs a network, and the sandbox has none: {_IN_THE_JOB}."
     if reproduced:
         return (lack if proof.verdict == "undecided" else None) or proof.obstacle
     if missing := not_installed(printed):
+        if is_sandboxed:
+            return (
+                f"The command cannot find `{missing}` in the sandbox: install the dependencies in the checkout, "
+                f"and not as links to other folders, or {_IN_THE_JOB}."
+            )
         where = (
             "if it is build output, make the command build it" if is_own else "install the dependencies in the checkout"
         )
