@@ -47,7 +47,7 @@ def snapshot_patch(root: Path, snapshot: str) -> bytes | None:
 
 
 def rebuild_snapshot(root: Path, parent: str, patch: bytes) -> str:
-    """Makes the same commit again, once git has pruned it or in another clone."""
+    """Makes the same commit again, once git has pruned it."""
     with _staging(root, parent) as staging:
         staging.git("apply", "--cached", "--unidiff-zero", "--whitespace=nowarn", feed=patch)
         return staging.commit()

@@ -11,11 +11,11 @@ import pytest
 
 from tailplane.cli.wrapping.bases import find_base
 from tailplane.code.checkout import Checkout
-from tailplane.code.snapshots import rebuild_snapshot
 from tailplane.drivers.embedded import carry
 from tailplane.facts.testing import OwnJob, Running
 from tailplane.flights.intents.builds import BuildRequest
 from tailplane.flights.intents.commands import deploys
+from tailplane.flights.intents.repairs import failure_of
 from tailplane.flights.opening import Options
 from tailplane.flights.service import LocalService
 from tailplane.runner.equipment import equip
@@ -143,7 +143,7 @@ def test_a_deploy_is_found_behind_scripts_and_targets():
     assert not deploys("npm run ok", Path.cwd() / "app")
 
 
-def test_uncommitted_work_is_proved_from_a_subfolder_and_left_as_it_was(project, monkeypatch, tmp_path):
+def test_uncommitted_work_is_proved_from_a_subfolder_and_left_as_it_was(project, monkeypatch):
     Path("app/price.py").write_text("def total():\n    return 4\n")
     Path("new.bin").write_bytes(b"\0\xff\n")
     git("add", "new.bin")
@@ -162,8 +162,9 @@ def test_uncommitted_work_is_proved_from_a_subfolder_and_left_as_it_was(project,
     opened = store.records.opening(1)
     patch = b"".join(store.blobs.read(opened.running.own_job.patch))
     assert b"hunter2" not in patch
-    git("clone", "-q", "--no-local", ".", tmp_path / "clone")
-    assert rebuild_snapshot(tmp_path / "clone", project, patch) == opened.repository.commit
+    git("prune")
+    assert not Checkout(Path.cwd()).resolve(opened.repository.commit)
+    assert Checkout(Path.cwd()).resolve(failure_of(store, 1).repository.commit) == opened.repository.commit
 
 
 def test_an_old_commit_that_reads_a_generated_file_does_not_clear_the_change(monkeypatch):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tailplane.code.checkout import find_checkout
+from tailplane.code.snapshots import rebuild_snapshot
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import LogSubject, RunSubject
 from tailplane.facts.lifecycle import Opened
@@ -27,6 +28,10 @@ def failure_of(store: Store, flight: int) -> Opened:
         raise BadInput(f"Flight {flight} had no checkout: give its log, in the checkout or with --repo.")
     path, commit = opened.repository.path, opened.repository.commit
     checkout = find_checkout(Path(path)) if path and Path(path).is_dir() else None
+    job = opened.running.own_job
+    if checkout and job and job.parent and job.patch and not checkout.resolve(commit) and checkout.resolve(job.parent):
+        # Git prunes a snapshot in time, since no ref leads to it.
+        rebuild_snapshot(checkout.root, job.parent, b"".join(store.blobs.read(job.patch)))
     if path and not (checkout and checkout.resolve(commit)):
         raise BadInput(f"Flight {flight}'s commit is no longer in {path}: give a log, or run the command again.")
     return opened
