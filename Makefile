@@ -8,8 +8,8 @@ INSTALLED := .venv/.installed
 demo: $(INSTALLED)
 	@rm -rf .cache/demo
 	@$(BIN)/python examples/make_shop.py .cache/demo/shop --branch
-	@$(BIN)/python examples/make_venv.py .cache/demo/venv
-	@. $(BIN)/activate && PATH="$(CURDIR)/.cache/demo/venv/bin:$$PATH" && cd .cache/demo/shop && \
+	@$(BIN)/python examples/make_venv.py .cache/demo/shop/.venv
+	@. $(BIN)/activate && PATH="$(CURDIR)/.cache/demo/shop/.venv/bin:$$PATH" && cd .cache/demo/shop && \
 		export TAILPLANE_HOME="$(CURDIR)/.cache/demo/home" TAILPLANE_MODEL=none PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 && \
 		{ tailplane run --prove --base main -- pytest -q || true; } && \
 		tailplane show 1 --json | grep -q '"confirmed": true'
