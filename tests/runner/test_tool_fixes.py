@@ -72,3 +72,17 @@ def test_a_formatter_is_offered_for_a_test_file_and_is_named_if_it_is_gone(bench
     assert as_json("fix", *words, code=3)["changed"] == ["test_cart.py"]
     ruff.unlink()
     assert "`ruff` cannot be found" in as_json("fix", *words, code=1)["reason"]
+
+
+def test_a_missing_test_runner_is_named_and_the_patch_is_not_blamed(bench, monkeypatch, outside_any_checkout):
+    (checker := bench.venv() / "checker.py").write_text("import cart\n")
+    monkeypatch.setenv("PATH", f"{bench.root}/.venv/bin:/usr/bin:/bin")
+    base, step = bench.commit({"cart.py": CLEAN}), "python -B -m checker"
+    bench.commit({"cart.py": f"{CLEAN}tax(None)\n"})
+    said = subprocess.run(step.split(), cwd=bench.root, stderr=subprocess.PIPE, text=True).stderr
+    (log := bench.folder / "log").write_text(f"$ {step}\n{said}")
+    words = log, "--repo", bench.root, "--base", base, "--tests", step, "--unsandboxed"
+    tailplane("diagnose", "--prove", *words)
+    checker.unlink()
+
+    assert "`checker` cannot be found" in as_json("fix", "--flight", 1, "--unsandboxed", code=1)["reason"]

@@ -1,5 +1,6 @@
 """From the proofs to the patch that a flight offers: the one made with no model, or an agent's that does better."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -36,7 +37,7 @@ from tailplane.runner.proving.obstacles import not_installed
 from tailplane.runner.verifying.red_green import LOSES_TESTS, MAY_WEAKEN_TESTS, WEAKENS_TESTS
 
 _NAMING_CHARS = 200
-_NO_SUCH_PROGRAM = "exit status 127"
+_NO_SUCH_PROGRAM = re.compile(r"^exit status 127|python[\d.]*: No module named ")
 
 
 class AgentsWork(NamedTuple):
@@ -139,7 +140,7 @@ class Fixer:
         if leaves_only(fact, others, ours, self._journal):
             return None
         printed = b"".join(self._journal.read_blob(fact.blob)).decode(errors="replace")
-        if fact.summary.startswith(_NO_SUCH_PROGRAM) and (missing := not_installed(printed)):
+        if _NO_SUCH_PROGRAM.search(fact.summary) and (missing := not_installed(printed)):
             return not_found(missing)
         return f"the step still fails with it ({fact.summary})."
 
