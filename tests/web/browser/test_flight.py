@@ -219,6 +219,7 @@ def test_a_question_and_a_gate_are_answered_in_place_by_one_with_the_role(browse
         )
         assert (added["x"], added["y"]) == (removed["x"], pytest.approx(removed["y"] + removed["height"]))
         assert page.locator(".decision .diff-rows").evaluate("rows => rows.scrollWidth <= rows.clientWidth")
+        expect(page.locator(".decision .hint")).to_have_text("Needed to reject. A new attempt is told.")
         page.get_by_label("Reason").fill("Looks right.")
         record_grows("And again.")
         expect(page.get_by_label("Reason")).to_have_value("Looks right.")
