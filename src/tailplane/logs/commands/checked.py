@@ -19,7 +19,7 @@ _WORKSPACE = r"(?:\$\{?(?:GITHUB_WORKSPACE|CI_PROJECT_DIR|PWD)\}?|/(?:home/runne
 _PLAIN = r"[\w%+=:,./*?\[\]{}#@ -]*"
 _OUTSIDE = r"(?:^|[=:, {]|^-[A-Za-z])[/~]|(?<!\.)\.\.(?![.\w])|(?:^|[/=])\.[^/]?[*?\[]|(?:^|=)(?:data|file|https?):|^@"
 # `cd` would read a later part that starts with a dash as an option, and `cd --` goes to the home folder.
-_FOLDER = r"(?!.*/-[^/])[\w.][\w./@-]*"
+_FOLDER = r"(?!.*/-)[\w.][\w./@-]*"
 _TAKES_A_PATTERN = r"-[kmtgfREL]|--?(?:run|skip|f?grep|tests|testNamePattern|test-name-pattern)"
 # These rewrite files, wait for a person, or send something.
 _REFUSED_FLAGS = (
@@ -90,13 +90,7 @@ def checked_script(script: str, variables: Mapping[str, str], read: Read) -> str
         words = _rebuilt(command._replace(folder=folder), variables, read)
         if not words or side_effect(f"cd {folder} && {' '.join(words)}", read):
             continue
-        if folder != here:
-            step = folder.removeprefix(f"{here}/")
-            if here != "." and step == folder and "PWD" not in (command.folder or ""):
-                # This `cd` starts from the workspace's root. After a `cd -`, the way back there is not known.
-                if "/-" in here:
-                    continue
-                step = posixpath.relpath(f"/{folder}", f"/{here}")
+        if (step := posixpath.relpath(f"/{folder}", f"/{here}")) != ".":
             is_made = words[0] == "cmake" and "--build" not in words
             lines += [*([f"mkdir -p {step}"] if is_made else []), f"cd {step}"]
             here = folder

@@ -1,5 +1,7 @@
 """A shell script's simple commands, taken apart without running anything. Words keep their quotes."""
 
+import posixpath
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -57,33 +59,76 @@ def program_name(word: str) -> str:
     return compiled(r".*[/\\]|\.(?:exe|cmd|bat)$").sub("", word.strip("'\""))
 
 
+class _Shell(NamedTuple):
+    """What a script has set so far. The end of a subshell takes it back."""
+
+    folder: str | None = None
+    previous: str | None = None
+    pushed: tuple[str | None, ...] = ()
+    exported: tuple[str, ...] = ()
+
+    def after(self, words: list[str]) -> "_Shell | None":
+        """None if the command sets nothing."""
+        match words:
+            case ["export", *names]:
+                return self._replace(exported=(*self.exported, *filter(compiled(ASSIGNMENT).fullmatch, names)))
+            case ["cd", "-"]:
+                return self._in(self.previous)
+            case ["cd", word]:
+                return self._in(_entered(self.folder, word))
+            case ["pushd", word]:
+                return self._in(_entered(self.folder, word))._replace(pushed=(*self.pushed, self.folder))
+            case ["popd"] if self.pushed:
+                return self._in(self.pushed[-1])._replace(pushed=self.pushed[:-1])
+        return None
+
+    def _in(self, folder: str | None) -> "_Shell":
+        return self._replace(folder=folder, previous=self.folder)
+
+
 @lru_cache(maxsize=64)
 def commands_in(script: str) -> tuple[Command, ...]:
     """The commands in order, without redirections. `cd` and `export` are folded into those that follow."""
     commands: list[Command] = []
-    folder: str | None = None
-    exported: list[str] = []
-    for words in _word_lists(script):
+    shells = [_Shell()]
+    for words, end in _word_lists(script):
         variables, launcher, rest = _split(words)
-        if rest[:1] == ["export"]:
-            exported += filter(compiled(ASSIGNMENT).fullmatch, rest[1:])
-        elif len(rest) == 2 and rest[0] in ("cd", "pushd"):
-            folder = f"{folder}/{rest[1]}" if folder and rest[1][0] not in "/~$" else rest[1]
+        if changed := (shell := shells[-1]).after(rest):
+            shells[-1] = changed
         elif rest:
-            commands.append(Command(folder, (*exported, *variables), tuple(launcher), rest[0], tuple(rest[1:])))
+            command = Command(shell.folder, (*shell.exported, *variables), tuple(launcher), rest[0], tuple(rest[1:]))
+            commands.append(command)
+        if end == "(":
+            shells.append(shells[-1])
+        elif end == ")" and shells[1:]:
+            shells.pop()
     return tuple(commands)
 
 
-def _word_lists(script: str) -> list[list[str]]:
-    lists: list[list[str]] = [[]]
+def _entered(folder: str | None, word: str) -> str | None:
+    if not folder:
+        return word
+    word = compiled(r"""^("?)\$(?:PWD\b|\{PWD\})""").sub(r"\1.", word)
+    if word.lstrip("'\"").startswith(("/", "~", "$")):
+        return word
+    joined = f"{folder}/{word}"
+    # A variable may stand for several folders, so `..` cannot be taken off a path that has one.
+    joined = posixpath.normpath(joined) if compiled(r"[\w./-]+").fullmatch(joined) else joined
+    return None if joined == "." else joined
+
+
+def _word_lists(script: str) -> Iterator[tuple[list[str], str]]:
+    """Each command's words, and the operator that ends it."""
+    words: list[str] = []
     is_target = False
     for token in compiled(_TOKEN).finditer(script.replace("\\\n", " ")):
         if token["end"]:
-            lists.append([])
-        elif token["word"] and not is_target and (lists[-1] or token[0] not in _KEYWORDS):
-            lists[-1].append(token[0])
+            yield words, token["end"]
+            words = []
+        elif token["word"] and not is_target and (words or token[0] not in _KEYWORDS):
+            words.append(token[0])
         is_target = bool(token["redirect"]) and token[0][-1] in "<>"
-    return lists
+    yield words, ""
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str], list[str]]:
