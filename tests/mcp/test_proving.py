@@ -28,6 +28,7 @@ def test_prove_runs_experiments_in_the_sandbox_and_the_summary_carries_the_proof
         "with_cause": {"failed": 5, "passed": 0},
         "without_cause": {"failed": 0, "passed": 5},
     }
+    assert summary["failures"][0]["attribution_is"] == "proved"
     runs = agent.ask("diagnose", flight=1, whole=True)["failures"][0]["proof"]["runs"]
     assert f"{len(runs)} runs" in summary["omitted"]
     assert "give it alone" in agent.ask("diagnose", error=True, flight=1, prove=True)
@@ -41,6 +42,8 @@ def test_an_agent_cannot_choose_the_command_or_leave_the_sandbox(agent):
 def test_a_large_unconfirmed_proof_is_summarised_with_what_stopped_it(agent):
     view = FlightView.model_validate(agent.ask("diagnose", source=str(SHOP_LOG), whole=True))
     assert "proof" not in summary_of(view)["failures"][0]
+    guessed = view.failures[0].model_copy(update={"attribution": "this-change"})
+    assert summary_of(view.model_copy(update={"failures": (guessed,)}))["failures"][0]["attribution_is"] == "likely"
     hunks = (Hunk(path="a/" * 100, first=1, last=2, lines=("+" + "x/9_Z" * 200,) * 30),) * 30
     found = proofs.first_pass_with(proofs.out_of_budget().model_copy(update={"hunks": hunks}))
     summary = summary_of(view.model_copy(update={"failures": found.failures * 20}))

@@ -8,6 +8,7 @@ from typing import Any
 from tailplane.agent.prompting.text import clip, estimate_tokens
 from tailplane.facts.diagnosis import Citation, Diagnosis, Failure
 from tailplane.facts.proof import Hunk, Package, Proof
+from tailplane.reports.proofs import is_proved
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import counted
 
@@ -90,6 +91,7 @@ class _Summary:
         brief = _present(
             summary=clip(failure.summary, self._chars if in_detail else self._chars // 2),
             attribution=failure.attribution,
+            attribution_is=failure.attribution != "unknown" and ("proved" if is_proved(failure) else "likely"),
             count=failure.count,
             job=self._text(failure.job),
             proof=failure.proof and self._proof(failure.proof, in_detail=in_detail),

@@ -71,7 +71,7 @@ def briefing(assignment: Assignment, shares: Shares, notes: str = "") -> str:
     # No tool can fetch other builds, so every request gets this, the last one too.
     sections += filter(None, [experiments, _repair(assignment, shares.diff)])
     if text := _attributions([each for each in failures if not is_proved(each)], shares.log // 5, redact):
-        sections.append(f"Attribution from comparing other builds and the diff, which cannot be cited:\n{fence(text)}")
+        sections.append(f"Likely attribution, from other builds and the diff, which cannot be cited:\n{fence(text)}")
     return "\n\n".join(sections)
 
 
