@@ -133,6 +133,7 @@ def test_resume_gives_a_dead_lease_back_to_the_host(agent):
         ("diagnose", {"source": "-"}, "save its text"),
         ("diagnose", {"source": "a.log", "model": "gpt-5"}, "model"),
         ("open_investigation", {"goal": "Why?", "log": "-"}, "save its text"),
+        ("open_investigation", {"goal": "Why?", "log": "a.log", "paths": ["shop"]}, "leave it out"),
         ("open_investigation", {"goal": " "}, "goal is empty"),
         ("open_investigation", {"goal": "Why?", "repo": "nowhere"}, "not a git checkout"),
         ("open_investigation", {"goal": "Why?", "kind": "investigate"}, "executor: host"),

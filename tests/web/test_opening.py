@@ -140,6 +140,7 @@ def test_bad_uploads_and_requests_are_refused_with_their_cause(monkeypatch):
         (fly(client), 400, "Say what the flight is for"),
         (fly(client, kind="diagnos", logs=[log]), 400, "did you mean diagnose?"),
         (fly(client, intent="why", logs=[log]), 400, "one thing"),
+        (fly(client, kind="diagnose", logs=[log], paths=["shop"]), 400, "not a log or a CI run"),
         (fly(client, ticket=log), 400, "uploaded as a log"),
     ]:
         assert reply.status_code == status, reply.text

@@ -103,6 +103,8 @@ class Dispatcher(ABC):
         if envelope_of(self.flights.rules(), request.kind).loop.executor != "host":
             raise BadInput(f"The work kind {request.kind} is not an outside agent's: name one with `executor: host`.")
         repo, options = Path(request.repo) if request.repo else None, Options(request.kind)
+        if request.log and request.paths:
+            raise BadInput("`paths` narrows a ticket or a question, not a log: leave it out.")
         if request.log:
             build = BuildRequest(request.log, repo, request.base, request.baseline, goal=request.goal)
             flight = self.flights.open_build(build, options)

@@ -17,7 +17,7 @@ from tailplane.facts.people import Person
 from tailplane.facts.testing import Running
 from tailplane.flights.intents.builds import base_commit, pin_head, resolve_run
 from tailplane.flights.intents.files import MOST_REPORTS
-from tailplane.flights.intents.resolving import at_head, resolve_words, run_linked
+from tailplane.flights.intents.resolving import at_head, refuse_for_a_build, resolve_words, run_linked
 from tailplane.flights.intents.tickets import is_only_a_file_name
 from tailplane.flights.opening import Options, envelope_of
 from tailplane.flights.requests.repositories import (
@@ -179,6 +179,7 @@ class _Resolver:
         self, intent: Intent, repository: PinnedRepository | None, checkout: Checkout | None
     ) -> tuple[Intent, PinnedRepository | None]:
         request = self.request
+        refuse_for_a_build(request.paths)
         reports = (find_upload(self.store, self.person, key, "report").report for key in request.reports)
         additions = {
             "text": self.redactor.redact(request.goal.strip()) or intent.text,
