@@ -251,7 +251,7 @@ def said(*words, code=0):
 
 @pytest.mark.parametrize(
     ("base", "forecast", "code"),
-    [(None, "The first apply needs no approval", 0), (GUARDED, "so it needs approval", 3), (root(), "be refused", 2)],
+    [(None, "first apply needs no approval", 0), (GUARDED, "so it needs approval", 3), (root(), "be refused", 2)],
 )
 def test_diff_says_what_apply_then_does(apply, tmp_path, base, forecast, code):
     if base:

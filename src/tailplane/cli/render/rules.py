@@ -87,7 +87,7 @@ def print_comparison(console: Console, forecast: Forecast) -> None:
     direction = forecast.comparison.direction
     print_rule_changes(console, forecast.comparison.changes)
     if forecast.result == "baseline" and direction == "loosens":
-        say(console, ("This loosens the built-in rules. ", "bold yellow"), "The first apply needs no approval.")
+        say(console, ("This loosens the built-in rules. ", "bold yellow"), "An admin's first apply needs no approval.")
     elif forecast.result == "refused":
         say(console, ("This loosens the rules, and would be refused: ", "bold red"), _NO_APPROVER)
     elif forecast.result == "gated" and direction != "loosens":
