@@ -66,8 +66,8 @@ class Row(NamedTuple):
     """Whether a line break would spoil it."""
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def some_of(names: Sequence[str], shown: int = 3, between: str = ", ", total: int = 0) -> str:

@@ -149,7 +149,7 @@ def test_another_tools_new_error_in_the_same_step_is_not_crowded_out(compare):
 
 
 def test_a_new_error_is_found_beside_old_failures_that_are_too_unsure_to_excuse(compare, monkeypatch):
-    monkeypatch.setattr("tailplane.attribution.judge.SURE_ENOUGH", 1)
+    monkeypatch.setattr("tailplane.facts.diagnosis.SURE_ENOUGH", 1)
     base = pytest_log(old(60))
     error = 'shop/a.py:3: error: Name "tax" is not defined  [name-defined]\n' + "collecting\n" * 40
     head = base.replace("=========== FAILURES", f"{error}=========== FAILURES")

@@ -14,9 +14,10 @@ from tailplane.agent.prompting.guidance import guidance, handover
 from tailplane.agent.prompting.ledger_text import findings
 from tailplane.agent.prompting.text import estimate_tokens, paragraphs, template
 from tailplane.agent.toolbox import Toolbox
-from tailplane.agent.tools.base import RESULT_TOKENS, ToolSpec, counted
+from tailplane.agent.tools.base import RESULT_TOKENS, ToolSpec
 from tailplane.facts.diagnosis import Category
 from tailplane.ledger import Investigation
+from tailplane.reports.wording import counted
 
 # With the instructions, the tools and the schema, these two keep a diagnosis with no tool call under 8,000 tokens.
 _INVESTIGATION = Shares(log=2000, diff=1050, failures=200)
@@ -161,8 +162,8 @@ def _role(assignment: Assignment, toolbox: Toolbox, has_tools: bool) -> tuple[st
     if not has_tools:
         calls = ""
     elif toolbox.ledger_tools:
-        rounds = counted(assignment.claim.envelope.loop.budget.rounds, "round", "rounds")
-        each = counted(toolbox.limit, "tool call", "tool calls") if toolbox.limit else "the tool calls that it needs"
+        rounds = counted(assignment.claim.envelope.loop.budget.rounds, "round")
+        each = counted(toolbox.limit, "tool call") if toolbox.limit else "the tool calls that it needs"
         calls = template("ledger", rounds=rounds, calls=each)
     elif toolbox.spent:
         calls = template("spent", limit=toolbox.limit)

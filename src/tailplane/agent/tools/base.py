@@ -14,6 +14,7 @@ from tailplane.facts.envelope import Envelope, Move, Product
 from tailplane.facts.errors import BadInput
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.record import RunnerFact
+from tailplane.reports.wording import counted
 
 MOST_LINES = 200
 MOST_MATCHES = 40
@@ -112,10 +113,6 @@ def matches(found: Sequence[str]) -> Output:
     if len(found) > MOST_MATCHES:
         return Output(f"first {MOST_MATCHES} matches of more", "\n".join(found[:MOST_MATCHES]))
     return Output(counted(len(found), "match", "matches"), "\n".join(found))
-
-
-def counted(count: int, one: str, many: str) -> str:
-    return f"{count} {one if count == 1 else many}"
 
 
 RESULT_TOKENS = 2500

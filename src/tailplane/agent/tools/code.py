@@ -5,10 +5,11 @@ from functools import cache
 
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
-from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, counted, excerpt, matches
+from tailplane.agent.tools.base import MOST_MATCHES, Output, Tool, excerpt, matches
 from tailplane.code.repository import Match, PartialMatches
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.errors import BadInput
+from tailplane.reports.wording import counted
 
 
 class ReadFile(Tool):

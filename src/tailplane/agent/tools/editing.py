@@ -5,8 +5,9 @@ from collections.abc import Callable
 from tailplane.agent.edit_checks import EDIT_AROUND_IT, allowed_path, screened_changes
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
-from tailplane.agent.tools.base import Output, Tool, counted
+from tailplane.agent.tools.base import Output, Tool
 from tailplane.logs.redaction import MARKER
+from tailplane.reports.wording import counted
 from tailplane.working_copy.paths import OffLimits
 from tailplane.working_copy.text_files import TextFile, only_match, with_lf
 
@@ -60,7 +61,7 @@ class WriteFile(Tool):
         old = sources.working_copy.read(path)
         data = TextFile.of(old or b"").rewritten(self.content).data
         changed = _change(sources, lambda: sources.working_copy.write(path, data))
-        lines = counted(len(self.content.splitlines()), "line", "lines")
+        lines = counted(len(self.content.splitlines()), "line")
         summary = f"{'created' if old is None else 'replaced'}, {lines}" if changed else "no change"
         return Output(summary, "", changed=changed)
 

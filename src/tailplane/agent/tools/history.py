@@ -2,9 +2,10 @@
 
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import numbered
-from tailplane.agent.tools.base import Output, Tool, counted, excerpt, line_range
+from tailplane.agent.tools.base import Output, Tool, excerpt, line_range
 from tailplane.code.diffs import render
 from tailplane.code.repository import Commit
+from tailplane.reports.wording import counted
 
 _MOST_COMMITS = 20
 _DIFF_CHARS = 6000
@@ -46,7 +47,7 @@ class GitLog(HistoryTool):
         rows = "\n".join(map(_one_line, commits[:_MOST_COMMITS]))
         if len(commits) > _MOST_COMMITS:
             return Output(f"newest {_MOST_COMMITS} commits of more", rows)
-        return Output(counted(len(commits), "commit", "commits"), rows)
+        return Output(counted(len(commits), "commit"), rows)
 
 
 class GitShow(HistoryTool):

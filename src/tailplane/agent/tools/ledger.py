@@ -9,11 +9,12 @@ from tailplane.agent.evidence.observations import Seen, observe
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.ledger_facts import changes, concluded
 from tailplane.agent.prompting.ledger_text import in_full
-from tailplane.agent.tools.base import Output, Tool, counted
+from tailplane.agent.tools.base import Output, Tool
 from tailplane.facts.ledger import EvidenceKind
 from tailplane.ledger import Investigation
 from tailplane.ledger.checks import position, still_going
 from tailplane.reports.doubts import misquote
+from tailplane.reports.wording import counted
 
 
 class LedgerTool(Tool):

@@ -11,10 +11,11 @@ from pydantic import ConfigDict
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.text import clip
-from tailplane.agent.tools.base import Output, Tool, ToolSpec, counted
+from tailplane.agent.tools.base import Output, Tool, ToolSpec
 from tailplane.facts.claim import RecordPort
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.loop import Notice
+from tailplane.reports.wording import counted
 
 if TYPE_CHECKING:
     from mcp_types import Tool as Offer
@@ -90,7 +91,7 @@ def _bound(connection: "Connection", offer: "Offer") -> type[Tool]:
 
         def run(self, sources: Sources) -> Output:
             text = connection.call(offer.name, self.model_extra or {})
-            return Output(f"{counted(len(text.splitlines()), 'line', 'lines')} from {connection.name}", text)
+            return Output(f"{counted(len(text.splitlines()), 'line')} from {connection.name}", text)
 
     return Outside
 

@@ -3,9 +3,10 @@
 from tailplane.agent.evidence.citations import misquoted_from_log
 from tailplane.agent.evidence.references import check_references
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.tools.base import Output, Refusal, Tool, counted
+from tailplane.agent.tools.base import Output, Refusal, Tool
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Asked, LandingProposed
 from tailplane.reports.doubts import excuses, logged_failure, misquote
+from tailplane.reports.wording import counted
 
 _QUESTION_CHARS = 4000
 
@@ -25,7 +26,7 @@ class ProposeLanding(Tool):
         title = " ".join(whole("title", self.title, TITLE_CHARS, sources).split())
         description = whole("description", self.description, DESCRIPTION_CHARS, sources)
         citations, rejected = check_references(description, sources)
-        summary = f"recorded with {counted(len(citations), 'citation', 'citations')}"
+        summary = f"recorded with {counted(len(citations), 'citation')}"
         proposal = LandingProposed(title=title, description=description, citations=citations, rejected=rejected)
         proposal = with_logged_failure(proposal, sources)
         cautions = proposal.cautions if proposal.doubts else ()

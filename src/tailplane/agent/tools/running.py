@@ -3,8 +3,9 @@
 import re
 
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.tools.base import Output, Refusal, Tool, counted
+from tailplane.agent.tools.base import Output, Refusal, Tool
 from tailplane.facts.errors import BadInput
+from tailplane.reports.wording import counted
 
 # No shell reads the selector here, but `make` and `npm` hand their arguments to one, and `NAME=VALUE` is make's option.
 _SELECTOR = re.compile(r"(?:\w|\./)[\w./:#,+@\[\]-]{0,499}")
@@ -56,5 +57,5 @@ class RunCommand(Tool):
             raise BadInput(f"A command is 1 to {_COMMAND_BYTES:,} bytes of shell text, with no NUL.")
         assignment = sources.assignment
         ran = assignment.require_commands().run(self.command, check=assignment.port.check_lease, keep_changes=True)
-        summary = f"{ran.summary}, {counted(len(ran.changed), 'file', 'files')} changed"
+        summary = f"{ran.summary}, {counted(len(ran.changed), 'file')} changed"
         return Output(summary, ran.excerpt(), changed=ran.changed)
