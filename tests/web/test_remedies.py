@@ -21,7 +21,8 @@ NEVER_ON_A_PAGE = (
     "cli/",
     "mcp/",
     "evaluation/",
-    "logs/",
+    "logs/advice.py",
+    "logs/formats/",
     "agent/tools/",
     "agent/prompting/",
     "drivers/host.py",
@@ -60,6 +61,7 @@ NEVER_ASKED_BY_A_PAGE = (
     "pass its checkout",
     "change --label",
     "token NAME`",
+    "cmake --build",
 )
 
 

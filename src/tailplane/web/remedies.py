@@ -50,6 +50,7 @@ _REMEDIES = {
     r"add --tests COMMAND, or set": "set",
     r"add --tests 'cd DIR && COMMAND'": "set a test command in the rules that starts there",
     r"its `tailplane run`": "the command that opened it",
+    r"give the test command with --tests": "set the test command in the rules",
     r"give one with --tests": "set one in the rules",
     r"so leave --runs out": "so ask for no runs",
     r" For new ones, add --fresh\.": "",
@@ -74,6 +75,8 @@ _REMEDIES = {
     r": tailplane gates \d+": ".",
     r" with --reason": "",
     # The rules and the server.
+    r"^Refused at created, by `accepts`": "This cannot start",
+    r"^Refused at created, by (?=`)": "Refused by the rule ",
     r"`tailplane rules show` lists them": "the Rules page lists them",
     r"`tailplane rules adopt \S+` proposes adding it": f"{_ASK} add it",
     r"`tailplane airspace` lists": "are registered",
@@ -91,7 +94,7 @@ _REMEDIES = {
     r"use a token from `tailplane runners add`": "people use the other pages",
 }
 _COMPILED = [(re.compile(written), remedy) for written, remedy in _REMEDIES.items()]
-_MAY_NEED_ONE = re.compile(r"--|`g[hi]|tailplane |header|token")
+_MAY_NEED_ONE = re.compile(r"--|`g[hi]|tailplane |header|token|^Refused")
 
 
 def for_a_page(message: str) -> str:

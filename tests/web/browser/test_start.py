@@ -112,3 +112,53 @@ def test_a_link_among_words_is_followed_and_a_ticket_is_attached_not_named(page,
     form.get_by_role("button", name="Start").click()
     assert ticket_of(opened(page, server).intent) == "# Round the total\n"
     assert len(server.site.store.records.recent(10)) == 3
+
+
+def test_an_expired_session_loses_neither_the_words_nor_the_choices(page, server):
+    form, source = page.locator("#other"), page.get_by_label("A run's URL, or its log")
+    source.fill(LOG)
+    page.get_by_text("Start another kind of flight").click()
+    form.get_by_label("Kind").select_option("survey")
+    form.get_by_label("What is it for?").fill("Where is the total?")
+    form.get_by_label("Repository").fill("")
+    page.context.clear_cookies()
+    form.get_by_role("button", name="Start").click()
+    form.get_by_role("alert").get_by_role("link", name="Sign in").click()
+    page.get_by_label("Link").fill(server.link)
+    page.keyboard.press("Enter")
+
+    form.get_by_role("button", name="Start").click()
+    expect(form.get_by_role("alert")).to_contain_text("This cannot start: survey needs a repository")
+    form.get_by_label("Repository").fill("shop")
+    form.get_by_role("button", name="Start").click()
+    assert opened(page, server).intent.text == "Where is the total?"
+    expect(source).to_have_value(LOG)
+    expect(form.locator("textarea")).to_have_value("")
+
+
+def test_nothing_that_was_given_is_left_out_unsaid(page, server, github):
+    form, source = page.locator("#other"), page.get_by_label("A run's URL, or its log")
+    words, start = form.get_by_label("What is it for?"), form.get_by_role("button", name="Start")
+    source.fill(r'"C:\My logs\build.log"')
+    page.get_by_role("button", name="Diagnose").click()
+    expect(page.get_by_role("alert")).to_contain_text("only a file's name")
+    page.get_by_text("Start another kind of flight").click()
+    for copied in (r'"C:\My tickets\tax.md"', "'tax.md'", "file:///tickets/tax.md"):
+        words.fill(copied)
+        with page.expect_response("**/api/flights") as refused:
+            start.click()
+        assert "only a file's name" in refused.value.json()["detail"]
+
+    words.fill("Look only at the rounding.")
+    ticket = {"name": "tax.md", "mimeType": "text/plain", "buffer": "# The café's tax\r\n".encode("cp1252")}
+    page.locator("#ticket").set_input_files(ticket)
+    start.click()
+    expect(form.get_by_role("alert")).to_contain_text("the text or the file, not both")
+    words.fill("")
+    start.click()
+    assert "Some characters of tax.md could not be read" in opened(page, server).intent.caveats[0]
+
+    page.get_by_text("Start another kind of flight").click()
+    words.fill(f"What broke {github.add_run().url}?")
+    start.click()
+    assert opened(page, server).intent.caveats == ("The linked run was not read: diagnose it to read its log.",)

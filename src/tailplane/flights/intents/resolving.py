@@ -23,7 +23,7 @@ from tailplane.flights.intents.tickets import (
 from tailplane.flights.opening import envelope_of
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.forges.addresses import RunAddress, parse_run_address
-from tailplane.forges.items.names import Link, parse_name
+from tailplane.forges.items.names import Link, links_in, parse_name
 from tailplane.logs.redaction import Redactor
 from tailplane.store.blobs import Blobs
 from tailplane.store.home import Store
@@ -90,12 +90,22 @@ def resolve_words(
         return at_head(tracker_intent(address, checkout, blobs, redactor), checkout, paths)
     if not isinstance(name, Link):
         intent = text_intent(text, checkout, blobs, redactor) if _takes(accepts, "tracker") else Intent(text=text)
-        return at_head(intent, checkout, paths)
+        caveats = intent.caveats + _unread_runs(text, accepts)
+        return at_head(intent.model_copy(update={"caveats": caveats}), checkout, paths)
     if run := run_linked(written, accepts):
         refuse_for_a_build(paths)
         intent, repository, _ = resolve_run(run, checkout, wait=False)
         return intent, repository
     return at_head(Intent(text=text, key=name.key, caveats=(not_read(name),)), checkout, paths)
+
+
+def _unread_runs(text: str, accepts: Accepts) -> tuple[str, ...]:
+    """A task is done on the newest commit, so a run that it only mentions is not followed to an older one."""
+    runs = filter(None, map(parse_run_address, links_in(text)))
+    if not any(run.run_id or run.job_id for run in runs):
+        return ()
+    remedy = "give its link alone to work from its log" if _takes(accepts, "ci-run") else "diagnose it to read its log"
+    return (f"The linked run was not read: {remedy}.",)
 
 
 def run_linked(written: str, accepts: Accepts) -> RunAddress | None:

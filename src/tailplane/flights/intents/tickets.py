@@ -28,6 +28,7 @@ _MIN_SHARE = 2000
 TICKET_SUFFIXES = (".md", ".markdown", ".rst", ".adoc", ".org")
 _FILE_SUFFIXES = (*TICKET_SUFFIXES, ".txt", ".text", ".log", ".out", ".gz", ".zip", ".html", ".pdf", ".docx", ".eml")
 _STARTS_AS_PATH = re.compile(r"(\.{1,2}|~)[/\\]|[A-Za-z]:\\")
+_COPIED_PATH = re.compile(r"""["']((?!.*://)[^"'\n]+)["']|(file://\S+)""")
 _NOT_TEXT = (b"%PDF", b"PK\x03\x04", b"\x1f\x8b")
 _TICKET_PATH = re.compile(r"/(?:issues|work_items)/\d|/browse/\w+-\d")
 
@@ -41,7 +42,11 @@ class Ticket(NamedTuple):
 def from_text(text: str, name: str, redactor: Redactor) -> Ticket:
     if not (cleaned := _cleaned(text, redactor)):
         raise BadInput(f"There is no text in {name}: write what is wrong or wanted.")
-    return _fitted([cleaned])
+    ticket = _fitted([cleaned])
+    if "\ufffd" not in cleaned:
+        return ticket
+    caveat = f"Some characters of {redactor.redact(name)} could not be read: if it is not UTF-8, save it so."
+    return ticket._replace(caveats=(*ticket.caveats, caveat))
 
 
 def from_item(item: WorkItem, redactor: Redactor) -> Ticket:
@@ -195,6 +200,9 @@ def names_a_file(written: str) -> bool:
 
 def is_only_a_file_name(written: str) -> bool:
     """Judged by its spelling alone, so that a server tells nothing of its own files."""
+    # A file manager copies a path in quotes, or as a URL.
+    if copied := _COPIED_PATH.fullmatch(written):
+        return (copied[1] or copied[2]).lower().endswith(_FILE_SUFFIXES)
     as_path, has_suffix = bool(_STARTS_AS_PATH.match(written)), written.lower().endswith(_FILE_SUFFIXES)
     if "://" in written or "\n" in written or parse_name(written):
         return False

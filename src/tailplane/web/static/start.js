@@ -1,10 +1,10 @@
-// Opens flights through the API. The page is never reloaded, so an error loses nothing that was typed.
+// Opens flights through the API, and keeps what is typed until one has opened.
 
 const diagnose = document.querySelector("#diagnose");
 const other = document.querySelector("#other");
 const source = diagnose.elements.source;
 const megabytes = Number(document.querySelector(".start").dataset.megabytes);
-const NAME = /^(<?https?:\/\/\S+|[\w.-]+\/\S+|\S+\.(log|txt|out|gz|zip))$/i;
+const NAME = /^(<?https?:\/\/\S+|[\w.-]+\/\S+|(\S+|(["']|[a-z]:\\).+)\.(log|txt|out|gz|zip)["']?)$/i;
 const RUN_LINK = /https?:\/\/\S+\/(actions\/runs|pull|-\/(pipelines|jobs|merge_requests))\/\d/;
 const attached = new Map();
 const uploaded = new WeakMap();
@@ -23,7 +23,8 @@ function post(url, body, type, onProgress) {
     request.setRequestHeader("X-CSRF-Token", document.querySelector("meta[name=csrf]").content);
     if (onProgress) request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onerror = () => reject(new Error("The server could not be reached: check that it is running, and try again."));
-    request.onload = () => (request.status === 201 ? resolve(request.response) : reject(new Error(refusal(request))));
+    request.onload = () =>
+      request.status === 201 ? resolve(request.response) : reject(new Error(refusal(request), { cause: request.status }));
     request.send(body);
   });
 }
@@ -39,8 +40,24 @@ function showProgress(form, words, share) {
   else bar.removeAttribute("value");
 }
 
-function showError(form, words) {
-  Object.assign(form.querySelector("[role=alert]"), { hidden: !words, textContent: words });
+function showError(form, words, status) {
+  const alert = Object.assign(form.querySelector("[role=alert]"), { hidden: !words, textContent: words });
+  if (status === 401) alert.append(" ", Object.assign(document.createElement("a"), { href: "/sign-in", text: "Sign in" }));
+}
+
+// The choices are kept with the words, or a restored question could go to another repository or model.
+function keepDraft(form) {
+  const fields = [...form.querySelectorAll("[name]:not([type=hidden])")];
+  const held = (field) => (field.type === "checkbox" ? "checked" : "value");
+  const draft = JSON.parse(sessionStorage.getItem(form.id) ?? "{}");
+  for (const field of fields.filter(({ name }) => name in draft)) {
+    const value = draft[field.name];
+    if (!field.options || [...field.options].some((option) => option.value === value)) field[held(field)] = value;
+  }
+  if (draft.intent) form.closest("details").open = true;
+  form.addEventListener("input", () => {
+    sessionStorage.setItem(form.id, JSON.stringify(Object.fromEntries(fields.map((one) => [one.name, one[held(one)]]))));
+  });
 }
 
 function repositoryIn(typed) {
@@ -67,6 +84,9 @@ function onSubmit(form, subject) {
     button.disabled = true;
     showError(form, "");
     try {
+      if (attached.get(form) && form.querySelector("textarea").value.trim()) {
+        throw new Error("A flight takes the text or the file, not both: clear the text, or remove the file.");
+      }
       const asked = {
         ...(await (attached.get(form) ? upload(form, attached.get(form)) : subject())),
         kind: deep ? "diagnose-deep" : kind,
@@ -76,10 +96,11 @@ function onSubmit(form, subject) {
       };
       showProgress(form, "Opening the flight…");
       const { flight } = await post("/api/flights", JSON.stringify(asked), "application/json");
+      sessionStorage.removeItem(form.id);
       location.assign(`/flights/${flight}`);
     } catch (error) {
       settle();
-      showError(form, error.message);
+      showError(form, error.message, error.cause);
       focused?.focus();
     }
   });
@@ -105,7 +126,11 @@ function attach(form, file) {
   attached.set(form, file);
   chosen.hidden = !file;
   chosen.firstElementChild.textContent = file?.name ?? "";
-  form.querySelector(".drop-hint").hidden = box.disabled = Boolean(file);
+  form.querySelector(".drop-hint").hidden = Boolean(file);
+  box.required = form === other && !file;
+  // The file takes the place of its typed name.
+  const typed = box.value.trim().replace(/^["']|["']$/g, "");
+  if (!typed.includes("\n") && typed.split(/[/\\]/).pop() === file?.name) box.value = "";
   form.querySelector("[type=file]").value = "";
   showError(form, "");
   (file ? form.querySelector("[type=submit]") : box).focus();
@@ -130,6 +155,7 @@ source.addEventListener("keydown", (event) => {
 });
 
 for (const form of [diagnose, other]) {
+  keepDraft(form);
   const picker = form.querySelector("[type=file]");
   form.querySelector("textarea").addEventListener("paste", (event) => {
     const { files } = event.clipboardData;
