@@ -74,7 +74,8 @@ def write_refusals(explain: Explain, token: Credential | None, needs: str, proje
         # A forge answers 404 where it will not admit that there is something to write to.
         if token and (status == 403 or (writing and status == 404)):
             verb = "write" if writing else "read"
-            return Forbidden(f"The token from {token.name} may not {verb} {what} in {project}; give it {needs}.")
+            where = "" if what.endswith(f" {project}") else f" in {project}"
+            return Forbidden(f"The token from {token.name} may not {verb} {what}{where}; give it {needs}.")
         if writing and status in (400, 409, 422):
             return ServiceError(f"{response.request.url.host} rejected {what} as invalid ({status}); {if_invalid}.")
         return explain(response, what)

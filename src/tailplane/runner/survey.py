@@ -65,7 +65,8 @@ def survey(assignment: Assignment, journal: Journal) -> LoopEnded:
     if (located := assignment.context.located) is None:
         raise BadInput("With no model, the first pass needs a repository with commits: run it in one, or add --repo.")
     if not newest(journal.facts, LandingProposed):
-        text = assignment.redactor.redact(f"{_FIRST_PASS}\n\n{places_as_markdown(located) or _NOTHING}")
+        places = places_as_markdown(located)
+        text = assignment.redactor.redact(f"{_FIRST_PASS}\n\n{places}" if places else _NOTHING)
         description = clip(text, DESCRIPTION_CHARS)
         # A reason may repeat a line that the ticket names and this commit lacks. That is not the survey's own claim.
         citations, _ = check_references(description, Sources(assignment))

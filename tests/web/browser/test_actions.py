@@ -64,11 +64,17 @@ def test_each_answer_is_taken_once_and_confirmed_and_other_cards_keep_their_text
         twice(page, card(page, 1).get_by_role("button", name="Approve"))
         expect(outcome).to_contain_text("approved review. It has not landed yet.")
         assert not every(rejected.facts, GateAnswered)
+        refresh = page.get_by_role("link", name="Refresh the inbox")
+        expect(refresh).to_be_hidden()
+        expect(page.get_by_text("You can answer 2 flights")).to_be_visible()
         refusal = "The push was refused: take the change with `tailplane apply 1`."
         pushed.work(LandingFailed(reason=refusal, mendable=True))
         expect(outcome).to_contain_text(
             "It did not land. The push was refused: take the change from the flight's page."
         )
+        expect(page.get_by_text("You can answer 2 flights")).to_be_hidden()
+        refresh.click()
+        expect(card(page, 1)).to_contain_text("could not land")
 
         twice(page, card(page, 2).get_by_role("button", name="Reject"))
         expect(outcome).to_contain_text("rejected review. It has not landed")
@@ -147,4 +153,4 @@ def test_a_stale_gate_is_marked_and_a_narrowing_is_credited_to_its_commit(page, 
         page.goto(f"{server.url}/rules/history")
         expect(page.locator(".edits h2").nth(0)).to_contain_text(f"Commit {loosened[:7]} by")
         expect(page.locator(".edits h2").nth(1)).to_contain_text(f"Commit {tightened[:7]} by")
-        expect(page.locator(".edits").first).to_contain_text("approved by ann in flight 3")
+        expect(page.locator(".edits").first).to_contain_text(f"{loosened[:7]} · approved by ann in flight 3")

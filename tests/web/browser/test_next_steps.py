@@ -44,10 +44,12 @@ def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, 
             assert client.post("/flights/1/again", data={"model": "none"}).headers["location"].startswith("/flights/2")
 
             page.get_by_label("Last good commit").fill("nowhere")
+            page.get_by_label("Most runs").fill("30")
             page.get_by_role("button", name="Prove").click()
             expect(page.get_by_role("alert")).to_contain_text("nowhere is not a commit")
-            expect(page.get_by_label("What you typed")).to_have_value("nowhere")
+            expect(page.get_by_label("What you typed")).to_have_value("nowhere\n\n30")
             page.get_by_role("link", name="Go back").click()
+            expect(page.get_by_label("Most runs")).to_have_value("30")
             page.get_by_label("Last good commit").fill(shop.base)
             page.get_by_role("button", name="Prove").click()
             expect(page.locator("#result .badge").first).to_have_text("Your change, proved", **SLOW)
@@ -74,3 +76,40 @@ def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, 
             page.reload()
             expect(page.get_by_role("button", name=re.compile("Prove|Fix|Run again"))).to_have_count(0)
             assert client.post("/flights/5/follow-up", data={"step": "Prove"}).status_code == 400
+
+
+def test_what_cannot_be_proved_or_found_is_said_in_a_pages_words(page, tmp_path, monkeypatch):
+    use_sandbox(monkeypatch)
+    (shop := Shop(tmp_path)).break_tax()
+    monkeypatch.setenv("TAILPLANE_REPOS", str(shop.path))
+    main = page.locator("main")
+    with running_server() as server:
+        client = client_for(server.site)
+        page.goto(server.link)
+
+        def fly(kind, log=None, **asked):
+            logs = [client.post("/api/uploads", content=log).json()["upload"]] if log else []
+            opened = client.post(
+                "/api/flights", json={"kind": kind, "logs": logs, "repository": {"name": "shop"}} | asked
+            )
+            page.goto(f"{server.url}/flights/{opened.json()['flight']}")
+            expect(page.locator(".flight-heading")).to_contain_text(re.compile("Landed|Needs approval"), **SLOW)
+            page.reload()
+
+        fly("prove", b"error: the oven is cold\n##[error]Process completed with exit code 1.\n")
+        expect(main).to_contain_text("set the test command in the rules.")
+        page.get_by_label("Most runs").fill("9999")
+        page.get_by_role("button", name="Prove").click()
+        expect(page.get_by_role("alert")).to_contain_text("Refused by the rule loops.prove.budget.runs: ")
+
+        fly("fix", shop.log.read_bytes())
+        expect(page.locator(".decision")).to_contain_text("the runs cannot say whose change it is.")
+        assert not FOR_A_TERMINAL.search(main.inner_text())
+
+        fly("diagnose", b"All is well.\n")
+        expect(main).to_contain_text("No failure was found")
+        expect(page.get_by_role("button", name=re.compile("Prove|Fix"))).to_have_count(0)
+
+        fly("survey", intent="Zebras?")
+        expect(main).to_contain_text("Nothing in the repository matches")
+        expect(main).not_to_contain_text("these places match")

@@ -1,5 +1,6 @@
 """The repair that a proof implies, made with no model: a tool's own fix, a pin, or an undo."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,6 +29,8 @@ _NO_PATCH = {
     "clock": "It fails because of the date, and no undo or pin mends that.",
     "not-reproduced": "The failure does not show here, so no patch could be shown to mend it.",
 }
+# A repair's words become a gate's and a pull request's, whose readers have no command to add a flag to.
+_TERMINAL_REMEDY = re.compile(r": (?:add --|run `git )[^:]*$")
 
 
 class Repair(NamedTuple):
@@ -50,7 +53,8 @@ def repair_for(failure: Failure, ended: ProofEnded, assignment: Assignment) -> R
     try:
         title, *sentences = _mend(failure, ended, assignment, copy)
         if ended.proof.is_in_doubt and not ended.formatter_mends:
-            sentences.append(f"It may not be the right repair. {ended.proof.obstacle}")
+            doubt = _TERMINAL_REMEDY.sub(".", ended.proof.obstacle or "")
+            sentences.append(f"It may not be the right repair. {doubt}")
         redact = assignment.redactor.redact
         return Repair(copy.patch(), redact(title), tuple(map(redact, sentences)))
     except BadInput as refusal:

@@ -26,11 +26,12 @@ def inbox(
     number: Annotated[int, Query(alias="page", ge=1, le=10**6)] = 1,
     acted: int | None = None,
 ) -> Response:
+    # Read first, so that a flight which the list lacks is still pending here.
+    outcome = outcome_of(site.store, acted) if acted else None
     skip = (number - 1) * PAGE_SIZE
     queue, needs = inbox_of(site.store, person, skip, PAGE_SIZE)
     pages = max(1, math.ceil(queue.total / PAGE_SIZE))
     # Answering the last page's only flight comes back to a page that has gone.
     if number > pages:
         return RedirectResponse(f"/inbox?page={pages}{f'&acted={acted}' if acted else ''}", 303)
-    outcome = outcome_of(site.store, acted) if acted else None
     return page(request, "inbox.html", queue=queue, needs=needs, skip=skip, number=number, pages=pages, outcome=outcome)

@@ -25,7 +25,10 @@ def next_steps_of(service: ServerService, flight: int) -> dict[str, Any]:
     if not service.store.records.standing(flight).ending:
         return {"models": None, "follow_ups": []}
     follow_ups = [step for step, kind in _KINDS.items() if service.may_follow_up(flight, kind)]
-    is_proved = bool(follow_ups) and _has_nothing_to_prove(service.view(flight))
+    view = service.view(flight) if follow_ups else None
+    if view and view.diagnosis and not view.failures:
+        follow_ups = []
+    is_proved = view is not None and _has_nothing_to_prove(view)
     if is_proved and "Prove" in follow_ups:
         follow_ups.remove("Prove")
     return {"models": service.models_to_run_again(flight), "follow_ups": follow_ups, "is_proved": is_proved}

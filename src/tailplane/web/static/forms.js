@@ -12,7 +12,7 @@ function keyOf(form) {
 
 const isPosted = (form) => form?.getAttribute("method") === "post";
 const draftAt = (key) => JSON.parse(sessionStorage.getItem(key) ?? "{}");
-const typedIn = (form) => [...form.querySelectorAll("textarea[name], input[type=text][name]")];
+const typedIn = (form) => [...form.querySelectorAll("textarea[name], input:is([type=text], [type=number])[name]")];
 
 function save(form) {
   const draft = Object.fromEntries(typedIn(form).map((field) => [field.name, field.value]));
