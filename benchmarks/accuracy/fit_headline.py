@@ -4,7 +4,6 @@ Usage: python -m benchmarks.accuracy.fit_headline DATA [--write] [--misses] [--q
 """
 
 import argparse
-import gzip
 import json
 import sys
 from collections import Counter, defaultdict
@@ -18,7 +17,7 @@ import numpy as np
 from benchmarks.accuracy import fit_ranking, labelled_logs
 from benchmarks.accuracy.boosting import fit_logistic
 from benchmarks.accuracy.fit_ranking import FOLDS, fold_of
-from benchmarks.accuracy.labelled_logs import squash
+from benchmarks.accuracy.labelled_logs import cleaned, squash
 from tailplane.facts.diagnosis import Diagnosis
 from tailplane.logs import headline
 from tailplane.logs.failures import summary_of
@@ -27,8 +26,6 @@ from tailplane.logs.headline.model import HeadlineModel, Scored, signs_of_certai
 from tailplane.logs.headline.signs import Signs
 from tailplane.logs.ranking.model import Model, shipped_model
 from tailplane.logs.ranking.pages import read_excerpt
-from tailplane.logs.reading.cleaning import clean
-from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import Scan
 
 SURE = 0.8
@@ -72,10 +69,6 @@ class Case(NamedTuple):
 
 def load(folder: Path, line_rankers: Sequence[Model]) -> Iterator[Case]:
     """`folder` holds labels.jsonl and `SET/ID.log.gz`. Each log is read by the line ranker of its fold."""
-
-    def cleaned(path: Path) -> list[bytes]:
-        return list(clean([gzip.decompress(path.read_bytes())], Redactor()))
-
     for label in map(json.loads, (folder / "labels.jsonl").read_text(encoding="utf-8").splitlines()):
         line_ranker, stem = line_rankers[fold_of(label["project"])], f"{label['set']}/{label['id']}"
         blocks, passing = cleaned(folder / f"{stem}.log.gz"), folder / f"{stem}.pass.log.gz"

@@ -36,7 +36,7 @@ def load(folder: Path) -> Iterator[Case]:
         passing = folder / dataset / f"{name}.pass.log.gz"
         yield Case(
             name, dataset, _project(name, dataset), signals, label.get("category"),
-            _cleaned(folder / dataset / f"{name}.log.gz"), _cleaned(passing) if passing.exists() else None,
+            cleaned(folder / dataset / f"{name}.log.gz"), cleaned(passing) if passing.exists() else None,
         )  # fmt: skip
 
 
@@ -46,7 +46,7 @@ def _project(name: str, dataset: str) -> str:
     return name.split("_")[0] if dataset == "cidiff" else name.rsplit("_", 1)[0]
 
 
-def _cleaned(path: Path) -> list[bytes]:
+def cleaned(path: Path) -> list[bytes]:
     return list(clean([gzip.decompress(path.read_bytes())], Redactor()))
 
 

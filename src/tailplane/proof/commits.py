@@ -10,6 +10,7 @@ from tailplane.proof.experiments import Case, History, Notebook, Setup
 
 _SUSPECTS_TRIED = 2
 _MOST_SKIPS = 3
+_MOST_EDITORS_TRIED = 3
 _MOST_HUNKS_ADDED = 8
 _MERGED = "Each branch is without the failure until they are merged."
 
@@ -49,7 +50,7 @@ class CodeSearch:
         return start._replace(other_branch=parents[1])
 
     def find_earlier_pass(self, failing: str) -> tuple[str, str] | None:
-        """A commit before `failing` that passes, and the oldest one after it that is known to fail."""
+        """A commit before `failing` that is without the failure, and the oldest one after it that is known to fail."""
         ancestors, back = self.history.ancestors(failing), 1
         while ancestors:
             commit = ancestors[min(back, len(ancestors)) - 1]
@@ -198,7 +199,7 @@ class CodeSearch:
 
     def _later_start(self, hunks: Sequence[Hunk], start: Start) -> Start | None:
         """The failure may have been mended and brought back by a commit that edited the same lines."""
-        for editor in self.history.editors(hunks, start.commit)[:_MOST_SKIPS]:
+        for editor in self.history.editors(hunks, start.commit)[:_MOST_EDITORS_TRIED]:
             if self.book.passes("commits", self.at(parent := self.history.parents(editor)[0])):
                 return self.find_start(
                     parent, editor if self.book.fails("commits", self.at(editor)) else self.case.head
