@@ -22,10 +22,11 @@ from tailplane.agent.model.replies import Flaw, Unfinished
 from tailplane.agent.model.spending import CapReached
 from tailplane.agent.model.turns import Turn
 from tailplane.agent.prompting.prompt import LONGEST_STATEMENT, MOST_CITATIONS, diagnosis_request
-from tailplane.agent.prompting.text import clip, fence, problems, template
+from tailplane.agent.prompting.text import fence, problems, template
 from tailplane.facts.diagnosis import Category, Citation, Diagnosis, RejectedCitation
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.loop import Diagnosed, Notice
+from tailplane.facts.text import clip
 from tailplane.ledger import Investigation
 from tailplane.reports.wording import NO_EVIDENCE
 

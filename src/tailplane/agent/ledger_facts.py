@@ -7,7 +7,6 @@ from typing import TypeVar
 from pyrsistent.typing import PVector
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.prompting.text import clip
 from tailplane.facts.intent import ItemSubject
 from tailplane.facts.ledger import (
     MOST_EVIDENCE,
@@ -26,6 +25,7 @@ from tailplane.facts.loop import LoopEnded, ToolCalled
 from tailplane.facts.proof import EXPERIMENT, ExperimentRan
 from tailplane.facts.reading import ledger_of
 from tailplane.facts.record import Fact, current_attempt, newest
+from tailplane.facts.text import clip
 from tailplane.ledger import Investigation, add_evidence, add_proved, confrontation, create_investigation, record_round
 from tailplane.ledger.checks import STATEMENT_CHARS
 from tailplane.ledger.operations import GOAL_CHARS

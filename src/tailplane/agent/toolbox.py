@@ -13,7 +13,7 @@ from tailplane.agent.edit_checks import run_in_working_copy
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.ledger_facts import concluded, experimented, observed, opening, round_over
 from tailplane.agent.progress import MOST_LEDGER_CALLS, Progress
-from tailplane.agent.prompting.text import clip, encodable_json, problems
+from tailplane.agent.prompting.text import encodable_json, problems
 from tailplane.agent.tools.base import FAILED, Output, Refusal, Result, Tool, ToolSpec
 from tailplane.agent.tools.code import ListDirectory, ReadFile, SearchCode
 from tailplane.agent.tools.editing import EDITING_TOOLS
@@ -27,6 +27,7 @@ from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.ledger import LedgerChanged, RoundEnded
 from tailplane.facts.loop import ToolCalled
 from tailplane.facts.record import RunnerFact, every, newest
+from tailplane.facts.text import clip
 from tailplane.ledger import Refused
 from tailplane.working_copy.paths import OffLimits
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, get_args
 
 from tailplane.facts.ledger import DepthBudget, Evidence, EvidenceKind, Gap, Hypothesis
+from tailplane.facts.text import clip
 from tailplane.ledger.checks import (
     cited,
     one_statement,
@@ -185,8 +186,14 @@ def request_stop(state: Investigation, reason: Literal["goal_answered", "abandon
 
 def confrontation(state: Investigation) -> Confrontation:
     return Confrontation(
-        hypotheses=tuple(OpenItem(one.id, _short(one.statement)) for one in state.hypotheses if one.status == "open"),
-        gaps=tuple(OpenItem(gap.id, _short(gap.question), gap.blocks) for gap in state.gaps if gap.status == "open"),
+        hypotheses=tuple(
+            OpenItem(one.id, clip(one.statement, _STATEMENT_CHARS)) for one in state.hypotheses if one.status == "open"
+        ),
+        gaps=tuple(
+            OpenItem(gap.id, clip(gap.question, _STATEMENT_CHARS), gap.blocks)
+            for gap in state.gaps
+            if gap.status == "open"
+        ),
         nothing_claimed=not state.hypotheses,
     )
 
@@ -227,7 +234,3 @@ def _ids(entries: Sequence[Evidence]) -> tuple[str, ...]:
 
 def _all_verified(entries: Sequence[Evidence]) -> bool:
     return all(entry.verified for entry in entries)
-
-
-def _short(statement: str) -> str:
-    return statement if len(statement) <= _STATEMENT_CHARS else statement[: _STATEMENT_CHARS - 1] + "…"

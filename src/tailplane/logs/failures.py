@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Citation, Failure, Instance, Line
+from tailplane.facts.text import clip
 from tailplane.logs.categories import categorise
 from tailplane.logs.commands.logged import command_before, environment_of
 from tailplane.logs.commands.reproduce import reproduce
@@ -89,7 +90,7 @@ def find_reported(
 
 
 def summary_of(sighting: Sighting) -> str:
-    return _cut(" ".join(sighting.shown.split()), _SUMMARY_WIDTH)
+    return clip(" ".join(sighting.shown.split()), _SUMMARY_WIDTH)
 
 
 def joined(known: Failure, other: Failure) -> Failure:
@@ -132,7 +133,7 @@ def _failure(region: Region, group: list[Sighting], confidence: float) -> Failur
         step=region.step,
         command=command,
         category=categorise(first, region, command),
-        summary=_cut(_summary(first.shown, advice), _SUMMARY_WIDTH - len(more)) + more,
+        summary=clip(_summary(first.shown, advice), _SUMMARY_WIDTH - len(more)) + more,
         count=len(tests) or len({(each.message, each.locations[:1]) for each in group}),
         confidence=confidence,
         tests=tuple(tests),
@@ -182,9 +183,5 @@ def _evidence(page: Page, sighting: Sighting, others: Iterable[int]) -> tuple[Ci
 
 
 def _cite(lines: Sequence[Line]) -> Citation:
-    quote = "\n".join(_cut(line.text, _QUOTE_WIDTH) for line in lines)
+    quote = "\n".join(clip(line.text, _QUOTE_WIDTH) for line in lines)
     return Citation(source="log", first=lines[0].n, last=lines[-1].n, quote=quote)
-
-
-def _cut(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1]}…"

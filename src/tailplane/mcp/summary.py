@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from tailplane.agent.prompting.text import clip, estimate_tokens
+from tailplane.agent.prompting.text import estimate_tokens
 from tailplane.facts.diagnosis import Citation, Diagnosis, Failure
 from tailplane.facts.proof import Hunk, Package, Proof
+from tailplane.facts.text import clip
 from tailplane.reports.proofs import is_proved
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import counted

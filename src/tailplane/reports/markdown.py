@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Diagnosed, LandingProposed
+from tailplane.facts.text import clip
 from tailplane.reports.causes import COMMENT, FIRST_PASS, Cause, Explanation, explain
 from tailplane.reports.doubts import both_causes, doubts_about
 from tailplane.reports.escaping import CUT, code_block, code_span, fold, markdown_text, one_line
@@ -75,8 +76,7 @@ def _folded_runs(explanation: Explanation) -> Iterator[str]:
 
 
 def _title(text: str) -> str:
-    line = one_line(text)
-    return line if len(line) <= TITLE_CHARS else f"{line[: TITLE_CHARS - 1]}…"
+    return clip(one_line(text), TITLE_CHARS)
 
 
 def _heading(view: FlightView) -> list[str]:

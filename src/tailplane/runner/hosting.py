@@ -8,11 +8,12 @@ from tailplane.agent.deadline import watch
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.prompting.briefing import Shares, briefing
 from tailplane.agent.prompting.guidance import guidance, handover
-from tailplane.agent.prompting.text import clip, fence, paragraphs, template
+from tailplane.agent.prompting.text import fence, paragraphs, template
 from tailplane.agent.toolbox import Arguments, Toolbox
 from tailplane.agent.tools.recording import with_logged_failure
 from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, LandingProposed, LoopEnded, Notice, PhaseChanged
+from tailplane.facts.text import clip
 from tailplane.ledger import Investigation
 from tailplane.runner.attempt import run_attempt
 from tailplane.runner.equipment import Equipment

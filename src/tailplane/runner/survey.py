@@ -6,13 +6,13 @@ from tailplane.agent.assignment import Assignment
 from tailplane.agent.deadline import watch
 from tailplane.agent.evidence.references import check_references
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import clip
 from tailplane.code.repository import Repository
 from tailplane.facts.claim import Claim
 from tailplane.facts.context import Located
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, LandingProposed, LoopEnded, PhaseChanged
 from tailplane.facts.record import newest
+from tailplane.facts.text import clip
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.escaping import one_line
 from tailplane.reports.places import places_as_markdown

@@ -10,10 +10,10 @@ from pydantic import BaseModel
 
 from tailplane.agent.evidence.results import ToolResult
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import clip
 from tailplane.facts.context import LogRead
 from tailplane.facts.diagnosis import NAMED_SOURCES, PASSING_LOG, Citation, Line, RejectedCitation, source_for_path
 from tailplane.facts.errors import BadInput
+from tailplane.facts.text import clip
 from tailplane.logs.redaction import MARKER
 from tailplane.logs.routine import is_routine
 

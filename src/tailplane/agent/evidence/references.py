@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tailplane.agent.evidence.citations import LONGEST_STORED
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import clip
 from tailplane.facts.diagnosis import Citation, Line, RejectedCitation, source_for_path
 from tailplane.facts.errors import BadInput
+from tailplane.facts.text import clip
 
 _URL = re.compile(r"\b[a-z]{2,12}://[^\s)`]+")
 # Digits that go on, as in `python:3.11` and `node:20-slim`, are a version.

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pydantic_ai import exceptions as errors
 from pydantic_ai.models import Model
 
-from tailplane.agent.prompting.text import clip
 from tailplane.facts.errors import ServiceError
+from tailplane.facts.text import clip
 from tailplane.logs.redaction import Redactor
 
 _OVERFLOW = re.compile(r"context[ _-]?(size|length|window)|prompt is too long|too many tokens", re.IGNORECASE)

@@ -6,8 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tailplane.agent.model.options import EXAMPLES, ModelOptions, provider_secrets, qualify
-from tailplane.agent.prompting.text import clip
 from tailplane.facts.errors import BadInput
+from tailplane.facts.text import clip
 from tailplane.logs.redaction import Redactor
 
 if TYPE_CHECKING:

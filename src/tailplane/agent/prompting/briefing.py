@@ -8,9 +8,10 @@ from tailplane.agent.assignment import Assignment
 from tailplane.agent.evidence.sources import Sources
 from tailplane.agent.evidence.ticket import excerpt
 from tailplane.agent.prompting.log_excerpt import nearest, with_gaps_marked, without_noise
-from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, fitting, numbered, template
+from tailplane.agent.prompting.text import clip_tokens, estimate_tokens, fence, fitting, numbered, template
 from tailplane.facts.context import DiffRead, FirstPass, LogRead
 from tailplane.facts.diagnosis import Failure, Line
+from tailplane.facts.text import clip
 from tailplane.reports.patches import readable_patch
 from tailplane.reports.places import places_as_markdown
 from tailplane.reports.proofs import is_proved, proof_text, verdict_of

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from tailplane.agent.prompting.text import call_line, clip, paragraphs
+from tailplane.agent.prompting.text import call_line, paragraphs
 from tailplane.facts.lifecycle import GateAnswered, Opened, Rerun
 from tailplane.facts.loop import Asked, Diagnosed, Digest, LandingProposed, LoopEnded, Prose, ToolCalled
 from tailplane.facts.record import Fact, current_attempt, every, newest
+from tailplane.facts.text import clip
 
 NOTE_HEADING = "A person's note"
 _MOST_CALLS = 40

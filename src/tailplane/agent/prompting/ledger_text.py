@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import clip, clip_tokens, estimate_tokens, fence, paragraphs
+from tailplane.agent.prompting.text import clip_tokens, estimate_tokens, fence, paragraphs
 from tailplane.agent.tools.base import RESULT_TOKENS, body_of
 from tailplane.facts.ledger import Evidence, Hypothesis
+from tailplane.facts.text import clip
 from tailplane.ledger import Investigation, confrontation
 
 _ROW_CHARS = 160

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.loop import ToolCalled
+from tailplane.facts.text import clip
 from tailplane.reports.wording import some_of
 
 Row = TypeVar("Row")
@@ -29,10 +30,6 @@ def template(name: str, **values: object) -> str:
 
 def estimate_tokens(text: str) -> int:
     return sum(1 for _ in _TOKEN.finditer(text))
-
-
-def clip(text: str, chars: int) -> str:
-    return text if len(text) <= chars else text[: chars - 1] + "…"
 
 
 def clip_tokens(text: str, tokens: int) -> str:

@@ -10,11 +10,11 @@ from pydantic import ConfigDict
 
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import clip
 from tailplane.agent.tools.base import Output, Tool, ToolSpec
 from tailplane.facts.claim import RecordPort
 from tailplane.facts.errors import ServiceError
 from tailplane.facts.loop import Notice
+from tailplane.facts.text import clip
 from tailplane.reports.wording import counted
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import clip
 from tailplane.agent.tools.base import Output, Refusal, Tool, ToolSpec
 from tailplane.agent.tools.recording import whole
 from tailplane.facts.changes import DocumentProposed, FlightProposed, WorkItemProposed
@@ -12,6 +11,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.loop import DESCRIPTION_CHARS
 from tailplane.facts.record import newest
+from tailplane.facts.text import clip
 from tailplane.reports.work_items import MOST_PROPOSALS, objection_to, writable
 from tailplane.rules.loading.parsing import check_document
 from tailplane.rules.proposing import NO_APPROVER, flights_refusal, registration_of, rule_approvers

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from tailplane.agent.assignment import Assignment
 from tailplane.agent.edit_checks import screened_changes
 from tailplane.agent.evidence.sources import Sources
-from tailplane.agent.prompting.text import clip
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput, ServiceError
@@ -17,6 +16,7 @@ from tailplane.facts.proof import ProofEnded, Tally
 from tailplane.facts.record import RunnerFact, earlier_attempts, every, newest, touched_paths
 from tailplane.facts.repairs import RepairChosen, RepairTried
 from tailplane.facts.testing import TestsRan
+from tailplane.facts.text import clip
 from tailplane.reports.markdown import diagnosis_as_finding
 from tailplane.reports.proofs import is_proved, proof_in_brief
 from tailplane.reports.wording import counted, more_causes, some_of

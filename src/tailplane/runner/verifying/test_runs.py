@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tailplane.agent.assignment import Assignment
-from tailplane.agent.prompting.text import clip
 from tailplane.agent.running import Ran
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.loop import LoopEnded, Notice
 from tailplane.facts.testing import Comparison, Counts, RunBefore, TestsRan
+from tailplane.facts.text import clip
 from tailplane.logs.scan import scan
 from tailplane.runner.journal import Journal
 from tailplane.working_copy import WorkingCopy
