@@ -8,7 +8,7 @@ from pathlib import Path
 TREES = Path(".cache/bench-trees")
 
 
-def arguments_of(data: Path) -> dict[str, list[Path]]:
+def arguments_of(data: Path) -> dict[str, list[Path | str]]:
     """Each benchmark's module, with its arguments. The module's last part is the benchmark's name."""
     logs, issues = data / "logs", data / "issues.jsonl"
     return {
@@ -35,7 +35,7 @@ def arguments_of(data: Path) -> dict[str, list[Path]]:
         "server.flights_json": [],
         "fleet": [],
         "planner": [],
-        "proof": [],
+        "proof": ["--fix"],
     }
 
 
@@ -48,13 +48,14 @@ def main() -> None:
         module.rpartition(".")[2]: [f"benchmarks.{module}", *map(str, arguments)]
         for module, arguments in arguments_of(asked.data).items()
     }
-    needs_data = any(len(words) > 1 for name, words in benchmarks.items() if name in (asked.only or benchmarks))
-    if needs_data and not all((asked.data / name).is_file() for name in ("logs/labels.jsonl", "issues.jsonl")):
-        parser.error(f"{asked.data} must hold logs/labels.jsonl and issues.jsonl: see docs/reference/benchmarks.md.")
     if unknown := set(asked.only) - benchmarks.keys():
         parser.error(f"There is no benchmark {min(unknown)}: choose from {', '.join(benchmarks)}.")
+    chosen = asked.only or list(benchmarks)
+    needs_data = any(word.startswith(str(asked.data)) for name in chosen for word in benchmarks[name][1:])
+    if needs_data and not all((asked.data / name).is_file() for name in ("logs/labels.jsonl", "issues.jsonl")):
+        parser.error(f"{asked.data} must hold logs/labels.jsonl and issues.jsonl: see docs/reference/benchmarks.md.")
     missed = []
-    for name in asked.only or benchmarks:
+    for name in chosen:
         print(f"\n== {name}", flush=True)
         if subprocess.run([sys.executable, "-m", *benchmarks[name]], check=False).returncode:
             missed.append(name)
