@@ -7,9 +7,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from tailplane.facts.findings import Disputed
-from tailplane.facts.lifecycle import Ended, GateAnswered, Opened, Rerun
+from tailplane.facts.lifecycle import Admitted, Ended, Evaluated, GateAnswered, Held, Opened, Rerun
 from tailplane.facts.loop import LoopEnded
 from tailplane.facts.record import Fact
+from tailplane.facts.standing import awaits_mending
 from tailplane.reports.standing import status_of
 from tailplane.reports.view import FlightView, view_flight
 from tailplane.reports.wording import WAITING_ON, Tone
@@ -60,9 +61,16 @@ def outcome_of(store: Store, flight: int) -> Outcome:
     return Outcome(view, action, f"It has not landed, and is {WAITING_ON[view.waiting].lower()}.", "warn")
 
 
+def _is_judged_in(facts: Sequence[Fact]) -> bool:
+    return any(isinstance(fact, Admitted | Evaluated) for fact in facts)
+
+
 def _last_action(facts: Sequence[Fact]) -> str:
-    for fact in reversed(facts):
+    for at, fact in reversed(list(enumerate(facts))):
         match fact:
+            # Landing the same work again has no fact of its own, so the record does not say who asked for it.
+            case Held() if awaits_mending(facts[: at + 1]) and _is_judged_in(facts[at + 1 :]):
+                return "The landing was started again."
             case Disputed():
                 return f"{fact.by} disputed the finding."
             case GateAnswered():
