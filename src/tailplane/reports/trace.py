@@ -1,6 +1,7 @@
 """The words of a trace, in a terminal or on a page."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Set
 
 from tailplane.facts.errors import Damaged, Pruned
@@ -23,6 +24,9 @@ STARTS_FROM: dict[Edits, str] = {
     "fresh": "from the pinned commit, as asked",
     "out-of-scope": "from the pinned commit, as the earlier edits broke the scope",
 }
+_FENCED_RESULT = re.compile(
+    r"\A(?P<heading>.*)\n<(?P<tag>data-[0-9a-f]{8}x*)>\n(?P<body>(?s:.*))\n</(?P=tag)>(?P<cut>\n.*|)\Z"
+)
 _RECORDING_TOOLS = frozenset(
     {"add_hypothesis", "add_gap", "add_evidence", "decide_hypothesis", "resolve_gap", "supersede_hypothesis"}
     | {"request_stop", "record_round"}
@@ -55,10 +59,15 @@ def finding_text(found: Established) -> str:
     return one_line(found.text) + (" The findings above no longer stand." if found.afresh else "")
 
 
+def without_fence(result: str) -> str:
+    """A tool's result without the tags that mark it as data for the model. Cited lines keep their numbers."""
+    return _FENCED_RESULT.sub(r"\g<heading>\n\n\g<body>\g<cut>", result)
+
+
 def output_text(read_blob: Callable[[str], Iterable[bytes]], blob: str) -> str:
     """What a tool or a run printed, or why the store no longer has it."""
     try:
-        return b"".join(read_blob(blob)).decode(errors="replace")
+        return without_fence(b"".join(read_blob(blob)).decode(errors="replace"))
     except Pruned:
         return "This output has been pruned from the store."
     except Damaged as damage:

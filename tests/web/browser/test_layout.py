@@ -1,5 +1,6 @@
 """What must be in sight: a running flight's newest step, its evidence, and every page on a phone with large text."""
 
+import re
 from threading import Event
 
 import pytest
@@ -12,6 +13,7 @@ from tests.support.models import Reply, ScriptedModel, call, fail
 from tests.support.server import client_for, running_server
 
 pytestmark = [pytest.mark.service, pytest.mark.usefixtures("outside_any_checkout")]
+FENCE = re.compile("</?data-")
 
 
 def test_the_trace_stays_in_sight_evidence_opens_and_large_text_fits(browser, page, tmp_path, monkeypatch):
@@ -31,12 +33,18 @@ def test_the_trace_stays_in_sight_evidence_opens_and_large_text_fits(browser, pa
                 page.get_by_text("Other evidence").click()
                 page.get_by_role("button", name="Output of E1").click()
                 expect(page.get_by_role("dialog")).to_contain_text("def total_line(order):")
+                expect(page.get_by_role("dialog")).not_to_contain_text(FENCE)
+                stored = page.locator("#trace .call pre").get_attribute("data-source")
+                result = page.request.get(server.url + stored).text()
+                assert "def total_line(order):" in result
+                assert not FENCE.search(result)
                 with (export := tmp_path / "flight.html").open("wb") as file:
                     file.write(page.request.get(f"{server.url}/flights/1/export").body())
                 page.goto(export.as_uri())
                 page.get_by_text("Other evidence").click()
                 page.get_by_role("button", name="Output of E1").click()
                 expect(page.get_by_role("dialog")).to_contain_text("def total_line(order):")
+                expect(page.locator("body")).not_to_contain_text(FENCE)
             finally:
                 seen.set()
 

@@ -24,6 +24,7 @@ from tailplane.forges.registry import connect
 from tailplane.logs.lookup import count_lines
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.ledger import citation_in
+from tailplane.reports.trace import without_fence
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.store.blobs import Blobs
 from tailplane.web.viewer.source_text import HeldText, SeekableLog, Source, pruned
@@ -128,7 +129,8 @@ def _passing_log(blobs: Blobs, digest: str) -> Source:
 
 
 def _result(blobs: Blobs, tool: str, digest: str) -> Source:
-    return Source(HeldText(split_lines(_held(blobs, digest, "tool result").decode())), f"What {tool} returned")
+    text = without_fence(_held(blobs, digest, "tool result").decode())
+    return Source(HeldText(split_lines(text)), f"What {tool} returned")
 
 
 def _diff(redactor: Redactor, diff: DiffRead) -> Source:
