@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailplane.forges.addresses import RunAddress, parse_run_address
+from tailplane.forges.items.names import links_in, parse_name
 
 SHOP = "https://github.com/acme/shop"
 LAB = "https://gitlab.com/acme/web/shop"
@@ -102,3 +103,20 @@ def test_any_text_gives_none_or_a_name_that_stays_in_its_place(start, rest):
 def test_parsing_loads_no_http_library():
     script = "import sys, tailplane.forges.addresses; sys.exit('httpx' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "github.com/acme/shop/actions/runs/7/job/8",
+        "www.github.com/acme/shop/pull/7",
+        "gitlab.com/acme/web/shop/-/pipelines/7",
+        "gitlab.com/acme/shop/-/jobs/7",
+        "gitlab.com/acme/shop/-/merge_requests/7",
+        "localhost:3000/acme/shop/actions/runs/7",
+    ],
+)
+def test_a_link_with_no_scheme_is_found_among_words_and_a_path_is_not(link):
+    assert links_in(f"Is ({link}) red for tests/git/pull/7.py, ./a.d/b/pull/7 or build.d/logs/today?") == [link]
+    assert parse_run_address(link) == parse_run_address(f"https://{link}") is not None
+    assert parse_name(link) == parse_name(f"https://{link}")

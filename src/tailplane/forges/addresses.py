@@ -66,6 +66,11 @@ def parse_run_address(text: str) -> RunAddress | None:
     return _on_github(host, url.path, query, has_scheme) or _on_gitlab(host, url.path, query, has_scheme)
 
 
+def _is_shaped_like_a_host(host: str) -> bool:
+    """Whether the start of a link with no scheme has a host's shape: a dot within it, or a port."""
+    return "." in host.strip(".") or ":" in host
+
+
 def _on_gitlab(host: str, path: str, query: dict[str, str], has_scheme: bool) -> RunAddress | None:
     page = _GITLAB_PAGE.fullmatch(path)
     if not page or host == "github.com" or {".", ".."} & set(path.split("/")):
@@ -73,7 +78,7 @@ def _on_gitlab(host: str, path: str, query: dict[str, str], has_scheme: bool) ->
     # Nothing in its path tells a project's front page from any other site's page.
     if not (page["page"] or host.startswith("gitlab.")):
         return None
-    if not (has_scheme or host == "gitlab.com" or (page["page"] and "." in host.strip("."))):
+    if not (has_scheme or host == "gitlab.com" or (page["page"] and _is_shaped_like_a_host(host))):
         return None
     run_id, job_id, pull = (int(digits) if digits else None for digits in page.group("run", "job", "pull"))
     return RunAddress(host, page["repository"], run_id, None, job_id, query.get("ref"), pull)
@@ -83,7 +88,7 @@ def _on_github(host: str, path: str, query: dict[str, str], has_scheme: bool) ->
     page = _PAGE.fullmatch(path)
     # With no scheme, `build.d/logs/today` would pass for a repository's front page.
     if not page or not (
-        has_scheme or host == "github.com" or ((page["run"] or page["pull"]) and "." in host.strip("."))
+        has_scheme or host == "github.com" or ((page["run"] or page["pull"]) and _is_shaped_like_a_host(host))
     ):
         return None
     job = page["job"] or page["lone_job"]

@@ -15,7 +15,15 @@ _ISSUE = re.compile(
     rf"(?:(?P<tracker>github|gitlab|gitea|forgejo):)?(?P<project>{STEP}(?:/{STEP})+)?#{NUMBER}", re.ASCII | re.I
 )
 _TICKET = re.compile(rf"(?P<tracker>jira)[#:]{JIRA_KEY}", re.ASCII | re.I)
-_WITH_NO_SCHEME = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?/(\S+/(issues|work_items)/\d|(\S+/)?browse/\w+-\d)\S*")
+_IN_A_LINK = r"[^\s<>()\[\]\"'`|]"
+# With no scheme, only its shape tells a link from a path: a host, then the page of a ticket, a run or a pull request.
+_WITH_NO_SCHEME = re.compile(
+    rf"""[\w-]+ (?: (?:\.[\w-]+)+ (?::\d+)? | :\d+ ) /
+    (?: {_IN_A_LINK}+ /(?:issues|work_items|actions/runs|pull|-/(?:pipelines|jobs|merge_requests))/\d
+      | (?:{_IN_A_LINK}+/)? browse/\w+-\d
+    ) \S*""",
+    re.VERBOSE,
+)
 
 
 class ShortName(NamedTuple):
@@ -55,7 +63,11 @@ def parse_name(written: str) -> ShortName | Link | None:
 
 def links_in(written: str) -> list[str]:
     """The distinct web addresses among other words, without the punctuation or Markdown around them."""
-    return list(dict.fromkeys(link.rstrip("?!:,;.*") for link in re.findall(r"https?://[^\s<>()\[\]\"'`|]+", written)))
+    links = []
+    for word in re.findall(f"{_IN_A_LINK}+", written):
+        if link := re.search(r"https?://.+", word) or _WITH_NO_SCHEME.fullmatch(word.lstrip("*")):
+            links.append(link[0].rstrip("?!:,;.*"))
+    return list(dict.fromkeys(links))
 
 
 def item_key(address: ItemAddress) -> str:
