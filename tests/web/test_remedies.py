@@ -5,7 +5,10 @@ import html
 import re
 from pathlib import Path
 
+import pytest
+
 import tailplane
+from tailplane.facts.lifecycle import Ended
 from tailplane.facts.loop import LoopEnded, Notice
 from tailplane.web.remedies import for_a_page
 from tests.flights.lifecycle.scripted import ScriptedFlight, envelope
@@ -118,7 +121,25 @@ def test_pages_word_stored_reasons_and_errors_for_themselves_and_the_api_does_no
     for response in shown:
         text = html.unescape(response.text).replace("try --later", "")
         assert not FOR_A_TERMINAL.search(text), (response.url, FOR_A_TERMINAL.search(text))
-    assert "(try --later); try again later or run the flight again and choose another." in shown[0].text
+    assert "(try --later); try again later." in shown[0].text
     assert "The <code>days</code> in the address should be" in shown[3].text
     assert program.get("/api/flights/1").json()["reason"] == reason
     assert "`tailplane flights`" in program.get("/api/flights/9999").json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("offered", "said"), [("openai:a", "offers no other model"), ("openai:a\nopenai:b", "You can choose another model")]
+)
+def test_another_model_is_advised_only_where_one_is_offered(monkeypatch, offered, said):
+    monkeypatch.setenv("TAILPLANE_MODELS", offered)
+    site = make_site(Idle)
+    asked = {"kind": "diagnose", "model": "openai:a"}
+    upload = (client := client_for(site)).post("/api/uploads", content=b"error: no oven\n").json()["upload"]
+    client.post("/api/flights", json=asked | {"logs": [upload]}).raise_for_status()
+    with site.store.records.locked(1) as record:
+        record.append(Ended(ending="failed", reason="The model a declined to answer; choose another with --model."))
+
+    text = session_for(site).get("/flights/1").text
+
+    assert said in text
+    assert ("choose another" in text) == ("openai:b" in offered)

@@ -12,8 +12,10 @@ _EXPORT = "take the change from the flight's page"
 
 # The first to match wins, so a phrase comes before any that it holds.
 _REMEDIES = {
-    # Models.
-    r"(choose [\w./:@-]+) with --model": r"run the flight again and \1",
+    # Models. Only the Run again form knows which are on offer, so it alone advises choosing one.
+    r",? or choose another with --model": "",
+    r"choose another with --model": "the work needs another model",
+    r"choose ([\w./:@-]+) with --model": r"the work needs another model, such as \1",
     r"name one with --model, or `tailplane config set model NAME`": f"choose one, or {_ASK} add one",
     r"--deep was ignored": "No deeper investigation was made",
     r"name one with --model": "choose one",
@@ -41,11 +43,12 @@ _REMEDIES = {
     # Builds and proofs.
     r"add --wait to wait for them": "diagnose it again once it has ended",
     r"add --wait, or ": "",
-    r"(?:add|give) --base": "prove it with a last good commit",
-    r"give another --base": "prove it with another last good commit",
+    r"(?:add|give) --base": "fill in Last good commit when you start the flight",
+    r"give another --base": "give another Last good commit when you start the flight",
+    r"The `base` that was sent": "The last good commit",
     r"--base needs": "A last good commit needs",
     r"--base (\S+) is not": r"\1 is not",
-    r"allow more with --runs (\d+)": r"prove it again, and allow \1 runs",
+    r"allow more with --runs (\d+)": r"set Most runs to \1 when you start the flight",
     r"give a quicker command with --tests": "set a quicker test command in the rules",
     r"add --tests COMMAND, or set": "set",
     r"add --tests 'cd DIR && COMMAND'": "set a test command in the rules that starts there",
@@ -94,7 +97,11 @@ _REMEDIES = {
     r"use a token from `tailplane runners add`": "people use the other pages",
 }
 _COMPILED = [(re.compile(written), remedy) for written, remedy in _REMEDIES.items()]
-_MAY_NEED_ONE = re.compile(r"--|`g[hi]|tailplane |header|token|^Refused")
+_MAY_NEED_ONE = re.compile(r"--|`g[hi]|`base`|tailplane |header|token|^Refused")
+
+
+def advises_another_model(message: str | None) -> bool:
+    return bool(re.search(r"choose \S+ with --model", message or ""))
 
 
 def for_a_page(message: str) -> str:

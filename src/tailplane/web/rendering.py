@@ -18,7 +18,7 @@ from tailplane.reports.wording import counted, dollars, goes_to, place, shortene
 from tailplane.web.diff_files import diff_files
 from tailplane.web.ledger_graph import graph_of
 from tailplane.web.markup import markdown, sentence, whole_markdown
-from tailplane.web.remedies import for_a_page
+from tailplane.web.remedies import advises_another_model, for_a_page
 
 templates = Environment(
     loader=PackageLoader("tailplane.web"),
@@ -40,6 +40,7 @@ _TEXT_FILTERS = (counted, dollars, for_a_page, markdown, place, printable, sente
 _RESULT_FILTERS = (caveats, goes_to, offers, on_resume, open_items, run_text, started_from, status_of, strip_of)
 templates.filters |= {one.__name__: one for one in (*_TEXT_FILTERS, *_RESULT_FILTERS, ledger_as_it_stands)}
 templates.filters["advice"] = lambda message: sentence(for_a_page(message))
+templates.tests["advising_another_model"] = advises_another_model
 templates.filters["moment"] = lambda at: f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 

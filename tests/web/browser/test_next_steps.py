@@ -34,7 +34,9 @@ def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, 
             page.goto(f"{server.url}/flights/1")
             watching.set()
 
-            expect(main).to_contain_text("run the flight again and choose another", **SLOW)
+            expect(page.get_by_role("button", name="Run again")).to_be_visible(**SLOW)
+            expect(main).not_to_contain_text("choose another")
+            expect(main).to_contain_text("This server offers no other model for this work.")
             assert not FOR_A_TERMINAL.search(main.inner_text())
             assert client.post("/flights/1/again", data={"model": "openai:not-offered"}).status_code == 400
             page.get_by_label("Model").select_option("No model")
@@ -104,6 +106,7 @@ def test_what_cannot_be_proved_or_found_is_said_in_a_pages_words(page, tmp_path,
 
         fly("fix", shop.log.read_bytes())
         expect(page.locator(".decision")).to_contain_text("the runs cannot say whose change it is.")
+        expect(main).to_contain_text("fill in Last good commit when you start the flight")
         assert not FOR_A_TERMINAL.search(main.inner_text())
 
         fly("diagnose", b"All is well.\n")

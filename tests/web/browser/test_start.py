@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.forges.git_folder import GitFolder
+from tests.support.sandbox import use_sandbox
 from tests.support.server import Idle, make_site, running_server
 
 pytestmark = pytest.mark.service
@@ -57,7 +58,8 @@ def test_a_log_is_typed_chosen_dropped_or_pasted(page, server):
     expect(page.locator(".recent li a")).to_have_text(["pasted log", "dropped.log", "<i>ci.log", "pasted log"])
 
 
-def test_an_error_is_shown_in_place_and_loses_nothing(page, server, github):
+def test_an_error_is_shown_in_place_and_loses_nothing(page, server, github, monkeypatch):
+    use_sandbox(monkeypatch)
     run, source = github.add_run(), page.get_by_label("A run's URL, or its log")
     run.add_job("test", LOG)
     github.fail("/actions/runs/", 404, times=1)
@@ -79,6 +81,26 @@ def test_an_error_is_shown_in_place_and_loses_nothing(page, server, github):
     question = opened(page, server)
     assert (question.intent.text, question.repository.name) == ("Where is the total?", "shop")
 
+    page.get_by_text("Start another kind of flight").click()
+    form.get_by_label("Kind").select_option("fix")
+    page.evaluate(HAND_OVER, ["drop", LOG, "ci.log", "#other"])
+    form.get_by_label("Last good commit").fill("nowhere")
+    form.get_by_label("Most runs").fill("30")
+    form.get_by_role("button", name="Start").click()
+    expect(form.get_by_role("alert")).to_contain_text("nowhere is not a commit")
+    form.get_by_label("Last good commit").fill("a b")
+    form.get_by_role("button", name="Start").click()
+    expect(form.get_by_role("alert")).to_contain_text("The last good commit has a character")
+    form.get_by_label("Last good commit").fill(" HEAD ")
+    form.get_by_role("button", name="Start").click()
+    fix = opened(page, server)
+    assert (fix.intent.base, fix.running.runs) == (question.repository.commit, 30)
+
+    source.fill(LOG)
+    page.locator("#diagnose").get_by_label("Last good commit").fill("HEAD")
+    page.get_by_role("button", name="Diagnose").click()
+    assert opened(page, server).intent.base == question.repository.commit
+
 
 def test_a_link_among_words_is_followed_and_a_ticket_is_attached_not_named(page, server, github):
     run, link = github.add_run(), github.add_issue("acme/shop", "Guests cannot pay", "It asks for a currency.")
@@ -91,6 +113,11 @@ def test_a_link_among_words_is_followed_and_a_ticket_is_attached_not_named(page,
     source.press("Enter")
     intent = opened(page, server).intent
     assert (intent.subject.run.url, intent.text) == (run.url, remark)
+    source.fill(remark := f"{run.url.partition('://')[2]} is red again")
+    page.get_by_role("button", name="Diagnose").click()
+    intent = opened(page, server).intent
+    assert intent.text == remark
+    assert intent.subject.run.url == run.url
 
     def ask(words):
         page.get_by_text("Start another kind of flight").click()
@@ -111,13 +138,15 @@ def test_a_link_among_words_is_followed_and_a_ticket_is_attached_not_named(page,
     expect(form.locator(".chosen")).to_contain_text("ticket.md")
     form.get_by_role("button", name="Start").click()
     assert ticket_of(opened(page, server).intent) == "# Round the total\n"
-    assert len(server.site.store.records.recent(10)) == 3
+    assert len(server.site.store.records.recent(10)) == 4
 
 
 def test_an_expired_session_loses_neither_the_words_nor_the_choices(page, server):
     form, source = page.locator("#other"), page.get_by_label("A run's URL, or its log")
     source.fill(LOG)
     page.get_by_text("Start another kind of flight").click()
+    form.get_by_label("Kind").select_option("fix")
+    form.get_by_label("Last good commit").fill("Not sent, since a survey has no such field.")
     form.get_by_label("Kind").select_option("survey")
     form.get_by_label("What is it for?").fill("Where is the total?")
     form.get_by_label("Repository").fill("")

@@ -4,8 +4,9 @@ const diagnose = document.querySelector("#diagnose");
 const other = document.querySelector("#other");
 const source = diagnose.elements.source;
 const megabytes = Number(document.querySelector(".start").dataset.megabytes);
-const NAME = /^(<?https?:\/\/\S+|[\w.-]+\/\S+|(\S+|(["']|[a-z]:\\).+)\.(log|txt|out|gz|zip)["']?)$/i;
-const RUN_LINK = /https?:\/\/\S+\/(actions\/runs|pull|-\/(pipelines|jobs|merge_requests))\/\d/;
+const NAME = /^(<?https?:\/\/\S+|[\w.-]+(:\d+)?\/\S+|(\S+|(["']|[a-z]:\\).+)\.(log|txt|out|gz|zip)["']?)$/i;
+const RUN_LINK =
+  /(https?:\/\/|(?<![\w./@:-])[\w-]+((\.[\w-]+)+(:\d+)?|:\d+)\/)\S+\/(actions\/runs|pull|-\/(pipelines|jobs|merge_requests))\/\d/;
 const attached = new Map();
 const uploaded = new WeakMap();
 
@@ -80,7 +81,7 @@ function onSubmit(form, subject) {
     event.preventDefault();
     if (button.disabled) return;
     const focused = document.activeElement;
-    const { kind, deep, repository, environment, model } = Object.fromEntries(new FormData(form));
+    const { kind, deep, repository, environment, model, base, runs } = Object.fromEntries(new FormData(form));
     button.disabled = true;
     showError(form, "");
     try {
@@ -93,6 +94,8 @@ function onSubmit(form, subject) {
         repository: repository.trim() ? repositoryIn(repository.trim()) : null,
         environment: environment || null,
         model: model || null,
+        base: base?.trim() || null,
+        runs: runs ? Number(runs) : null,
       };
       showProgress(form, "Opening the flight…");
       const { flight } = await post("/api/flights", JSON.stringify(asked), "application/json");
@@ -187,7 +190,12 @@ for (const name of ["dragover", "dragleave", "drop"]) {
 }
 
 function describeKind() {
-  document.querySelector("#about-kind").textContent = other.elements.kind.selectedOptions[0]?.dataset.about ?? "";
+  const kind = other.elements.kind.selectedOptions[0]?.dataset ?? {};
+  document.querySelector("#about-kind").textContent = kind.about ?? "";
+  // A disabled field keeps its text, and is not sent.
+  for (const label of other.querySelectorAll("[data-needs]")) {
+    label.hidden = label.control.disabled = !(label.dataset.needs in kind);
+  }
 }
 other.elements.kind.addEventListener("change", describeKind);
 describeKind();
