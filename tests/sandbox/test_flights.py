@@ -57,7 +57,7 @@ def no_sandbox(monkeypatch):
     [
         (fixing(), [], "add --tests COMMAND, or set `loops.work.tests`"),
         (fixing(tests="make test"), ["--tests", "true"], "fix the test command as `make test`"),
-        (fixing(tests="make test"), [], "--unsandboxed"),
+        (fixing(tests="make test"), [], "--unsandboxed, with --tests"),
         (fixing({"green": GREEN | {"when": "change.manifest touches src/**"}}, PRODUCES), [], "would never check"),
     ],
 )

@@ -33,7 +33,7 @@ class NoSandbox(BadInput):
             self.why, self.remedy = f"AppArmor restricts user namespaces and {why}", _LOAD_PROFILE
         super().__init__(
             f"There is no sandbox to run code in, because {self.why}: {self.remedy}, "
-            "or use --unsandboxed to run the repository's code with your own rights."
+            "or use --unsandboxed, with --tests unless the rules name them, to run the code with your own rights."
         )
 
 

@@ -59,7 +59,7 @@ _REMEDIES = {
     r" For new ones, add --fresh\.": "",
     r"(?:run|use) `tailplane run --prove -- COMMAND`(?: in the failing job)?": "have the failing job prove it itself",
     r"Only `tailplane run` repeats its command": "Only the job that ran a command repeats it",
-    r", or use --unsandboxed to run the repository's code with your own rights": "",
+    r", or use --unsandboxed, with --tests unless the rules name them, to run the code with your own rights": "",
     r"[Oo]pened with --unsandboxed(?=[:,])": "opened with the sandbox off",
     # Changes.
     r"take the change with `tailplane apply \d+`": _EXPORT,

@@ -24,6 +24,7 @@ def test_first_pass_names_the_cause_the_tests_and_the_source_line(shop):
 
     assert (flight["kind"], flight["ending"], flight["outcome"]) == ("triage", "landed", "completed")
     assert set(flight["obligations"].values()) <= {"satisfied", "not-attached"}
+    assert "- widen-root  Does not apply. " in tailplane("show", 1).out
     assert flight["usage"] == dict.fromkeys(
         ("model_calls", "tool_calls", "input_tokens", "cached_tokens", "output_tokens", "cost"), 0
     )

@@ -50,7 +50,8 @@ def print_standing(console: Console, view: FlightView, in_full: bool) -> None:
 
 def print_verdicts(console: Console, verdicts: Mapping[str, Verdict], indent: int = 0) -> None:
     for name, verdict in verdicts.items():
-        say(console, _MARKS[verdict.state], f" {name}  ", (one_line(verdict.why), "dim"), indent=indent)
+        why = "Does not apply. " * (verdict.state == "not-attached") + one_line(verdict.why)
+        say(console, _MARKS[verdict.state], f" {name}  ", (why, "dim"), indent=indent)
 
 
 def _next_step(view: FlightView) -> str:
