@@ -7,14 +7,14 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
 from tailplane.settings import home
 from tailplane.store.home import Store
-from tests.support.cli import COMMAND, SHOP_LOG, as_json, refusal, start, tailplane
+from tests.support.cli import COMMAND, SHOP_LOG, as_json, refusal, tailplane
+from tests.support.forks import fork, run_forked
 from tests.support.manual import blocks
 from tests.support.models import hang
 from tests.support.waiting import until
@@ -38,15 +38,15 @@ def test_the_file_alone_holds_the_record_after_a_command_and_after_an_error(tmp_
     subprocess.run([*COMMAND, "diagnose", SHOP_LOG], check=True, capture_output=True)
     assert endings_in_the_file_alone(tmp_path) == ["landed"]
 
-    subprocess.run([sys.executable, "-c", KILLED], check=True, capture_output=True)
-    assert subprocess.run([*COMMAND, "show", "9"], check=False, capture_output=True).returncode == 2
+    run_forked("-c", KILLED)
+    run_forked("-m", "tailplane", "show", 9, code=2)
     assert endings_in_the_file_alone(tmp_path) == ["landed", "landed"]
     assert not list(home().glob("tailplane.db-*"))
 
 
 def test_the_file_alone_holds_a_flight_that_was_interrupted(serve, tmp_path):
     model = serve(hang())
-    with start("diagnose", SHOP_LOG) as process:
+    with fork("diagnose", SHOP_LOG) as process:
         assert model.hanging.wait(60)
         process.send_signal(signal.SIGINT)
         process.communicate()
@@ -54,29 +54,28 @@ def test_the_file_alone_holds_a_flight_that_was_interrupted(serve, tmp_path):
 
 
 @pytest.mark.parametrize("words", [("serve", "--port", 0, "--json"), ("mcp",)])
-def test_a_backup_beside_a_server_is_whole_and_so_is_the_file_once_it_is_terminated(words, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
-    with start(*words, stdin=subprocess.PIPE) as server:
+def test_a_backup_beside_a_server_is_whole_and_so_is_the_file_once_it_is_terminated(words, tmp_path):
+    with fork(*words) as server:
         try:
             server.stdin.write(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}).encode() + b"\n")
             server.stdin.flush()
             assert server.stdout.readline()
-            subprocess.run([sys.executable, "-c", KILLED], check=True, capture_output=True)
+            run_forked("-c", KILLED)
             # The server may have taken the flight before the command did.
             until(lambda: as_json("flights")[0]["ending"], "the flight to end")
             assert as_json("backup", "copy.db")["flights"] == 1
         finally:
-            server.terminate()
+            server.send_signal(signal.SIGTERM)
             server.wait()
     assert endings_in_the_file_alone(tmp_path) == ["landed"]
 
 
 def test_the_documented_steps_restore_a_backup_over_a_store_that_crashed(tmp_path, monkeypatch):
     monkeypatch.setenv("TAILPLANE_HOME", str(tmp_path / "a home?"))
-    subprocess.run([sys.executable, "-c", KILLED], check=True, capture_output=True)
+    run_forked("-c", KILLED)
     assert "Backed up 1 flight to" in tailplane("backup", "copy.db").out
     assert (tmp_path / "copy.db").stat().st_mode & 0o777 == 0o600
-    subprocess.run([sys.executable, "-c", KILLED], check=True, capture_output=True)
+    run_forked("-c", KILLED)
     assert (home() / "tailplane.db-wal").stat().st_size
 
     (steps,) = blocks("docs/operations/backup.md", "bash")

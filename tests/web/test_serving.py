@@ -13,7 +13,8 @@ import httpx
 import pytest
 
 from tailplane.flights.leases import claim
-from tests.support.cli import SHOP_LOG, as_json, refusal, start, use
+from tests.support.cli import SHOP_LOG, as_json, refusal, use
+from tests.support.forks import fork
 from tests.support.models import ScriptedModel, cite, diagnosis, hang
 from tests.support.server import Idle, QuickPool, add_user, client_for, make_site, running_server
 
@@ -134,7 +135,7 @@ def test_a_fault_fails_its_flight_once(monkeypatch):
 def test_sigterm_ends_the_server_with_a_stream_open_and_a_restart_carries_on(monkeypatch):
     with scripted(monkeypatch, hang(), FOUND) as model:
         flight = detach()
-        with start("serve", "--port", 0, "--json") as server:
+        with fork("serve", "--port", 0, "--json") as server:
             try:
                 link = json.loads(server.stdout.readline())["link"]
                 assert link.startswith("http://127.0.0.1:")

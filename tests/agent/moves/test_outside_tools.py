@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.support import stdio_server
-from tests.support.cli import start
+from tests.support.forks import fork
 from tests.support.models import Reply, call, say
 from tests.support.rules import apply_rules, kind, loop, root
 
@@ -92,7 +92,7 @@ def test_a_server_that_does_not_start_is_reported(fly, monkeypatch, command):
 def test_a_hung_server_does_not_outlive_a_killed_runner(serve, wiki, calls, tmp_path):
     apply_rules(tmp_path, wiki, look=allowing("hang"))
     serve(call("wiki__hang"))
-    with start("fly", "Look it up", "--kind", "look") as runner:
+    with fork("fly", "Look it up", "--kind", "look") as runner:
         hung = soon(lambda: calls.exists() and "hang" in calls.read_text())
         runner.kill()
     assert hung

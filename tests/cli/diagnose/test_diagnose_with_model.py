@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from tailplane.settings import home
-from tests.support.cli import SHOP_LOG, as_json, start, tailplane
+from tests.support.cli import SHOP_LOG, as_json, tailplane
+from tests.support.forks import fork
 from tests.support.models import call, cite, diagnosis, fail, hang, say
 
 ERROR = cite("log", 25, "E       KeyError: 'currency'")
@@ -55,7 +56,7 @@ def test_an_error_marks_its_phase_shows_the_first_pass_and_stores_no_key(serve):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
 def test_ctrl_c_aborts_the_request_and_leaves_the_trace_but_no_result(serve):
     model = serve(hang("So far so good.\n"))
-    command = start("diagnose", SHOP_LOG)
+    command = fork("diagnose", SHOP_LOG)
     assert any(b"So far so good." in line for line in command.stderr)
 
     command.send_signal(signal.SIGINT)

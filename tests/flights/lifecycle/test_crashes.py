@@ -1,7 +1,6 @@
-"""One flight is killed again and again, a stage further each time, since a process is slow to start."""
+"""One flight is killed again and again, a stage further each time."""
 
 import signal
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -10,8 +9,9 @@ import pytest
 
 from tailplane.drivers import embedded
 from tailplane.runner.landing import check_run
-from tests.support.cli import SHOP_LOG, as_json, refusal, start, tailplane, use
+from tests.support.cli import SHOP_LOG, as_json, refusal, tailplane, use
 from tests.support.forges.github_posting import GitHubPostingServer
+from tests.support.forks import fork, run_forked
 from tests.support.models import ScriptedModel, call, hang, say
 from tests.support.rules import apply_rules, human, kind, loop
 
@@ -19,9 +19,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no 
 
 
 def killed(moment, fact, *words):
-    command = [sys.executable, Path(__file__).with_name("dying.py"), moment, fact, *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    assert done.returncode == -signal.SIGKILL, done.stderr
+    run_forked(Path(__file__).with_name("dying.py"), moment, fact, *words, code=-signal.SIGKILL)
     flight = as_json("show", 1, code=None)
     return flight["stage"], flight["waiting"]
 
@@ -51,7 +49,7 @@ def test_a_flight_killed_at_every_stage_lands_once(tmp_path, monkeypatch, store)
         assert killed("after", "flight.admitted", "approve", 1, "review") == ("evaluated", "runner")
         assert github.writes == []
 
-        with start("resume", 1) as landing:
+        with fork("resume", 1) as landing:
             github.after_write = lambda _: landing.kill()
             landing.communicate(timeout=60)
         assert (landing.returncode, len(github.writes)) == (-signal.SIGKILL, 1)
@@ -74,7 +72,7 @@ def test_a_live_loop_is_not_taken_over_and_a_killed_one_keeps_its_tool_calls(tmp
     script = (hang(), call("read_file", path="shop/tax.py"), proposing, say("Done."))
     with ScriptedModel("openai", *script) as model:
         use(monkeypatch, model.env())
-        with start("fly", "Fix the tax", "--kind", "look", "--repo", repo, "--model", model.name) as flying:
+        with fork("fly", "Fix the tax", "--kind", "look", "--repo", repo, "--model", model.name) as flying:
             try:
                 assert model.hanging.wait(60)
                 assert "being worked on now" in refusal("resume", 1)

@@ -16,6 +16,7 @@ from tailplane.store.blobs import Blobs
 from tailplane.store.home import Store
 from tailplane.store.records import LockedRecord
 from tests.support.cli import SHOP_LOG, as_json, start, tailplane, use
+from tests.support.forks import fork
 from tests.support.models import ScriptedModel, call, cite, diagnosis, say
 from tests.support.server import running_server
 from tests.support.waiting import until
@@ -49,7 +50,7 @@ def test_twenty_commands_at_once_on_a_fresh_home_all_succeed():
         *[("flights",), ("prune", "--older-than", "0s")] * 2,
     ]
     with ExitStack() as running:
-        results = list(map(finished, [running.enter_context(start(*words, "--json")) for words in commands]))
+        results = list(map(finished, [running.enter_context(fork(*words, "--json")) for words in commands]))
 
     assert [code for code, *_ in results] == [0] * 20, results
     flights = [json.loads(out) for _, out, _ in results[:6]]
