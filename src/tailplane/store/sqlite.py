@@ -6,11 +6,13 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Dialect, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.util import LRUCache
 
 from tailplane.facts.errors import DiskFull, ServiceError
 from tailplane.store.database import BUSY_SECONDS, Database
@@ -28,13 +30,19 @@ _OPEN: WeakKeyDictionary[Engine, Path] = WeakKeyDictionary()
 
 
 class SQLite(Database):
+    # A process may open many stores, as an evaluation does. They share compiled statements, which are kept by dialect.
+    _compiled: ClassVar[LRUCache[Any, Any]] = LRUCache(500)
+    _dialect: ClassVar[Dialect | None] = None
+
     def __init__(self, path: Path) -> None:
         self.path, self.where = path, str(path)
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
             max_overflow=-1,
+            execution_options={"compiled_cache": self._compiled},
         )
+        self._engine.dialect = SQLite._dialect = self._dialect or self._engine.dialect
         event.listen(self._engine, "connect", _configure)
         _OPEN[self._engine] = path
         # SQLite does not wait for a rival while it switches to WAL, so commands take turns to set a store up.
