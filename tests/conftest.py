@@ -35,9 +35,16 @@ def sealed_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "certificates"))
 
 
-def pytest_collection_finish():
-    # Everything imported so far lives as long as the run, so the collector need not walk it again and again.
-    gc.freeze()
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    # What is imported lives as long as the run, so the garbage collector need never walk it.
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -12,7 +12,9 @@ class GitFolder:
 
     def git(self, *arguments: str) -> str:
         identity = ["-c", "user.name=Zoë", "-c", "user.email=dev@example.com"]
-        done = subprocess.run(["git", *identity, *arguments], cwd=self.path, check=True, capture_output=True)
+        # Otherwise each commit starts a second git, which finds nothing to do.
+        quick = ["-c", "maintenance.auto=false"]
+        done = subprocess.run(["git", *identity, *quick, *arguments], cwd=self.path, check=True, capture_output=True)
         return done.stdout.decode().strip()
 
     def commit(self, subject: str, files: dict[str, str | bytes | None]) -> str:

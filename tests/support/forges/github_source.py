@@ -9,6 +9,7 @@ from tests.support.forges import github_shapes as shapes
 from tests.support.forges.github_http import Refusal
 
 _STATUSES = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "T": "changed"}
+_BY_ID = re.compile(r"[0-9a-f]{40}(\^\{commit\}|\.\.[0-9a-f]{40})?")
 _KINDS = {"040000": "dir", "120000": "symlink", "160000": "submodule"}
 
 
@@ -18,6 +19,7 @@ class Source:
         self.default_branch = default_branch
         self.tree_limit = 100_000
         """A recursive tree with more entries is truncated."""
+        self._settled = {}
 
     def sha(self, rev):
         rev = rev.replace("HEAD", self.default_branch)
@@ -115,7 +117,13 @@ class Source:
         return files
 
     def _text(self, *arguments):
-        return self._git(*arguments).decode(errors="replace")
+        # A question that names its objects by their ids has one answer for ever.
+        if (self.folder, arguments) in self._settled:
+            return self._settled[self.folder, arguments]
+        text = self._git(*arguments).decode(errors="replace")
+        if any(map(_BY_ID.fullmatch, arguments)):
+            self._settled[self.folder, arguments] = text
+        return text
 
     def _git(self, *arguments, env=None):
         command = ["git", "--literal-pathspecs", "-C", self.folder, *arguments]
