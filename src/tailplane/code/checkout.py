@@ -110,7 +110,7 @@ def followed_branch(checkout: Checkout) -> str | None:
 def _written_origin(checkout: Checkout) -> str:
     """The URL as written comes first, since `insteadOf` may send it to a mirror. Only an alias is expanded."""
     url = _setting(checkout, "remote.origin.url")
-    if (written := parse_remote(url)) and "." in written.host:
+    if not url or ((written := parse_remote(url)) and "." in written.host):
         return url
     return run_git(checkout.root, "remote", "get-url", "origin").text.strip()
 

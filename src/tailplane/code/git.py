@@ -18,7 +18,7 @@ from typing import Literal
 import webencodings
 
 from tailplane.code.partial_clones import Fetcher
-from tailplane.code.program import MAX_OUTPUT_BYTES, Output, git_output, resolve_commit, run_git
+from tailplane.code.program import COMMIT_ID, MAX_OUTPUT_BYTES, Output, git_output, resolve_commit, run_git
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
 from tailplane.facts.errors import BadInput, needing_room
 
@@ -41,11 +41,15 @@ class GitRepository:
 
     def __init__(self, path: Path, commit: str, lender: Path | None = None) -> None:
         """`lender` is the repository whose objects this one borrows, if any."""
-        to_root = run_git(path, "rev-parse", "--show-cdup")
-        if to_root.status:
-            raise BadInput(f"git cannot read {path} ({to_root.complaint}): pass the folder of a git checkout.")
-        self._root = path / to_root.text.strip()
-        self._commit = self._existing(commit, commit)
+        asked = "" if commit.startswith("-") else commit
+        found = run_git(path, "rev-parse", "--show-cdup", "--verify", "--quiet", f"{asked}^{{commit}}")
+        to_root, _, self._commit = found.text.removesuffix("\n").rpartition("\n")
+        if found.status or not COMMIT_ID.fullmatch(self._commit):
+            if (folder := run_git(path, "rev-parse")).status:
+                raise BadInput(f"git cannot read {path} ({folder.complaint}): pass the folder of a git checkout.")
+            raise _no_commit(path, commit)
+        self._root = path / to_root
+        self._entries: dict[tuple[str, str], str] = {}
         self._fetcher = Fetcher(self._root, lender)
 
     @property
@@ -125,8 +129,9 @@ class GitRepository:
         """The kind, object id and size of what is at a path."""
         if not (pathspec := _pathspec(path)):
             raise BadInput("The path names the repository's root: give the path of a file.")
-        entry = self._git("ls-tree", "-l", "-z", commit, "--", *pathspec).text
-        if not entry:
+        if (path, commit) not in self._entries:
+            self._entries[path, commit] = self._git("ls-tree", "-l", "-z", commit, "--", *pathspec).text
+        if not (entry := self._entries[path, commit]):
             raise BadInput(f"{path!r} does not exist at {commit[:12]}: give an exact path from the repository's root.")
         return entry.partition("\t")[0].split()[1:]
 
@@ -134,11 +139,11 @@ class GitRepository:
         return self._existing(_HEAD.sub(self._commit, rev.strip() or "HEAD"), rev)
 
     def _existing(self, rev: str, asked: str) -> str:
+        if rev == self._commit:
+            return rev
         if commit := resolve_commit(self._root, rev):
             return commit
-        if self._git("rev-parse", "--is-shallow-repository").text.strip() == "true":
-            raise BadInput(f"{asked!r} is not a commit in this shallow clone: check it, or `git fetch --unshallow`.")
-        raise BadInput(f"{asked!r} is not a commit in this repository: check it, or fetch it with `git fetch`.")
+        raise _no_commit(self._root, asked)
 
     def _range(self, revisions: str) -> tuple[str, str]:
         since_fork = "..." in revisions
@@ -153,6 +158,12 @@ class GitRepository:
         headers = self._git("cat-file", "commit", self._commit).text.partition("\n\n")[0]
         parent = re.search(r"^parent (\w+)", headers, re.MULTILINE)
         return (self._existing(parent[1], f"{self._commit[:12]}^"),) if parent else ()
+
+
+def _no_commit(folder: Path, asked: str) -> BadInput:
+    if git_output(folder, "rev-parse", "--is-shallow-repository").text.strip() == "true":
+        return BadInput(f"{asked!r} is not a commit in this shallow clone: check it, or `git fetch --unshallow`.")
+    return BadInput(f"{asked!r} is not a commit in this repository: check it, or fetch it with `git fetch`.")
 
 
 def _grep(folder: Path, pattern: str, limit: int, *where: str) -> list[Match]:
