@@ -7,6 +7,7 @@ from tests.support.cli import SHOP_LOG
 
 UNUSED = {
     "alembic",
+    "fastapi",
     "httpx",
     "jinja2",
     "numpy.ma",
@@ -16,6 +17,7 @@ UNUSED = {
     "rich.status",
     "sqlalchemy.dialects.postgresql",
     "sqlalchemy.orm",
+    "starlette",
     "tailplane.agent.tools.base",
     "tailplane.cli.commands.rules",
     "tailplane.forges.git.mirrors",
@@ -24,6 +26,7 @@ UNUSED = {
     "tailplane.runner.proving",
     "tenacity",
     "urllib.request",
+    "uvicorn",
     "wcmatch",
 }
 # `-X importtime` does not list what `import_module` loads.

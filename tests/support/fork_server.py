@@ -14,8 +14,12 @@ LOADED = (
     "tailplane.cli.commands.diagnose",
     "tailplane.cli.commands.steering",
     "tailplane.cli.backends.local",
+    "tailplane.cli.flying",
     "tailplane.drivers.embedded",
+    "tailplane.flights.intents.builds",
+    "tailplane.logs.first_pass",
     "tailplane.agent.loop",
+    "sqlalchemy.dialects.sqlite",
     "pydantic_ai.models.openai",
 )
 
@@ -67,10 +71,20 @@ def become(folder, variables, arguments):
         runpy.run_path(first, run_name="__main__")
 
 
-if __name__ == "__main__":
-    gc.disable()
+def load():
     for module in LOADED:
         import_module(module)
+    import_module("tailplane.rules.loading.shipped").shipped_rules()
+    # Each model would otherwise build its validator on first use, in every fork.
+    models = [import_module("tailplane.facts.base").Frozen]
+    for model in models:
+        models += model.__subclasses__()
+        model.model_rebuild(raise_errors=False)
+
+
+if __name__ == "__main__":
+    gc.disable()
+    load()
     gc.freeze()
     gc.enable()
     become(*serve())

@@ -2,8 +2,6 @@
 
 import signal
 import socket
-import subprocess
-import sys
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
@@ -340,12 +338,3 @@ def test_each_wrong_server_or_token_gets_one_sentence(connect, server, monkeypat
     assert "does not accept TAILPLANE_TOKEN" in complaint(server.url, 2)
     monkeypatch.delenv("TAILPLANE_TOKEN")
     assert "needs a token" in complaint(server.url, 2)
-
-
-def test_a_local_diagnosis_loads_no_web_library(outside_any_checkout):
-    command = [sys.executable, "-X", "importtime", "-m", "tailplane", "diagnose", SHOP_LOG]
-    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-
-    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "sqlalchemy" in loaded
-    assert not loaded & {"fastapi", "starlette", "httpx", "uvicorn"}

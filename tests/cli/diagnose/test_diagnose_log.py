@@ -45,8 +45,9 @@ def test_every_log_citation_is_the_text_at_its_line_numbers():
         assert citation["quote"].split() == " ".join(lines).split()
 
 
-def test_the_example_really_fails_as_its_log_says(shop):
-    run = subprocess.run([sys.executable, "-m", "pytest", "-p", "no:xdist"], cwd=shop, capture_output=True)
+def test_the_example_really_fails_as_its_log_says(shop, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    run = subprocess.run([sys.executable, "-m", "pytest"], cwd=shop, capture_output=True)
 
     fresh = as_json("diagnose", saved("fresh.log", run.stdout))
 

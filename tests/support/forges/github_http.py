@@ -1,11 +1,12 @@
 """The HTTP under the GitHub test server: a threaded loopback port that hands each request to a function."""
 
 import json
-import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.loopback import LoopbackServer
 
 
 @dataclass
@@ -69,16 +70,10 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Port(ThreadingHTTPServer):
-    request_queue_size = 128
-
+class Port(LoopbackServer):
     def __init__(self, answer):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.answer = answer
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}"
-        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
+        self.start()

@@ -40,7 +40,8 @@ class Source(github_source.Source):
 
     def diff(self, request, rev):
         found = self.commit(request, rev)
-        return request.page([_diff(file) for file in self._files(*found["parent_ids"][:1] or ["--root"], rev)], PAGE)
+        files = self._files(*found["parent_ids"][:1] or ["--root"], self.sha(rev))
+        return request.page([_diff(file) for file in files], PAGE)
 
     def compare(self, request):
         base, head = self.sha(request.query["from"]), self.sha(request.query["to"])

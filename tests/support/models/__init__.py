@@ -11,9 +11,10 @@ import json
 import select
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Event, Thread
+from http.server import BaseHTTPRequestHandler
+from threading import Event
 
+from tests.support.loopback import LoopbackServer
 from tests.support.models.responses import Responses
 from tests.support.models.wire import Anthropic, Ollama, OpenAI
 
@@ -98,20 +99,19 @@ class ScriptedModel:
         self.hung_up = Event()
         """Set when the client closes a request that hangs."""
         self._closing = Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = LoopbackServer(_Handler)
         self._server.model = self
 
     def env(self):
         return self._wire.env(f"http://127.0.0.1:{self._server.server_port}", self.key)
 
     def __enter__(self):
-        Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, *_):
         self._closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
         assert not self.violations
 
     def _count_prompt(self, sent):
