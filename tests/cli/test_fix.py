@@ -3,14 +3,14 @@
 import os
 import re
 import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 import pytest
 
-from tests.cli.diagnose.test_prove import BROKEN, CART, GIVEN, TAX, Shop, suite
+from tests.cli.diagnose.test_prove import BROKEN, CART, GIVEN, TAX, CheckedShop, Shop, suite
 from tests.runner.landing.test_story import publish, published
 from tests.support.cli import COMMAND, as_json, refusal, tailplane, use
+from tests.support.lab import use_bare_python
 from tests.support.models import ScriptedModel, call, fail, say
 from tests.support.rules import apply_rules, human, root
 from tests.support.sandbox import use_sandbox
@@ -22,18 +22,33 @@ PROPOSES = call("propose_landing", title="Keep the new rate", description="Only 
 
 
 @pytest.fixture
-def shop(tmp_path, outside_any_checkout):
+def bare_python(monkeypatch, tmp_path):
+    use_bare_python(monkeypatch, tmp_path / "python")
+
+
+@pytest.fixture
+def shop(tmp_path, outside_any_checkout, bare_python):
     return Shop(tmp_path)
 
 
+@pytest.fixture
+def checked(tmp_path, outside_any_checkout, bare_python):
+    return CheckedShop(tmp_path)
+
+
 def fix(shop, *more, code=3):
-    return as_json("fix", shop.log, "--repo", shop.path, "--base", shop.base, *GIVEN, *more, code=code)
+    return as_json("fix", shop.log, "--repo", shop.path, "--base", shop.base, *shop.given, *more, code=code)
 
 
-def fix_with(shop, monkeypatch, *script, code=3):
+def fix_again(*more, code=3):
+    """It reuses the first flight's runs."""
+    return as_json("fix", "--flight", 1, "--unsandboxed", *more, code=code)
+
+
+def with_model(fixing, monkeypatch, *script, code=3):
     with ScriptedModel("openai", *script) as model:
         use(monkeypatch, model.env())
-        return fix(shop, "--model", model.name, code=code), model
+        return fixing("--model", model.name, code=code)
 
 
 def changes(flight):
@@ -64,9 +79,10 @@ def test_a_red_log_becomes_a_pull_request_into_the_red_branch(gitea_server, shop
             assert part in text
 
 
+@pytest.mark.service
 def test_a_proved_diagnosis_offers_a_command_that_reuses_its_runs_and_a_failed_model_leaves_the_undo(shop, monkeypatch):
     use_sandbox(monkeypatch)
-    shop.break_tax()
+    shop.break_at_once()
     said = tailplane(*shop.words()).out
     [command] = [line.removeprefix("Mend it: tailplane ") for line in said.splitlines() if line.startswith("Mend it")]
     weakens = call("edit_file", path="test_cart.py", old="5), 10", new="5), 15")
@@ -86,15 +102,15 @@ def test_a_proved_diagnosis_offers_a_command_that_reuses_its_runs_and_a_failed_m
 
 
 def test_a_models_repair_is_offered_and_a_providers_error_is_survived(shop, monkeypatch):
-    shop.break_tax()
+    shop.break_at_once()
     keeps = call("edit_file", path="cart.py", old="price * RATE", new="price * (RATE - 1)")
 
-    flight, _ = fix_with(shop, monkeypatch, keeps, *PROPOSES)
+    flight = with_model(partial(fix, shop), monkeypatch, keeps, *PROPOSES)
 
     assert (flight["waiting"], flight["repair"]["by_model"], flight["title"]) == ("gate", True, "Keep the new rate")
     assert changes(1) == ["-    return price * RATE", "+    return price * (RATE - 1)"]
 
-    flight, _ = fix_with(shop, monkeypatch, keeps, fail(400, "No."))
+    flight = with_model(fix_again, monkeypatch, keeps, fail(400, "No."))
 
     assert (flight["waiting"], flight["repair"]["notes"][1]) == ("gate", "This patch was made with no model.")
     assert changes(2) == ["-RATE = 3", "+RATE = 2"]
@@ -105,7 +121,7 @@ def test_a_wrong_new_test_gets_the_proof_and_no_patch(shop):
     shop.build()
     assert "Mend it" not in tailplane(*shop.words(*GIVEN)).out
 
-    flight = fix(shop, code=1)
+    flight = fix_again(code=1)
 
     assert (flight["failures"][0]["proof"]["new_test"], flight["runs_on_resume"]) == (True, 0)
     assert "No patch. The new test has never passed" in tailplane("show", 2, code=None).out
@@ -113,7 +129,7 @@ def test_a_wrong_new_test_gets_the_proof_and_no_patch(shop):
 
 
 def test_an_undo_that_breaks_another_test_is_not_offered(shop):
-    shop.break_tax(**{"test_rate.py": suite(rate="self.assertEqual(cart.RATE, 3)")})
+    shop.break_at_once(**{"test_rate.py": suite(rate="self.assertEqual(cart.RATE, 3)")})
 
     flight = fix(shop, code=1)
 
@@ -123,7 +139,7 @@ def test_an_undo_that_breaks_another_test_is_not_offered(shop):
 
 def test_a_patch_for_one_cause_names_the_other_and_cannot_land(shop):
     shop.commit("Test the label", {"test_label.py": suite(label="self.assertIn('x', cart.label('tea'))")})
-    shop.break_tax()
+    shop.break_at_once()
 
     flight = fix(shop, "--runs", 80)
 
@@ -133,21 +149,20 @@ def test_a_patch_for_one_cause_names_the_other_and_cannot_land(shop):
     assert changes(1) == ["-RATE = 3", "+RATE = 2"]
 
 
-def test_the_scope_and_the_roots_gates_hold_for_an_undo(shop, tmp_path):
-    reads = "self.assertEqual(open('.tailplane/notes').read(), 'a')"
-    shop.base = shop.commit("Read notes", {".tailplane/notes": "a", "test_cart.py": suite(notes=reads)})
-    shop.commit("Change notes", {".tailplane/notes": "b"})
-    shop.build()
-    assert fix(shop)["obligations"]["rules-changed"] == "awaiting"
+def test_the_scope_and_the_roots_gates_hold_for_an_undo(checked, tmp_path):
+    checked.check("grep -q a .tailplane/notes", **{".tailplane/notes": "a"})
+    checked.commit("Change notes", {".tailplane/notes": "b"})
+    checked.build()
+    assert fix(checked)["obligations"]["rules-changed"] == "awaiting"
 
     apply_rules(
         tmp_path,
         root({"widen": WIDEN, "rules-changed": GUARD, "workflows-changed": GUARD}, context={"scope": "src/**"}),
     )
-    assert "rules adopt fix" in refusal("fix", shop.log, "--repo", shop.path, *GIVEN)
+    assert "rules adopt fix" in refusal("fix", checked.log, "--repo", checked.path, *checked.given)
     tailplane("approve", as_json("rules", "adopt", "fix", code=3)["flight"], "widen")
 
-    assert fix(shop)["obligations"]["in-scope"] == "violated"
+    assert fix(checked)["obligations"]["in-scope"] == "violated"
 
 
 def test_a_flakes_repair_must_outlast_its_rate(shop, monkeypatch, tmp_path):
@@ -162,24 +177,24 @@ def test_a_flakes_repair_must_outlast_its_rate(shop, monkeypatch, tmp_path):
     assert "flaky" in fix(shop, code=1)["reason"]
 
     rarer = call("write_file", path="cart.py", content=wrong_when("later", "== 5"))
-    flight, _ = fix_with(shop, monkeypatch, rarer, *PROPOSES, code=1)
+    flight = with_model(fix_again, monkeypatch, rarer, *PROPOSES, code=1)
     assert "the flaky test still failed, in run" in flight["reason"]
     assert changes(2) == []
 
     mends = call("write_file", path="cart.py", content=CART)
-    flight, _ = fix_with(shop, monkeypatch, mends, *PROPOSES)
+    flight = with_model(fix_again, monkeypatch, mends, *PROPOSES)
     assert flight["waiting"] == "gate"
     said = re.search(r"failed (\d+) of (\d+) runs before, and passed (\d+) of", flight["repair"]["notes"][1])
     failed, total, passed = map(int, said.groups())
     assert (1 - failed / total) ** passed < 0.01 <= (1 - failed / total) ** (passed - 1)
 
 
+@pytest.mark.service
 def test_it_follows_a_failed_run_whose_summary_holds_the_patch(shop, monkeypatch, tmp_path):
     use_sandbox(monkeypatch)
     shop.base = shop.commit("Move", {"app/cart.py": CART, "app/test_cart.py": suite(tax=TAX)})
     (shop.path / "app/cart.py").write_text(BROKEN)
-    path = f"{Path(sys.executable).resolve().parent}{os.pathsep}{os.environ['PATH']}"
-    variables = os.environ | {"PATH": path, "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+    variables = os.environ | {"GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
     words = [*COMMAND, "run", "--prove", "--", "python3", "-B", "-m", "unittest"]
     ran = subprocess.run(words, cwd=shop.path / "app", env=variables, capture_output=True, text=True, check=False)
 
@@ -193,7 +208,7 @@ def test_it_follows_a_failed_run_whose_summary_holds_the_patch(shop, monkeypatch
 
 
 def test_what_it_cannot_work_with_is_refused(shop):
-    shop.break_tax()
+    shop.break_at_once()
 
     assert "only in the sandbox" in refusal("fix", shop.log, "--repo", shop.path, "--unsandboxed")
     assert "needs a repository" in refusal("fix", shop.log, *GIVEN)
@@ -211,9 +226,10 @@ def test_an_undo_never_takes_an_assertion_from_a_test_in_a_file_of_any_name(shop
     assert changes(1) == []
 
 
+@pytest.mark.service
 def test_through_a_server(shop, monkeypatch):
     use_sandbox(monkeypatch)
-    shop.break_tax()
+    shop.break_at_once()
     use(monkeypatch, {"TAILPLANE_REPOS": str(shop.path)})
     with running_server() as server:
         use(monkeypatch, {"TAILPLANE_URL": server.url, "TAILPLANE_TOKEN": add_user(server.site, "ann")})
@@ -230,11 +246,11 @@ def test_two_causes_are_offered_together_unless_an_undo_would_change_a_test(shop
     shop.commit(
         "Shout", {"test_label.py": suite(label=LABEL.replace("Tea", "TEA"))} if in_a_test else {"cart.py": cart}
     )
-    shop.break_tax(cart.replace("RATE = 2", "RATE = 3"))
+    shop.break_at_once(cart.replace("RATE = 2", "RATE = 3"))
 
     said = tailplane(*shop.words(*GIVEN, "--runs", 80)).out
 
     assert (said.count("PARTLY PROVED"), "Mend it" in said) == (2, False)
     assert ("Try their repairs together: tailplane fix --flight 1" in said) != in_a_test
-    flight = as_json("fix", "--flight", 1, "--unsandboxed", "--runs", 80, code=3)
+    flight = fix_again("--runs", 80)
     assert (flight["waiting"], len(flight["repair"]["remaining"])) == (("person", 1) if in_a_test else ("gate", 0))

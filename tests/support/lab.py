@@ -1,8 +1,9 @@
 """A small repository, and a lab that runs real tools on it."""
 
+import os
 import subprocess
-import sys
 import sysconfig
+import venv
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
@@ -46,7 +47,7 @@ class Bench:
     def venv(self, folder=None, *, with_pytest=False):
         """Returns its `site-packages`."""
         folder = folder or self.root / ".venv"
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        venv.create(folder, symlinks=True)
         library = next(folder.glob("lib/*/site-packages"))
         for name in ("*pytest", "py.py", "pluggy*", "iniconfig", "packaging", "pygments") * with_pytest:
             subprocess.run(["cp", "-Rp", *Path(sysconfig.get_path("purelib")).glob(name), library], check=True)
@@ -64,6 +65,12 @@ class Bench:
             Lab(trees, target, Site(self.root, where, Redactor(), **site), environments, passed_at) as lab,
         ):
             yield lab
+
+
+def use_bare_python(monkeypatch, folder):
+    """Puts a Python with no packages first on the PATH. It starts quickly, and experiments have little to copy."""
+    venv.create(folder, symlinks=True)
+    monkeypatch.setenv("PATH", str(folder / "bin"), prepend=os.pathsep)
 
 
 def run(lab, setup, seconds=120):

@@ -8,6 +8,7 @@ import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from tailplane.sandbox import folders
@@ -18,7 +19,7 @@ from tailplane.sandbox.process import Finished, supervise
 from tailplane.sandbox.pythons import Python
 from tailplane.sandbox.run import Extras, Project, cleared_environment, require_posix, scratch_folder
 from tailplane.sandbox.secret_values import masked, values_in
-from tailplane.sandbox.toolchains import find_toolchains
+from tailplane.sandbox.toolchains import Toolchains, find_toolchains
 
 # Made from the checkout's code, so they would bring it into a run of another commit.
 _MADE_FROM_THE_CODE = re.compile(
@@ -108,12 +109,16 @@ class Relocated:
             found |= {"CARGO_TARGET_DIR": str(self.place / "target")} if "CARGO_TARGET_DIR" in found else {}
         else:
             programs = [self.place / path for path in program_folders(installed, checkout)]
-            found = cleared_environment(find_toolchains(()), programs) | {"HOME": str(scratch / "home")}
+            found = cleared_environment(self._toolchains, programs) | {"HOME": str(scratch / "home")}
             found |= JvmCaches().furnish(scratch / "home", scratch / "home") | {"PATH": self._moved(found["PATH"])}
         if self._outer and self._python and not self._python.venv:
             found["PATH"] = os.pathsep.join([str(self._outer / "bin"), found.get("PATH", os.defpath)])
             found["PYTHONUSERBASE"] = str(self._python.libraries[0].parents[2])
         return found | {"TMPDIR": str(scratch / "tmp"), "PWD": str(self.place)}
+
+    @cached_property
+    def _toolchains(self) -> Toolchains:
+        return find_toolchains(())
 
     def _moved(self, text: str) -> str:
         names = "|".join(re.escape(str(path)) for path in sorted(self._moves, reverse=True))

@@ -8,16 +8,18 @@ import zlib
 from base64 import b85encode
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from tailplane.code.partial_clones import Fetcher
-from tailplane.code.program import git_output
+from tailplane.code.program import COMMIT_ID, git_output
 from tailplane.facts.errors import ServiceError, check_room
 
 SYMLINK, SUBMODULE = "120000", "160000"
 _SECONDS = 300
+_REMEMBERED_ANSWERS = 32
 # These outrank any .gitattributes: bytes go in and out as they are, and no file can keep its change out of a diff.
 _ATTRIBUTES = "* -text -filter -ident !eol !working-tree-encoding !diff\n"
 _SETTINGS = {
@@ -64,6 +66,7 @@ class PrivateGit:
     def __init__(self, root: Path, source: Path) -> None:
         self.root, self.git_dir = root, root / ".git"
         self._fetcher = Fetcher(root, lender=source)
+        self._remembered = lru_cache(_REMEMBERED_ANSWERS)(self.run)
         asked = ("rev-parse", "--show-object-format", "--git-common-dir")
         hashing, _, common = os.fsdecode(git_output(source, *asked).data).removesuffix("\n").partition("\n")
         borrowed = (source / common).resolve()
@@ -106,13 +109,16 @@ class PrivateGit:
     def word(self, *arguments: str, feed: bytes = b"", folder: Path | None = None) -> str:
         return self.run(*arguments, feed=feed, folder=folder).decode().strip()
 
+    def tree_of(self, commit: str) -> str:
+        return self._ask((commit,), "rev-parse", f"{commit}^{{tree}}").decode().strip()
+
     def entries(self, tree: str) -> dict[str, Entry]:
-        rows = (row.partition("\t") for row in self._fields("ls-tree", "-r", "-z", tree))
+        rows = (row.partition("\t") for row in _fields(self._ask((tree,), "ls-tree", "-r", "-z", tree)))
         return {path: Entry(about.split()[0], about.split()[2], path) for about, _, path in rows}
 
     def differences(self, old: str, new: str) -> list[Entry]:
         """As they are in `new`. A rename is both of its sides."""
-        fields = self._fields("diff-tree", "-r", "-z", "--no-renames", old, new)
+        fields = _fields(self._ask((old, new), "diff-tree", "-r", "-z", "--no-renames", old, new))
         rows = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
         return [Entry(about[1], about[3], path) for about, path in rows]
 
@@ -133,8 +139,13 @@ class PrivateGit:
         asked = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames")
         return _without_deltas(self.run(*asked, old, new), self.blob)
 
-    def _fields(self, *arguments: str) -> list[str]:
-        return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+    def _ask(self, objects: Sequence[str], *arguments: str) -> bytes:
+        """An answer about objects that are named by their ids can never change, so it is remembered."""
+        return (self._remembered if all(map(COMMIT_ID.fullmatch, objects)) else self.run)(*arguments)
+
+
+def _fields(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 def _without_deltas(patch: bytes, blob: Callable[[str], bytes]) -> bytes:

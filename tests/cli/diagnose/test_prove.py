@@ -13,6 +13,7 @@ from tailplane.store.home import Store
 from tests.support.cli import as_json, refusal, start, tailplane, use
 from tests.support.forges.git_folder import GitFolder
 from tests.support.forges.git_hosting import ProposingGitHub
+from tests.support.lab import use_bare_python
 from tests.support.models import cite, diagnosis, say
 from tests.support.rules import apply_rules, human, kind, loop, root
 from tests.support.sandbox import use_sandbox
@@ -34,6 +35,8 @@ TAX = "self.assertEqual(cart.tax(5), 10)"
 
 
 class Shop(GitFolder):
+    given = GIVEN
+
     def __init__(self, folder):
         super().__init__(folder / "shop")
         self.log = folder / "build.log"
@@ -45,16 +48,25 @@ class Shop(GitFolder):
             [sys.executable, "-BS", "-m", "unittest"], cwd=self.path, env=variables, capture_output=True, text=True
         )
         assert ran.returncode
+        self.write_log(step, ran.stderr, **variables)
+
+    def write_log(self, step, output, **variables):
         listed = "".join(["env:\n"] * bool(variables) + [f"  {name}: {value}\n" for name, value in variables.items()])
         header = f"##[group]Run {step}\n{step}\nshell: /usr/bin/bash -e {{0}}\n{listed}##[endgroup]\n"
-        self.log.write_text(f"{header}{ran.stderr}##[error]Process completed with exit code 1.\n")
+        self.log.write_text(f"{header}{output}##[error]Process completed with exit code 1.\n")
 
     def break_tax(self, text=BROKEN, subject="Raise the rate", **others):
+        """The guilty commit is one of three."""
         self.commit("Write notes", {"notes.txt": "one"})
         guilty = self.commit(subject, {"cart.py": text, **others})
         self.commit("Write more notes", {"notes.txt": "two"})
         self.build()
         return guilty
+
+    def break_at_once(self, text=BROKEN, **others):
+        """The guilty commit is the last, with none beside it to search."""
+        self.commit("Raise the rate", {"cart.py": text, **others})
+        self.build()
 
     def words(self, *more):
         return "diagnose", self.log, "--repo", self.path, "--base", self.base, "--prove", *more
@@ -63,9 +75,38 @@ class Shop(GitFolder):
         return as_json(*self.words(*more))["failures"]
 
 
+class CheckedShop(Shop):
+    """Its step is a shell script that reads the rate. It costs far less to run, where the tool is not the subject."""
+
+    given = ("--tests", "sh check.sh", "--unsandboxed")
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.check("grep -q 'RATE = 2' cart.py")
+
+    def check(self, condition, **files):
+        script = f"{condition} && exit\necho 'cart.py:1:1: error: the rate is wrong'\nexit 1\n"
+        self.base = self.commit("Check the rate", {"check.sh": script, **files})
+
+    def build(self):
+        ran = subprocess.run(["sh", "check.sh"], cwd=self.path, capture_output=True, text=True)
+        assert ran.returncode
+        self.write_log("sh check.sh", ran.stdout)
+
+
 @pytest.fixture
-def shop(tmp_path, outside_any_checkout):
+def bare_python(monkeypatch, tmp_path):
+    use_bare_python(monkeypatch, tmp_path / "python")
+
+
+@pytest.fixture
+def shop(tmp_path, outside_any_checkout, bare_python):
     return Shop(tmp_path)
+
+
+@pytest.fixture
+def checked(tmp_path, outside_any_checkout, bare_python):
+    return CheckedShop(tmp_path)
 
 
 def facts(kind, flight=1):
@@ -168,12 +209,12 @@ def test_causes_share_one_budget_and_one_cure(shop):
 
 
 @pytest.mark.parametrize(("number", "status", "carrier"), [(signal.SIGKILL, -9, 1), (signal.SIGINT, 130, 2)])
-def test_a_killed_or_stopped_proof_is_resumed_with_no_run_repeated(shop, tmp_path, number, status, carrier):
+def test_a_killed_or_stopped_proof_is_resumed_with_no_run_repeated(checked, tmp_path, number, status, carrier):
     count = tmp_path / "count"
-    guilty = shop.break_tax()
+    guilty = checked.break_tax()
     interrupts = f"[ $(wc -l < {count}) != 5 ] || {{ kill -{number:d} $(cat {tmp_path}/pid); sleep 2; exit; }}"
     (tmp_path / "counted").write_text(f"echo >> {count}\n{interrupts}\n")
-    words = shop.words("--tests", f". {tmp_path}/counted && {GIVEN[1]}", "--unsandboxed")
+    words = checked.words("--tests", f". {tmp_path}/counted && sh check.sh", "--unsandboxed")
     with start(*words, env=os.environ | {"TMPDIR": str(tmp_path)}) as process:
         (tmp_path / "pid").write_text(str(process.pid))
         said, _ = process.communicate(timeout=60)
@@ -197,11 +238,11 @@ def test_a_step_whose_folder_the_log_does_not_give_says_how_to_name_it(shop):
     assert "--tests 'cd DIR && COMMAND'" in shop.failures(*GIVEN)[0]["proof"]["obstacle"]
 
 
-def test_secrets_stay_out_of_the_record_and_long_hunks_are_cut(shop):
+def test_secrets_stay_out_of_the_record_and_long_hunks_are_cut(checked):
     filler = "".join(f"LINE_{n} = {n}\n" for n in range(30))
-    shop.break_tax(CART.replace("RATE = 2\n", f"KEY = '{TOKEN}'\n{filler}RATE = 3\n"), f"Use {TOKEN}")
+    checked.break_tax(CART.replace("RATE = 2\n", f"KEY = '{TOKEN}'\n{filler}RATE = 3\n"), f"Use {TOKEN}")
 
-    proof = shop.failures(*GIVEN)[0]["proof"]
+    proof = checked.failures(*checked.given)[0]["proof"]
 
     [hunk] = proof["hunks"]
     assert (len(hunk["lines"]), hunk["more_lines"], proof["confirmed"]) == (21, 12, True)
@@ -209,23 +250,23 @@ def test_secrets_stay_out_of_the_record_and_long_hunks_are_cut(shop):
     assert TOKEN not in tailplane("facts", 1, "--json").out
 
 
-def test_a_secret_files_lines_are_withheld(shop):
-    reads = CART.replace("RATE = 2", "RATE = len(open('.env').read().split())")
-    shop.base = shop.commit("Read the rate", {"cart.py": reads, ".env": "one\ntwo\n"})
-    shop.break_tax(reads, **{".env": "one\ntwo\nswordfish\n"})
+def test_a_secret_files_lines_are_withheld(checked):
+    checked.check("[ $(wc -l < .env) = 2 ]", **{".env": "one\ntwo\n"})
+    checked.break_tax(CART, **{".env": "one\ntwo\nswordfish\n"})
 
-    [hunk] = shop.failures(*GIVEN)[0]["proof"]["hunks"]
+    proof = checked.failures(*checked.given)[0]["proof"]
 
-    assert (hunk["path"], hunk["lines"], hunk["withheld"]) == (".env", [], True)
+    [hunk] = proof["hunks"]
+    assert (hunk["path"], hunk["lines"], hunk["withheld"], proof["confirmed"]) == (".env", [], True, True)
     assert facts("proof.ended")[0]["patch"] is None
     assert "swordfish" not in tailplane("facts", 1, "--json").out
 
 
-def test_a_model_explains_what_was_proved(shop, serve):
-    guilty = shop.break_tax()
+def test_a_model_explains_what_was_proved(checked, serve):
+    guilty = checked.break_tax()
     model = serve(say("The rate rose."), diagnosis(cite("cart.py", 1, "RATE = 3")))
 
-    flight = as_json(*shop.words(*GIVEN))
+    flight = as_json(*checked.words(*checked.given))
 
     assert (flight["kind"], flight["failures"][0]["proof"]["confirmed"]) == ("diagnose-prove", True)
     assert list(flight["phases"]) == ["locate", "context", "prove", "investigate", "diagnose"]
@@ -246,17 +287,17 @@ def test_through_a_server(shop, monkeypatch):
     assert "The budget of 2 runs ended" in proof["obstacle"]
 
 
-def test_a_run_whose_commit_the_checkout_lacks(shop, monkeypatch, tmp_path):
+def test_a_run_whose_commit_the_checkout_lacks(checked, monkeypatch, tmp_path):
     with ProposingGitHub() as github:
         use(monkeypatch, github.env())
-        github.add_repository("acme/shop", shop.path)
-        github.host_repository("acme/shop", shop.path / ".git")
+        github.add_repository("acme/shop", checked.path)
+        github.host_repository("acme/shop", checked.path / ".git")
         github.add_run(conclusion="success").add_job("test", "All is well.\n", conclusion="success")
-        shop.git("clone", "-q", shop.path.as_uri(), str(behind := tmp_path / "behind"))
-        shop.git("-C", str(behind), "remote", "set-url", "origin", github.origin)
-        guilty = shop.break_tax()
-        (run := github.add_run(conclusion="failure")).add_job("test", shop.log.read_text(), conclusion="failure")
-        words = ("diagnose", run.url, "--prove", *GIVEN)
+        checked.git("clone", "-q", checked.path.as_uri(), str(behind := tmp_path / "behind"))
+        checked.git("-C", str(behind), "remote", "set-url", "origin", github.origin)
+        guilty = checked.break_tax()
+        (run := github.add_run(conclusion="failure")).add_job("test", checked.log.read_text(), conclusion="failure")
+        words = ("diagnose", run.url, "--prove", *checked.given)
 
         [failure] = as_json(*words, "--repo", behind)["failures"]
 
@@ -318,30 +359,30 @@ def test_a_suite_slower_than_the_budget(shop, tmp_path):
     assert obstacle.startswith("The 1s for experiments ended before the proof did")
 
 
-def test_with_no_base_the_commit_is_proved_and_nobody_is_blamed(shop):
-    guilty = shop.break_tax()
-    [failure] = as_json("diagnose", shop.log, "--repo", shop.path, "--prove", *GIVEN)["failures"]
+def test_with_no_base_the_commit_is_proved_and_nobody_is_blamed(checked):
+    guilty = checked.break_tax()
+    [failure] = as_json("diagnose", checked.log, "--repo", checked.path, "--prove", *checked.given)["failures"]
     assert (failure["attribution"], failure["proof"]["commit"]) == ("unknown", guilty)
     assert failure["proof"]["obstacle"].endswith("add --base.")
 
 
-def test_a_shallow_clone_blames_no_commit_for_those_that_it_lacks(shop, tmp_path):
-    shop.git("branch", "good")
-    shop.break_tax()
-    shop.git("clone", "-q", "--depth=1", "--no-single-branch", shop.path.as_uri(), str(tmp_path / "shallow"))
-    words = ("diagnose", shop.log, "--repo", tmp_path / "shallow", "--base", shop.base, "--prove", *GIVEN)
+def test_a_shallow_clone_blames_no_commit_for_those_that_it_lacks(checked, tmp_path):
+    checked.git("branch", "good")
+    checked.break_tax()
+    checked.git("clone", "-q", "--depth=1", "--no-single-branch", checked.path.as_uri(), str(tmp_path / "shallow"))
+    words = ("diagnose", checked.log, "--repo", tmp_path / "shallow", "--base", checked.base, "--prove", *checked.given)
     assert "git fetch --unshallow" in only_obstacle(*words)
 
 
-def test_a_partial_clone(shop, tmp_path):
-    guilty = shop.break_tax()
-    shop.git("config", "uploadpack.allowFilter", "true")
+def test_a_partial_clone(checked, tmp_path):
+    guilty = checked.break_tax()
+    checked.git("config", "uploadpack.allowFilter", "true")
     for name in ("partial", "cut-off"):
-        shop.git("clone", "-q", "--filter=blob:none", shop.path.as_uri(), str(tmp_path / name))
-    words = ("diagnose", shop.log, "--base", shop.base, "--prove", *GIVEN, "--runs", 4, "--repo")
+        checked.git("clone", "-q", "--filter=blob:none", checked.path.as_uri(), str(tmp_path / name))
+    words = ("diagnose", checked.log, "--base", checked.base, "--prove", *checked.given, "--runs", 4, "--repo")
 
     assert as_json(*words, tmp_path / "partial")["failures"][0]["proof"]["commit"] == guilty
-    shop.path.rename(tmp_path / "gone")
+    checked.path.rename(tmp_path / "gone")
     assert "partial clone" in only_obstacle(*words, tmp_path / "cut-off")
 
 

@@ -20,6 +20,7 @@ from tailplane.flights.opening import Options
 from tailplane.flights.service import LocalService
 from tailplane.runner.equipment import equip
 from tests.support.cli import COMMAND, SHOP_LOG, refusal, start, use
+from tests.support.lab import use_bare_python
 
 CHECK = """import unittest
 from price import total
@@ -52,6 +53,7 @@ def commit(files):
 def project(tmp_path, monkeypatch):
     for name in ("JENKINS_URL", "BUILDKITE", "CIRCLECI", "TF_BUILD", "VIRTUAL_ENV"):
         monkeypatch.delenv(name, raising=False)
+    use_bare_python(monkeypatch, tmp_path / "python")
     (tmp_path / "project").mkdir()
     monkeypatch.chdir(tmp_path / "project")
     git("init", "-qb", "main")
@@ -143,14 +145,12 @@ def test_a_deploy_is_found_behind_scripts_and_targets():
     assert not deploys("npm run ok", Path.cwd() / "app")
 
 
-def test_uncommitted_work_is_proved_from_a_subfolder_and_left_as_it_was(project, monkeypatch):
+def test_uncommitted_work_is_proved_from_a_subfolder_and_left_as_it_was(project):
     Path("app/price.py").write_text("def total():\n    return 4\n")
     Path("new.bin").write_bytes(b"\0\xff\n")
     git("add", "new.bin")
     Path(".env").write_text("PASSWORD=hunter2hunter2\n")
     before = Path(".git/index").read_bytes(), git("for-each-ref"), git("--no-optional-locks", "status", "--short")
-    # The interpreter outside any virtual environment, which would have to be copied.
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).resolve().parent}{os.pathsep}{os.defpath}")
 
     done = run("--prove", "--json", "--", "python3", "-B", "-m", "unittest", cwd="app")
 
@@ -167,12 +167,11 @@ def test_uncommitted_work_is_proved_from_a_subfolder_and_left_as_it_was(project,
     assert Checkout(Path.cwd()).resolve(failure_of(store, 1).repository.commit) == opened.repository.commit
 
 
-def test_an_old_commit_that_reads_a_generated_file_does_not_clear_the_change(monkeypatch):
+def test_an_old_commit_that_reads_a_generated_file_does_not_clear_the_change():
     commit({"app/price.py": "import made\ndef total():\n    return made.N\n", ".gitignore": "made.py\n"})
     git("switch", "-qc", "topic")
     commit({"app/made.in": "4"})
     Path("app/made.py").write_text("N = 4\n")
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).resolve().parent}{os.pathsep}{os.defpath}")
 
     done = run("--prove", "--json", "--", "python3", "-B", "-m", "unittest", cwd="app")
 

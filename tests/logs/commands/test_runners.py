@@ -16,7 +16,7 @@ def test_every_runner_that_is_read_can_be_selected():
     assert {tool.name for tool in TOOLS if tool.tests} == {runner.name for runner in RUNNERS}
 
 
-@pytest.mark.parametrize("name", SHOPS)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.service] * (name == "node")) for name in SHOPS])
 def test_a_run_is_judged_by_the_same_test_and_the_same_error(name):
     if name in LIVE and not shutil.which(LIVE[name]):
         pytest.skip(f"{LIVE[name]} is not installed")

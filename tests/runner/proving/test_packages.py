@@ -97,6 +97,7 @@ def test_a_python_with_no_virtual_environment_gets_one_laid_over_it(bench, where
         assert "No module named 'tax'" in said(lab, head)
 
 
+@pytest.mark.service
 def test_a_source_package_is_never_built_and_does_not_hold_up_the_others(bench, sandbox, wheels):
     bench.venv()
     source = tarball({"old-1.0/setup.py": f"open('{bench.folder}/ran', 'w')"})

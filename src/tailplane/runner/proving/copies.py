@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from tailplane.code.program import run_git
@@ -38,7 +38,7 @@ class Copies:
     def __init__(
         self, trees: Trees, checkout: Path, folder: Path, withholds: Callable[[str], bool], keeps_builds: bool
     ) -> None:
-        self._trees, self._git, self._checkout, self._folder = trees, trees.git, checkout, folder
+        self._trees, self._git, self._folder = trees, trees.git, folder
         self._withholds, self._keeps_builds = cache(withholds), keeps_builds
         self._free: list[Copy] = []
         self._made = 0
@@ -47,21 +47,24 @@ class Copies:
         (self.objects / "pack").mkdir(parents=True)
         self._packed: list[str] = []
         self.visible = cache(self._visible)
-        self._commit, self._tag = cache(self._committed), cache(self._nearest_tag)
+        self._commit = cache(self._committed)
+        self._describe = cache(partial(run_git, checkout, "describe", "--tags", "--abbrev=0"))
 
     def take(self, setup: Setup, check: Callable[[], object]) -> Copy:
         tree, entries = self.visible(setup)
         copy = self._choose(tree, entries, check)
         self._prune(copy, entries)
         missing = [path for path in entries if path not in copy.stamps]
-        self._git.run("read-tree", "--reset", tree, folder=copy.folder)
-        feed = os.fsencode("".join(f"{path}\0" for path in missing))
-        self._git.run("checkout-index", "--force", "--index", "-z", "--stdin", feed=feed, folder=copy.folder)
-        if copy.stamps:
+        if copy.tree != tree:
+            self._git.run("read-tree", "--reset", tree, folder=copy.folder)
+        if feed := os.fsencode("".join(f"{path}\0" for path in missing)):
+            self._git.run("checkout-index", "--force", "--index", "-z", "--stdin", feed=feed, folder=copy.folder)
+        # A clone has files that its new index knows nothing of. Any other index still describes those that were kept.
+        if copy.stamps and not copy.tree:
             self._git.run("update-index", "-q", "--refresh", folder=copy.folder)
         copy.stamps |= {path: folders.stamp((copy.folder / path).lstat()) for path in missing}
         copy.tree, copy.entries, copy.is_suspect = tree, entries, False
-        self._add_repository(copy, self._tag(setup.commit))
+        self._add_repository(copy, self._nearest_tag(setup.commit))
         return copy
 
     def give_back(self, copy: Copy) -> None:
@@ -148,7 +151,7 @@ class Copies:
     def _nearest_tag(self, commit: str) -> str | None:
         """Tools such as setuptools-scm take the version from it."""
         for name in (commit, "HEAD"):
-            if not (found := run_git(self._checkout, "describe", "--tags", "--abbrev=0", name)).status:
+            if not (found := self._describe(name)).status:
                 return found.text.strip() if ".." not in found.text else None
         return None
 

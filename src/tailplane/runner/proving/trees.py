@@ -28,7 +28,7 @@ class Trees:
     def __init__(self, git: PrivateGit, head: str) -> None:
         self.git, self.head = git, head
         self._entries = cache(git.entries)
-        self._blob = cache(git.blob)
+        self._blob, self._store, self._with_entries = cache(git.blob), cache(git.store), cache(git.with_entries)
         self._undos: dict[Hunk, _Splice | Entry] = {}
 
     def read(self, commit: str, path: str) -> bytes | None:
@@ -52,8 +52,8 @@ class Trees:
         for path in dict.fromkeys(hunk.path for hunk in setup.undone):
             edits.append(self._undone(path, [self._undos[hunk] for hunk in setup.undone if hunk.path == path]))
         if not edits:
-            return self.git.word("rev-parse", f"{setup.commit}^{{tree}}")
-        return self.git.with_entries(setup.commit, edits)
+            return self.git.tree_of(setup.commit)
+        return self._with_entries(setup.commit, tuple(edits))
 
     def _undos_in(self, path: str, old: str, new: str) -> Iterator[tuple[Hunk, _Splice | Entry]]:
         was, became, now = (self._entries(commit).get(path) for commit in (old, new, self.head))
@@ -95,7 +95,7 @@ class Trees:
         lines = _LINE.findall(self._blob(entry.blob))
         for splice in sorted((undo for undo in undos if isinstance(undo, _Splice)), reverse=True):
             lines[splice.start : splice.stop] = splice.lines
-        return entry._replace(blob=self.git.store(b"".join(lines)))
+        return entry._replace(blob=self._store(b"".join(lines)))
 
 
 def _is_text(data: bytes | None) -> bool:
