@@ -101,11 +101,12 @@ def test_a_proved_diagnosis_offers_a_command_that_reuses_its_runs_and_a_failed_m
     assert (shop.path / "cart.py").read_text() == CART
 
 
-def test_a_models_repair_is_offered_and_a_providers_error_is_survived(shop, monkeypatch):
-    shop.break_at_once()
+def test_a_models_repair_is_offered_and_a_providers_error_is_survived(checked, monkeypatch):
+    checked.check("grep -qE 'RATE = 2|RATE - 1' cart.py")
+    checked.break_at_once()
     keeps = call("edit_file", path="cart.py", old="price * RATE", new="price * (RATE - 1)")
 
-    flight = with_model(partial(fix, shop), monkeypatch, keeps, *PROPOSES)
+    flight = with_model(partial(fix, checked), monkeypatch, keeps, *PROPOSES)
 
     assert (flight["waiting"], flight["repair"]["by_model"], flight["title"]) == ("gate", True, "Keep the new rate")
     assert changes(1) == ["-    return price * RATE", "+    return price * (RATE - 1)"]

@@ -101,9 +101,9 @@ def test_the_copy_is_a_repository_of_its_own_without_hidden_files(bench, where):
     """
 
     with bench.lab(script, where, is_hidden=lambda path: path.startswith("vault/"), is_secret="prod.env".__eq__) as lab:
-        outputs = [said(lab, commit) for commit in (head, base)]
+        outputs = [said(lab, commit) for commit in (head, base, base)]
 
-    assert [output.split()[:2] for output in outputs] == [["v1.2", "2"], ["v1.2", "1"]]
+    assert [output.split()[:2] for output in outputs] == [["v1.2", "2"], ["v1.2", "1"], ["v1.2", "1"]]
     assert "API_TOKEN=" in outputs[0]
     assert not [word for word in ("walnut", "almond", "hazel") if word in "".join(outputs)]
 
