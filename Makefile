@@ -27,6 +27,8 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+# The proofs' cases call programs by name: those of the `bench` extra, and those that the scripts in .ci fetch.
+bench: export PATH := $(PATH):$(CURDIR)/$(BIN):$(CURDIR)/.cache/bubblewrap/bin:$(CURDIR)/.cache/toolchains/bin
 bench: $(INSTALLED)
 	$(if $(DATA),,$(error Name the folder of public data, as docs/reference/benchmarks.md describes: make bench DATA=DIR))
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev,bench]'

@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from benchmarks.proof.kinds import Row
 from benchmarks.proof.making import case_of
 from benchmarks.proof.report import line_of, report
@@ -19,11 +21,13 @@ from benchmarks.proof.shell import Unmade
 from benchmarks.proof.table import ROWS
 
 SETS = {"first": False, "held-out": True}
+# Outside this checkout, because pytest and black look for their settings in the folders above a case.
+CACHE = user_cache_path("tailplane-bench-proof")
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.proof", description=__doc__)
-    parser.add_argument("--cache", type=Path, default=Path(".cache/bench-proof"), help="where made cases are kept")
+    parser.add_argument("--cache", type=Path, default=CACHE, help="where made cases are kept: outside any project")
     parser.add_argument("--only", type=re.compile, default="", metavar="PATTERN", help="a regex for KIND-PROJECT-SEED")
     parser.add_argument("--set", choices=SETS, help="only this set of cases")
     parser.add_argument("--jobs", type=int, default=1, help="how many cases to work on at once")
