@@ -1,7 +1,7 @@
 import pytest
 
 from tailplane.code.checkout import Remote, find_checkout
-from tailplane.facts.errors import ServiceError
+from tailplane.facts.errors import BadInput, ServiceError
 from tests.support.forges.git_folder import GitFolder
 
 
@@ -70,6 +70,14 @@ def test_a_hooks_environment_does_not_redirect_it(folder, tmp_path, monkeypatch)
     commit = folder.commit("Start", {})
     monkeypatch.setenv("GIT_DIR", str(GitFolder(tmp_path / "other").path / ".git"))
     assert find_checkout(folder.path).resolve("HEAD") == commit
+
+
+def test_the_advice_on_another_users_repository_names_the_root_that_git_wants(folder, tmp_path, monkeypatch):
+    folder.commit("Start", {"src/a.py": ""})
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "no-settings"))
+    with pytest.raises(BadInput, match="my café, which another user owns"):
+        find_checkout(folder.path / "src")
 
 
 def test_missing_git_is_named(folder, monkeypatch):

@@ -50,6 +50,14 @@ class Checkout:
         """The full id of a commit, if the repository has it."""
         return resolve_commit(self.root, rev)
 
+    def is_shallow(self) -> bool:
+        return run_git(self.root, "rev-parse", "--is-shallow-repository").text.strip() == "true"
+
+    def lacks(self, named: str) -> str:
+        """What to say of a revision that does not resolve. A plain fetch adds no older commit to a shallow clone."""
+        remedy = "run `git fetch --unshallow`" if self.is_shallow() else "fetch it"
+        return f"{named} is not a commit in {self.root}: check its name, or {remedy}."
+
     def is_dirty(self) -> bool:
         """Whether a tracked file differs from HEAD. Untracked files, such as a saved log, do not count."""
         return bool(git_output(self.root, "status", "--porcelain", "--untracked-files=no").data)
@@ -61,12 +69,13 @@ class Checkout:
 def find_checkout(path: Path) -> Checkout | None:
     """The work tree that holds a file or folder, if one does."""
     path = path.resolve()
-    if not path.exists() or not any((folder / ".git").exists() for folder in (path, *path.parents)):
+    top = next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+    if not (path.exists() and top):
         return None
     folder = path if path.is_dir() else path.parent
     found = run_git(folder, "rev-parse", "--is-inside-work-tree", "--show-cdup")
     if "dubious ownership" in found.complaint:
-        raise BadInput(f"git will not read {folder}, which another user owns: add it to git's `safe.directory`.")
+        raise BadInput(f"git will not read {top}, which another user owns: add it to git's `safe.directory`.")
     inside, _, to_root = found.text.partition("\n")
     return Checkout((folder / to_root.strip()).resolve()) if inside == "true" else None
 

@@ -196,4 +196,4 @@ def _resolve(checkout: Checkout | None, revision: str | None) -> str | None:
         raise BadInput("A commit needs its repository: add `repository`, with the path of a checkout.")
     if commit := checkout.resolve(revision):
         return commit
-    raise BadInput(f"{quoted(revision)} is not a commit in {checkout.root}: check its name, or fetch it.")
+    raise BadInput(checkout.lacks(quoted(revision)))

@@ -73,7 +73,7 @@ class CodeSearch:
             return
         # Another commit may add a second fault, or have mended this one and broken it again.
         if not (hunks := hunks or self._undo(start.good, self.case.head)):
-            self.book.conclude(obstacle="No undo of the commits' lines makes the failure go away at the head.")
+            self.book.conclude(obstacle="None of the undos that were tried made the failure go away at the head.")
             return
         if later := self._later_start(hunks, start):
             self.name((start := later).commit)

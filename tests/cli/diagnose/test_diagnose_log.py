@@ -141,8 +141,14 @@ def test_bad_input_names_its_cause_and_opens_no_flight(words, cause):
     assert as_json("flights") == []
 
 
-def test_an_unknown_base_is_refused(shop):
-    assert "--base nope is not a commit" in refusal("diagnose", SHOP_LOG, "--repo", shop, "--base", "nope")
+def test_an_unknown_base_is_refused_with_the_fetch_that_would_bring_it(shop, tmp_path):
+    subprocess.run(["git", "clone", "-q", "--depth=1", shop.as_uri(), tmp_path / "shallow"], check=True)
+
+    whole = refusal("diagnose", SHOP_LOG, "--repo", shop, "--base", "nope")
+    shallow = refusal("diagnose", SHOP_LOG, "--repo", tmp_path / "shallow", "--base", "HEAD~1")
+
+    assert "--base nope is not a commit" in whole
+    assert ("--unshallow" in whole, "--unshallow" in shallow) == (False, True)
 
 
 def test_secrets_and_the_users_patterns_never_reach_the_record(monkeypatch):

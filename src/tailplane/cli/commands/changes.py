@@ -59,4 +59,4 @@ def apply(
         say(terminal(), f"Applied flight {flight}'s change to {root}. Nothing is staged.")
         print_changed(terminal(), paths, in_full=True)
     if not change.accepted:
-        complain(f"This change has not been accepted yet: `tailplane show {flight}` lists its checks and gates.")
+        complain(f"It is applied, but has not been accepted: `tailplane show {flight}` lists its checks and gates.")

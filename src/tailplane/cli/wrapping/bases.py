@@ -77,7 +77,7 @@ def _is_on_the_main_line(checkout: Checkout, head: str) -> bool:
 
 
 def shallowness(checkout: Checkout) -> str | None:
-    if run_git(checkout.root, "rev-parse", "--is-shallow-repository").text.strip() != "true":
+    if not checkout.is_shallow():
         return None
     remedy = service.deepen if (service := _service()) else _UNSHALLOW
     return f"The checkout is shallow, so it lacks commits from before the failure: {remedy}."

@@ -155,7 +155,7 @@ def base_commit(base: str | None, checkout: Checkout | None, repository: PinnedR
         return commit
     if checkout is None or repository.path is None:
         return base
-    raise BadInput(f"--base {base} is not a commit in {checkout.root}: check its name, or fetch it.")
+    raise BadInput(checkout.lacks(f"--base {base}"))
 
 
 def resolve_run(
