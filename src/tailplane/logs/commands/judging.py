@@ -12,16 +12,18 @@ from tailplane.logs.commands.tools import SCRIPT_FILE, Tool, container_of, tool_
 from tailplane.logs.failures import summary_of
 from tailplane.logs.formats.readers import read_all
 from tailplane.logs.grouping import BROKEN_CODE
+from tailplane.logs.headline.candidates import line_as_sighting
 from tailplane.logs.outcomes import Names, Results, read_results
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.places import file_name
 from tailplane.logs.sightings.running import running_test
 from tailplane.logs.sightings.sighting import Sighting
-from tailplane.logs.sightings.underlying import underlying
+from tailplane.logs.sightings.underlying import innermost, underlying
+from tailplane.logs.sightings.wording import is_boilerplate, is_decoration, is_harmless
 
 HANG = r"(?:The job (?:timed out|hung|was cancelled|was told to stop|was interrupted)|panic: test timed out)"
 _CUT_SHORT = r".*? while (.+?) was running: |panic: test timed out .* in (\S+)$"
-_ADDED_TO_A_SUMMARY = r" \(and \d+ other rules?\)$| \(The log [^()]*\.\)$"
+_ADDED_TO_A_SUMMARY = r"(?: \(and \d+ other rules?\)| \(the job then [a-z ]+\)| \(The log is cut off .*\.\))+$"
 _MASKS = (
     rf"{BROKEN_CODE}|(?i:syntax|pars(?:e|ing)|fatal|cannot find (?:module|impl)|import-\w+|resolved|unexpected"
     r"|unterminated|no such file|expected (?:one of|expression|declaration|identifier|['`\u2018]))"
@@ -30,6 +32,10 @@ _MASKS = (
 _GAVE_UP = r"too many errors|errors prevented further checking|ferror-limit|fmax-errors"
 _BAILS = r"(?<!\S)(?:--bail|-b|-f|--?fail-?fast|--stop-on-failure)\b"
 _MOST_NAME_CHARS = 60_000
+# What Node.js, npm, Yarn and a stack trace put after any error.
+_CLOSING = r"Node\.js v\d|\(Use `node --trace-|npm (?:notice|warn)|Done in \d|at \S.*:\d+\)?(?: \{)?$"
+_MESSAGE_LINES = 4
+_LAST_LINES = 200
 
 
 class Ended(NamedTuple):
@@ -176,10 +182,10 @@ def _judge_error(sought: Sought, run: _Run) -> Judged:
     if run.ended.status == 0:
         return _judge_unnamed(run)
     files = {file_name(place) for place in failure.locations}
-    logged = steady(compiled(_ADDED_TO_A_SUMMARY).sub("", failure.summary))
-    alike = [each for each in run.sightings if agree(logged, steady(summary_of(each)), failure.remedy)]
+    logged = _said(failure.summary)
+    alike = [each for each in run.sightings if agree(logged, _said(summary_of(each)), failure.remedy)]
     if any(not files or not each.locations or file_name(each.locations[0]) in files for each in alike) or (
-        not alike and _is_printed(logged, run)
+        not alike and _is_printed(logged, failure.remedy, run)
     ):
         return Judged("failed", why="It gave the same error.")
     remaining = [each for each in run.sightings if each.firm and not (each.outline and not each.test)]
@@ -227,7 +233,8 @@ def _is_the_failure(failure: Failure, sighting: Sighting, page: Page) -> bool:
     marked = [page.text(at) for at in sighting.also if page.text(at).startswith(">  ")]
     is_same = not quoted or not marked or quoted[0].split() == marked[0].split()
     logged = compiled(_ADDED_TO_A_SUMMARY).sub("", failure.summary)
-    seen = {summary_of(sighting), sighting.message, summary_of(sighting).removesuffix(failure.remedy or "")}
+    shown = compiled(_ADDED_TO_A_SUMMARY).sub("", summary_of(sighting))
+    seen = {shown, sighting.message, shown.removesuffix(failure.remedy or "")}
     return any(same_error(logged, each, same_statement=is_same) for each in seen)
 
 
@@ -290,13 +297,36 @@ def _dotted(test: str) -> str:
     return f"{found[2].removesuffix(f'.{found[1]}')}.{found[1]}" if found else test
 
 
-def _is_printed(logged: str, run: _Run) -> bool:
-    """For an error that no reader knows, whose summary is a line of the log."""
-    word = max(compiled(r"(?<![<\w])[A-Za-z]+").findall(logged), key=len, default="")
-    return bool(word) and any(agree(logged, steady(run.page.text(at))) for at, _ in run.page.find(word, ""))
+def _is_printed(logged: str, remedy: str | None, run: _Run) -> bool:
+    """For an error that no reader knows. The run's lines are joined as the first pass joined the log's."""
+    counts = {word: run.text.count(word) for word in compiled(r"(?<![<\w])[^\W\d_]+").findall(logged)}
+    rarest = min(filter(counts.__getitem__, counts), key=counts.__getitem__, default=None)
+    if rarest is None:
+        return False
+    page, holding = run.page, [at for at, _ in run.page.find(rarest, "")]
+    # The word may be on any line of the message, or on the line above it.
+    starts = {start for at in holding for start in range(max(at - _MESSAGE_LINES, 0), min(at + 2, len(page)))}
+    return any(agree(logged, steady(page.text(at))) for at in holding) or any(
+        agree(logged, _said(summary_of(line_as_sighting(page, at))), remedy) for at in starts
+    )
+
+
+def _said(summary: str) -> str:
+    """What the tool itself said, in the form in which two runs are compared."""
+    return steady(compiled(_ADDED_TO_A_SUMMARY).sub("", summary))
 
 
 def _first_error(run: _Run) -> str:
     if run.sightings:
         return summary_of(min(run.sightings, key=lambda each: not each.firm))
-    return run.page.text(len(run.page) - 1)[:200] or f"it exited with {run.ended.status} and printed nothing."
+    page = run.page
+
+    def tells(at: int) -> bool:
+        text = page.text(at)
+        return not (is_boilerplate(text) or is_decoration(text) or is_harmless(text) or compiled(_CLOSING).match(text))
+
+    last = list(filter(tells, range(len(page))[-_LAST_LINES:]))
+    if not last:
+        return f"it exited with {run.ended.status} and printed {'no error' if len(page) else 'nothing'}."
+    at = innermost(page, last)
+    return summary_of(line_as_sighting(page, last[-1] if at is None else at))

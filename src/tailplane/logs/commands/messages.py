@@ -49,8 +49,9 @@ def _outline(text: str, keeps_names: bool) -> str:
 
 def agree(one: str, other: str, remedy: str | None = None) -> bool:
     """Whether two texts are equal as far as both go."""
-    if remedy:
-        other = other.removesuffix(steady(remedy)).rstrip()
+    # A summary loses its remedy only where that is a sentence of its own.
+    if remedy and agree(one, other.removesuffix(steady(remedy)).rstrip()):
+        return True
     return one == other or any(
         len(cut) > 1 and cut.endswith("…") and full.startswith(cut[:-1]) for cut, full in ((one, other), (other, one))
     )

@@ -82,9 +82,9 @@ def candidates_in(region: Region, reports: list[Candidate]) -> list[Candidate]:
     # A report that says what failed and why speaks for all its lines.
     spoken_for = {at for each in reports if each.first.is_full for at in each.lines}
     spoken_for.update(sighting.at for each in known for sighting in each.sightings)
-    lines = [Candidate(region, [_line(region.page, at)]) for at in _telling_lines(region, spoken_for)]
+    lines = [Candidate(region, [line_as_sighting(region.page, at)]) for at in _telling_lines(region, spoken_for)]
     last_resort = min(region.end, len(region.page) - 1)
-    return [*known, *lines] or [Candidate(region, [_line(region.page, last_resort)])]
+    return [*known, *lines] or [Candidate(region, [line_as_sighting(region.page, last_resort)])]
 
 
 def _telling_lines(region: Region, spoken_for: set[int]) -> Iterator[int]:
@@ -116,7 +116,8 @@ def _telling_lines(region: Region, spoken_for: set[int]) -> Iterator[int]:
                 yield at
 
 
-def _line(page: Page, at: int) -> Sighting:
+def line_as_sighting(page: Page, at: int) -> Sighting:
+    """A line that no reader knows, with the rest of its message."""
     span = range(at, min(at + 5, len(page)))
     sighting = Sighting(
         "unknown", "inconclusive", message_at(page, at, span), at, span, locations=places(page, span), firm=False

@@ -1,5 +1,7 @@
 """The cause behind an error that only passes on another's, or that shows only a symptom."""
 
+from collections.abc import Iterable
+
 from tailplane.logs.sightings.page import Page, compiled
 from tailplane.logs.sightings.sighting import Sighting
 from tailplane.logs.sightings.wording import is_boilerplate, outside_cause, states_error
@@ -52,7 +54,7 @@ def unwrapped(text: str) -> str:
     return compiled(_RELAYED).sub("", text, count=1).strip()
 
 
-def innermost(page: Page, span: range) -> int | None:
+def innermost(page: Page, span: Iterable[int]) -> int | None:
     """The line of a child's output that says what is wrong, and not just that something failed."""
     texts = {at: unwrapped(page.text(at)) for at in span}
     said = [at for at, text in texts.items() if not is_boilerplate(text) and not compiled(_ONLY_RELAYS).match(text)]
