@@ -71,7 +71,7 @@ def cause(sighting: Sighting) -> str:
     ).match(message):
         return message
     if (not sighting.locations and ":" not in message) or compiled(f"(?i){_ASSERTION}|{_TIMEOUT}").search(message):
-        return _assertion(sighting, sighting.test, message)
+        return _assertion(sighting, sighting.test_from_root or sighting.test, message)
     return f"{message}\n{_file(sighting)}"
 
 

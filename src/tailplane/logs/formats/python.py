@@ -1,11 +1,11 @@
 """Python: pytest, unittest and bare tracebacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 
 from tailplane.facts.diagnosis import Category
 from tailplane.logs.sightings.page import Page, compiled
-from tailplane.logs.sightings.places import PATH, places
+from tailplane.logs.sightings.places import PATH, file_name, places
 from tailplane.logs.sightings.sighting import RerunRecipe, Sighting, message_at, paragraph
 from tailplane.logs.sightings.wording import outside_cause
 
@@ -14,7 +14,11 @@ _CHAINED = r"During handling of the above|The above exception was"
 _PYTEST_HEAD = r"_+ (?:ERROR (?:at \w+ of|collecting) )?(?!_ )(\S.*?) _+$"
 _PYTEST_ERROR = r"E +(?:[\w.]+(?:Error|Exception)\b|assert |[\w.]*[A-Z]\w+: )"
 _PYTEST_OPTIONS = r"(?:-c|-p|--ds|--rootdir|--import-mode|-W)[ =]\S+|--doctest-modules"
+_COLLECTING = "ERROR collecting"
 _VALUE_WIDTH = 90
+
+_Listed = dict[str, list[tuple[int, str, str]]]
+"""The position, test and message of each line in pytest's short summary, by the title of its section."""
 
 
 def read(page: Page) -> Iterator[Sighting]:
@@ -28,15 +32,12 @@ def read(page: Page) -> Iterator[Sighting]:
 
 
 def _pytest(page: Page) -> Iterator[Sighting]:
-    listed: dict[str, list[tuple[int, str, str]]] = {}
-    for word in ("FAILED ", "ERROR "):
-        for at, found in page.find(word, rf"{word}({PATH}\.\w+(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?$"):
-            if "::" in found[1] or found[1].endswith(".py"):
-                title = found[1].partition("::")[2] or found[1]
-                listed.setdefault(title.replace("::", "."), []).append((at, found[1], found[2] or ""))
-    for at, found in page.find("_ ", _PYTEST_HEAD):
-        entries = listed.get(found[1].removeprefix("[doctest] ").replace("::", "."))
-        if sighting := _pytest_section(page, at, found[1], entries[0][:2] if entries else None):
+    listed = _short_summary(page)
+    heads = {at: found[1] for at, found in page.find("_ ", _PYTEST_HEAD)}
+    files = _files_as_listed({at: title for at, title in heads.items() if _COLLECTING in page.text(at)}, listed)
+    for at, title in heads.items():
+        entries = listed.get(files.get(at, title).removeprefix("[doctest] ").replace("::", "."))
+        if sighting := _pytest_section(page, at, title, entries[0][:2] if entries else None):
             del (entries or [])[:1]
             yield sighting
     crashed = {each.test for each in _crashed_workers(page)}
@@ -52,6 +53,51 @@ def _pytest(page: Page) -> Iterator[Sighting]:
     for at, test, message in rest:
         message, path = message or f"{test} failed", test.partition("::")[0]
         yield Sighting("pytest", "test", message, at, range(at, at + 1), test, (path,), rerun=_pytest_rerun(page, test))
+
+
+def _short_summary(page: Page) -> _Listed:
+    listed: _Listed = {}
+    for word in ("FAILED ", "ERROR "):
+        for at, found in page.find(word, rf"{word}({PATH}\.\w+(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?$"):
+            if "::" in found[1] or found[1].endswith(".py"):
+                listed.setdefault(_title_of(found[1]), []).append((at, found[1], found[2] or ""))
+    return listed
+
+
+def _title_of(test: str) -> str:
+    return (test.partition("::")[2] or test).replace("::", ".")
+
+
+def _files_as_listed(heads: dict[int, str], listed: _Listed) -> dict[int, str]:
+    """The short summary's path for each file that was not collected.
+
+    A section's head gives the path from pytest's rootdir, and the summary from the working folder, in the same order.
+    """
+    if all(path in listed for path in heads.values() if path.endswith(".py")):
+        return {}
+    unclaimed: dict[str, list[str]] = {}
+    for _, path, _ in sorted(entry for entries in listed.values() for entry in entries if "::" not in entry[1]):
+        unclaimed.setdefault(file_name(path), []).append(path)
+    files = {}
+    for at, title in heads.items():
+        namesakes = unclaimed.get(file_name(title), [])
+        if own := next((path for path in namesakes if _may_be_one_file(title, path)), None):
+            namesakes.remove(own)
+            files[at] = own
+    return files
+
+
+def _from_working_folder(test: str, printed: Sequence[str]) -> str:
+    """A file or test that is named from pytest's rootdir, as one of `printed` names it, if any does."""
+    path = test.partition("::")[0]
+    alike = (each for each in printed if _may_be_one_file(path, each.partition("::")[0]))
+    return test if test in printed else next(alike, test)
+
+
+def _may_be_one_file(one: str, other: str) -> bool:
+    """Whether two relative paths could lead to one file from two folders."""
+    backwards = ([part for part in compiled(r"[/\\]").split(path)[::-1] if part != ".."] for path in (one, other))
+    return not compiled(r"[/\\]|[A-Za-z]:").match(other) and all(a == b for a, b in zip(*backwards, strict=False))
 
 
 def _one_line_reports(page: Page) -> list[Sighting]:
@@ -88,8 +134,13 @@ def _pytest_section(page: Page, head: int, title: str, listed: tuple[int, str] |
     else:
         return None
     frames = [found for _, found in page.matches(rf"({PATH}\.py):\d+:(?: in (\w+))?", trace)]
-    test = listed[1] if listed else _node_id(title, frames[0][1] if frames else None)
-    collecting = "ERROR collecting" in page.text(head)
+    collecting = _COLLECTING in page.text(head)
+    if listed:
+        test = listed[1]
+    elif collecting and title.endswith(".py"):
+        test = _from_working_folder(title, [found[1] for found in frames])
+    else:
+        test = _node_id(title, frames[0][1] if frames else None)
     frame = page.first(rf"_ _ _|{_CHAINED}", range(at, head, -1)) or head
     source = page.first(r"> ", range(at, head, -1))
     return Sighting(
@@ -104,6 +155,7 @@ def _pytest_section(page: Page, head: int, title: str, listed: tuple[int, str] |
         origin=(frames[-1][2] if frames else None) or page.capture(r"(?:async )?def (\w+)", range(frame, at)),
         rerun=_pytest_rerun(page, test),
         headline=headline or _with_detail(page, message, at, marked, title),
+        test_from_root=title if collecting and title.endswith(".py") else None,
     )
 
 
@@ -143,10 +195,12 @@ def _doctests(page: Page) -> Iterator[Sighting]:
 def _crashed_workers(page: Page) -> Iterator[Sighting]:
     """pytest-xdist names the test that a worker died in. The interpreter may have said why."""
     fatal = next((at for at, _ in page.find("Fatal Python error: ", "Fatal Python error: ")), None)
+    listed = _short_summary(page) if page.has("crashed while running") else {}
     for at, found in page.find(
         "crashed while running", r"(?:\[gw\d+\] )?[Ww]orker '?gw\d+'? crashed while running '(.+)'$"
     ):
-        test, message = found[1], page.text(at)
+        test = _from_working_folder(found[1], [entry[1] for entry in listed.get(_title_of(found[1]), ())])
+        message = page.text(at)
         yield Sighting(
             "pytest",
             "test",
@@ -158,6 +212,7 @@ def _crashed_workers(page: Page) -> Iterator[Sighting]:
             () if fatal is None else (fatal,),
             rerun=_pytest_rerun(page, test),
             headline=None if fatal is None else f"{message} ({page.text(fatal)})",
+            test_from_root=found[1],
         )
 
 

@@ -47,6 +47,8 @@ class Sighting(NamedTuple):
     """What to show, where that says more than `message`. Only `message` goes into the fingerprint."""
     header: str | None = None
     """The header that the compiler says to include."""
+    test_from_root: str | None = None
+    """The test's name from the project's root, where `test` is from the working folder. The fingerprint takes this."""
 
     @property
     def shown(self) -> str:
