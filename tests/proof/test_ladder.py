@@ -59,7 +59,7 @@ def test_a_wrong_suspect_misleads_nothing():
 
 def test_a_compilers_error_needs_one_pair():
     world, _ = regression()
-    proof = world.prove(fails_with_the_bug, is_test=False, can_select=False)
+    proof = world.prove(fails_with_the_bug, may_flake=False, can_select=False)
     assert proof.confirmed
     assert (proof.with_cause.total, proof.without_cause.total) == (1, 1)
 

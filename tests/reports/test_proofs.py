@@ -18,7 +18,7 @@ from tailplane.facts.record import Entry
 from tailplane.reports.doubts import doubts_about
 from tailplane.reports.escaping import CUT, fit_markdown
 from tailplane.reports.markdown import diagnosis_as_finding, flight_as_markdown
-from tailplane.reports.proofs import strip_of
+from tailplane.reports.proofs import proof_rows, strip_of
 from tailplane.reports.view import FlightView
 from tailplane.reports.wording import more_causes
 from tests.reports.test_one_wording import drawn, unsaid
@@ -68,10 +68,21 @@ def test_a_proved_commit_is_read_at_a_glance(view_of):
     ]
 
 
+def test_only_an_edit_that_an_earlier_cause_shows_is_left_out():
+    proof = proofs.commit()
+    unlike = [proof.model_copy(update=each) for each in ({"commit": "a" * 40}, {"confirmed": False}, {"hunks": ()})]
+    earlier = [first_pass_with(None).failures[0].model_copy(update={"proof": each}) for each in (None, *unlike, proof)]
+
+    assert proof_rows(proof, earlier=earlier[:-1]) == proof_rows(proof)
+    rows = proof_rows(proof, earlier=earlier)
+    assert (rows[1].label, rows[1].names) == ("The same edit as in cause 5:", ["src/a.py:500"])
+    assert not any(row.diff for row in rows)
+
+
 CONFIRMED = {
     "uncommitted": (proofs.uncommitted, ["Your change, proved", "Your uncommitted work src/a.py:500"]),
     "partly": (proofs.partly, ["Your change, partly proved", "the whole step did not pass: this is only part"]),
-    "compiler": (lambda: proofs.commit(is_test=False), ["With it: failed 1 of 1.", "undone: passed 1 of 1"]),
+    "compiler": (lambda: proofs.commit(may_flake=False), ["With it: failed 1 of 1.", "undone: passed 1 of 1"]),
     "merge": (
         proofs.merge,
         ["Your change, once merged, proved", "src/c.py:7", "Those lines were merged in, and met: src/a.py:500"],

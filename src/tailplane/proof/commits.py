@@ -94,7 +94,7 @@ class CodeSearch:
             self.book.conclude(other_hunks=self._undo(start.other_branch, start.commit) or ())
         elif self.carried:
             self._name_the_merge(good, start)
-        if self.book.proof.partly and self.case.is_test:
+        if self.book.proof.partly and self.case.may_flake:
             self._complete_the_undo(start, hunks)
 
     def name(self, commit: str, as_verdict: bool = True) -> None:
@@ -156,7 +156,7 @@ class CodeSearch:
         hunks = self.history.undoing(old, new)
         code = [hunk for hunk in hunks if not self.history.is_test(hunk.path)]
         # Undoing a new test takes it away, which is no pass, so the code is tried with the tests left as they are.
-        if code and len(code) < len(hunks) and self.case.is_test and (found := smallest_cure(code, cures)):
+        if code and len(code) < len(hunks) and self.case.may_flake and (found := smallest_cure(code, cures)):
             return found
         return smallest_cure(hunks, cures)
 

@@ -34,7 +34,7 @@ def smallest_cure(parts: Sequence[Part], cures: Callable[[tuple[Part, ...]], boo
 
 def confirm(case: Case, book: Notebook, red: Setup, cure: Setup) -> bool:
     """Alternates the two setups, and ends with the whole step."""
-    pairs = PAIRS if case.is_test else 1
+    pairs = PAIRS if case.may_flake else 1
     for times in range(1, pairs + 1):
         book.ask(("confirm", red, times), ("confirm", cure, times))
         book.conclude(with_cause=book.tally(red), without_cause=book.tally(cure))

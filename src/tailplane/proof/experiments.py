@@ -63,7 +63,7 @@ class Outcome(NamedTuple):
 class Case:
     head: str
     base: str | None
-    is_test: bool = True
+    may_flake: bool = True
     """A compiler's or a linter's error does not come and go, so it needs no repeats."""
     can_select: bool = True
     """Whether the failing test can be run alone."""

@@ -56,7 +56,7 @@ class _Ladder:
         try:
             if self._reproduce():
                 self._find_cause()
-                if not self.book.proof.confirmed and self.case.is_test:
+                if not self.book.proof.confirmed and self.case.may_flake:
                     self._look_for_a_flake()
         except Contradicted as contradiction:
             self._explain(contradiction.setup)
@@ -79,7 +79,7 @@ class _Ladder:
         if not (passing := [setup for setup in (alone, whole) if book.passes("reproduce", setup)]):
             book.conclude(obstacle="Here the step neither passes nor fails as it did in the log.")
             return False
-        if self.case.is_test:
+        if self.case.may_flake:
             book.repeat(passing[0], min(_MOST_TRIES, self.case.most_runs // 2))
             book.repeat(passing[-1], _WHOLE_TRIES)
         book.conclude("It passes here.", verdict="not-reproduced", with_cause=book.tally(passing[0]))

@@ -32,7 +32,7 @@ def plan_shared(case: Case, cure: Cure, outcomes: Iterable[Outcome]) -> Plan | N
     )
     try:
         # Runs that cannot end in a proof are asked for all at once, so that the budget refuses them unspent.
-        times = PAIRS if case.is_test and case.most_runs < 2 * PAIRS else 1
+        times = PAIRS if case.may_flake and case.most_runs < 2 * PAIRS else 1
         book.ask(("reproduce", red, times), ("confirm", cured, times))
         if not (book.fails("reproduce", red) and book.passes("confirm", cured)):
             return None

@@ -129,3 +129,25 @@ def test_logged_variables_are_checked_and_no_hash_seed_is_added():
     variables = target("mypy .", environment=logged.items()).variables
 
     assert variables == {"CI": "true", "MODE": "strict"}
+
+
+@pytest.mark.parametrize(
+    ("command", "category", "may_flake"),
+    [
+        ("npm run lint", "lint", False),
+        ("ruff check . && mypy", "typecheck", False),
+        ("go test ./...", "compile", False),
+        ("go test ./...", "lint", True),
+        ("./check.sh", "lint", True),
+        ("make check", "lint", True),
+        ("./build.sh", "compile", True),
+        ("ruff check . && ./check.sh", "lint", True),
+        ("npm test", "lint", True),
+        ("tape test/*.js", "compile", True),
+        ("eslint .", "resource", True),
+    ],
+)
+def test_only_the_verdict_of_a_known_checker_is_believed_without_repeats(command, category, may_flake):
+    failure = Failure(command=command, category=category, summary="no", fingerprint="f")
+
+    assert target_for(failure, command, reader(FILES)).may_flake == may_flake

@@ -73,7 +73,7 @@ def test_a_compilers_error_is_followed_to_another_line():
 
     sources = f"\n\n{broken}", f"int price;\n{broken}", f'#include "gone.h"\n{broken}'
     seen = [made.judge(run({"a.c": source}, made.script(True)), True).result for source in sources]
-    assert (made.is_test, seen) == (False, ["failed", "passed", "other"])
+    assert (made.may_flake, seen) == (False, ["failed", "passed", "other"])
 
 
 def test_any_other_commands_failure_is_known_by_its_line():

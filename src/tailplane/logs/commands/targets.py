@@ -23,7 +23,7 @@ from tailplane.logs.commands.scripts import (
     text_of,
 )
 from tailplane.logs.commands.shell import Command, commands_in
-from tailplane.logs.commands.tools import SCRIPT_FILE, TOOLS, Choice, Selecting, Tool, tool_of
+from tailplane.logs.commands.tools import SCRIPT_FILE, TOOLS, Choice, Selecting, Tool, is_steady, tool_of
 from tailplane.logs.outcomes import NAMING_VARIABLES, RUNNERS, naming_tests, read_results
 from tailplane.logs.sightings.page import compiled
 from tailplane.logs.sightings.sighting import RerunRecipe
@@ -62,8 +62,8 @@ class Target:
     """What the experiments on one failure run, and how each run is read."""
 
     failure: Failure
-    is_test: bool
-    """False for a compiler's or a linter's error, which does not come and go."""
+    may_flake: bool
+    """False only if all that runs is known compilers and linters, since the category alone may be a guess."""
     is_hang: bool
     is_incremental: bool
     """Whether it is a compiled build, which gains from a build folder that is kept between runs."""
@@ -129,9 +129,10 @@ def target_for(failure: Failure, given: str | None, read: Read, environment: Ite
     variables |= {name: f"{variables.get(name, '')} {value}".strip() for name, value in own.items()}
     last = tool_of(commands[-1]) if commands else None
     scripts = manifest(read, next((each.folder for each in commands_in(script) if script_name(each)), None), "scripts")
+    steady = [tool for tool in tools if is_steady(tool, failure.category)]
     return Target(
         reported,
-        is_test=bool(test) or failure.category not in ("compile", "typecheck", "lint"),
+        may_flake=bool(test) or not commands or len(steady) < len(commands),
         is_hang=is_hang,
         is_incremental=any(tool.builds and not tool.is_node for tool in tools),
         variables={**({} if given else {"CI": "true"}), **({"PYTHONUNBUFFERED": "1"} if is_hang else {}), **variables},

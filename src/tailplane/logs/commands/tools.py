@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from tailplane.facts.diagnosis import Category
 from tailplane.logs.commands.reproduce import as_pattern
 from tailplane.logs.commands.shell import Command
 from tailplane.logs.formats.go import run_pattern
@@ -13,6 +14,7 @@ from tailplane.logs.sightings.page import compiled
 SCRIPT_FILE = r"[^\s|]+\.[cm]?[jt]sx?"
 _STEP = r" [>\u203a] "
 _MOST_NODE_IDS = 300
+_COMPILED_RUNNERS = ("go test", "cargo", "Maven", "Gradle", "CTest")
 
 
 class Choice(NamedTuple):
@@ -287,6 +289,13 @@ TOOLS = (
          adds=("--dry-run", "--Werror")),
     Tool("Other linter", r"shellcheck|yamllint|rubocop", options=r"--.*|-[xseS]"),
 )  # fmt: skip
+
+
+def is_steady(tool: Tool, category: Category) -> bool:
+    """Whether such an error is the tool's verdict on the source, and cannot come from code that the tool ran."""
+    if tool.name in _COMPILED_RUNNERS:
+        return category == "compile"
+    return category in ("compile", "typecheck", "lint") and not tool.tests and tool.name != "tape"
 
 
 def tool_of(command: Command) -> tuple[Tool, int] | None:

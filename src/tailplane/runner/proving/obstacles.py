@@ -89,5 +89,5 @@ def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str |
     if not is_own and at_the_head and "no such test" in at_the_head[0]:
         return "The test was not found here: if the step runs in a subfolder, add --tests 'cd DIR && COMMAND'."
     why = f" ({at_the_head[0].rstrip('.')})" if at_the_head and at_the_head[0] else ""
-    advice = "replay the flight to see what it printed" if is_own else f"check the installed dependencies, or {_IN_THE_JOB}"
+    advice = "replay the flight for its output" if is_own else f"check the installed dependencies, or {_IN_THE_JOB}"
     return f"Here the step neither passes nor fails as it did in the log{why}: {advice}."

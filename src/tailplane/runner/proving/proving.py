@@ -283,7 +283,7 @@ class _Prover:
             case = Case(
                 head=trees.head,
                 base=source.base,
-                is_test=target.is_test,
+                may_flake=target.may_flake,
                 can_select=target.can_select,
                 uncommitted=source.uncommitted,
                 packages=versions.packages,
