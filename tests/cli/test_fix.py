@@ -18,6 +18,7 @@ from tests.support.server import add_user, running_server
 
 LABEL = "self.assertEqual(cart.label('tea'), 'Tea')"
 WIDEN, GUARD = human(when="envelope widens"), human(when="change.manifest touches ci/**")
+HIDDEN = {"hidden": ["vault/**", "**/config"]}
 PROPOSES = call("propose_landing", title="Keep the new rate", description="Only the tax is as before."), say("Done.")
 
 
@@ -136,6 +137,69 @@ def test_an_undo_that_breaks_another_test_is_not_offered(shop):
 
     assert "the step still fails with it" in flight["reason"]
     assert (changes(1), as_json("gates")) == ([], [])
+
+
+def test_a_step_that_calls_git_gets_one_commit_with_no_hidden_or_secret_file(checked, tmp_path):
+    apply_rules(tmp_path, root({"widen": WIDEN, "rules-changed": GUARD, "workflows-changed": GUARD}, context=HIDDEN))
+    tailplane("approve", as_json("rules", "adopt", "fix", code=3)["flight"], "widen")
+    seen = tmp_path / "seen"
+    looks = "git status --short; git rev-list --count HEAD; git describe --tags; git ls-files"
+    probe = f"({looks}; git cat-file --batch-all-objects --batch | grep -ac 'haze[l]'; grep -rl vaul[t] .git) > {seen}"
+    files = {"prod [1].env": "KEY=hazelnut-1", "vault/plan": "hazel"}
+    checked.check(f"{probe}; git diff --quiet HEAD && grep -q 'RATE = 2' cart.py", **files)
+    checked.git("tag", "v1")
+    checked.break_at_once()
+
+    flight = fix(checked)
+
+    assert (flight["waiting"], flight["changed"]) == ("gate", ["cart.py"])
+    assert seen.read_text().split() == ["1", "v1", "cart.py", "check.sh", "test_cart.py", "0"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "said"),
+    [("echo 'Error: no tax tables'; exit 1", "fails in another way (exit status 1; "), ("exit", "passes.")],
+)
+def test_a_patch_is_not_blamed_where_the_step_does_not_run_as_it_did(checked, tmp_path, ending, said):
+    moved = tmp_path / "moved"
+    checked.check(f"if test -e {moved}; then {ending}; fi; grep -q 'RATE = 2' cart.py")
+    checked.break_at_once()
+    checked.failures(*checked.given)
+    moved.touch()
+
+    reason = fix_again(code=1)["reason"]
+
+    assert f"does not run here as it did in the log. Even without the patch it {said}" in reason
+    assert ("no tax tables" in reason, "still fails" in reason) == ("tables" in ending, False)
+
+
+def shown(flight):
+    return " ".join(tailplane("show", flight, code=None).out.split())
+
+
+def test_a_lost_permission_is_named_and_undone_without_the_files_new_lines(checked):
+    (checked.path / "cart.py").chmod(0o755)
+    checked.check("test -x cart.py")
+    (checked.path / "cart.py").chmod(0o644)
+    checked.break_at_once()
+
+    fix(checked)
+
+    said = shown(1)
+    assert "cart.py (no longer executable) With it: failed" in said
+    assert "It makes cart.py executable again. That gives up whatever that edit did" in said
+    assert (changes(1), "new mode 100755" in tailplane("diff", 1).out) == ([], True)
+
+
+def test_a_rename_is_named_and_its_repair_says_that_both_files_stay(checked):
+    checked.commit("Rename", {"cart.py": None, "basket.py": CART})
+    checked.build()
+
+    assert fix(checked)["changed"] == ["cart.py"]
+
+    said = shown(1)
+    assert "cart.py (renamed to basket.py) With it: failed" in said
+    assert "It restores cart.py. It leaves basket.py in place" in said
 
 
 def test_a_patch_for_one_cause_names_the_other_and_cannot_land(shop):

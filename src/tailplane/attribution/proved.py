@@ -123,4 +123,4 @@ def _author(proof: Proof) -> str:
 
 
 def _places(hunks: Sequence[Hunk]) -> str:
-    return f"{hunks[0].path}:{hunks[0].first}" + (f" and {len(hunks) - 1} more" if len(hunks) > 1 else "")
+    return hunks[0].start + (f" and {len(hunks) - 1} more" if len(hunks) > 1 else "")

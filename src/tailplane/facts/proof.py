@@ -11,6 +11,7 @@ Step = Literal[
 RunResult = Literal["passed", "failed", "other"]
 """`passed` needs the test to have run, and `failed` needs the same test with the same error."""
 Proved = Literal["proved", "partly proved"]
+FileEdit = Literal["deleted", "renamed", "made-executable", "made-not-executable", "made-link", "made-file"]
 EXPERIMENT = "experiment"
 """What a run is called as a source of evidence, where a tool's result has the tool's name."""
 
@@ -27,6 +28,15 @@ class Hunk(Frozen):
     """How many of those the record leaves out."""
     withheld: bool = False
     """Whether it leaves them all out, because the file is hidden or secret."""
+    file_edit: FileEdit | None = None
+    """What was done to the file as a whole. `made-file` is for one that was a symbolic link."""
+    renamed_to: str | None = None
+    """For `renamed`, the file of the failing tree that git takes for its successor."""
+
+    @property
+    def start(self) -> str:
+        """Where it begins. An edit to a whole file has no line."""
+        return self.path if self.file_edit else f"{self.path}:{self.first}"
 
 
 class Package(Frozen):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Failure
-from tailplane.facts.proof import Hunk, Package, Proof, Run, RunResult, Step, Tally
+from tailplane.facts.proof import FileEdit, Hunk, Package, Proof, Run, RunResult, Step, Tally
 from tailplane.reports.escaping import one_line
 from tailplane.reports.wording import (
     NOT_KNOWN,
@@ -30,6 +30,14 @@ STEPS: dict[Step, str] = {
     "clock": "clock",
     "confirm": "confirm",
     "whole-step": "whole step",
+}
+_FILE_EDITS: dict[FileEdit, str] = {
+    "deleted": "deleted",
+    "renamed": "renamed",
+    "made-executable": "now executable",
+    "made-not-executable": "no longer executable",
+    "made-link": "now a symbolic link",
+    "made-file": "no longer a symbolic link",
 }
 _SUBJECT_CHARS = 100
 
@@ -95,10 +103,13 @@ def _proved_cause(proof: Proof) -> str:
     return PROVED_VERDICTS.get(proof.attribution, "a commit" if proof.commit else "an edit")
 
 
-def proof_rows(proof: Proof, most: int | None = None) -> list[Row]:
-    """What was found, then the counts behind it. `most` limits each list, and twice as many changed lines are shown."""
+def proof_rows(proof: Proof, most: int | None = None, earlier: Sequence[Failure] = ()) -> list[Row]:
+    """What was found, then the counts behind it. `most` limits each list, and twice as many changed lines are shown.
+
+    `earlier` are the causes above this one, from the first. An edit that one of them shows is not shown again.
+    """
     if proof.confirmed:
-        rows = [*_cause_rows(proof, most), Row(text=" ".join(_counts(proof)))]
+        rows = [*_cause_rows(proof, most, earlier), Row(text=" ".join(_counts(proof)))]
         rows += [Row(NOT_KNOWN)] if proof.attribution == "unknown" else []
     elif proof.verdict == "not-reproduced":
         rows = list(_not_reproduced(proof, most))
@@ -132,7 +143,7 @@ def proved_claim(proof: Proof) -> str:
     source = "uncommitted work" if proof.uncommitted else f"commit {proof.commit[:7]}" if proof.commit else "the edits"
     if proof.new_test:
         return f"The failure is in a test that {source} added, and that has never passed."
-    return f"The failure is caused by {source}, at {some_of([hunk_place(hunk) for hunk in proof.hunks])}."
+    return f"The failure is caused by {source}, at {some_of([_place_and_edit(hunk) for hunk in proof.hunks])}."
 
 
 def proof_in_brief(proof: Proof) -> str:
@@ -140,7 +151,7 @@ def proof_in_brief(proof: Proof) -> str:
     return " ".join([proved_claim(proof), *_counts(proof)])
 
 
-def _cause_rows(proof: Proof, most: int | None) -> Iterator[Row]:
+def _cause_rows(proof: Proof, most: int | None, earlier: Sequence[Failure]) -> Iterator[Row]:
     match proof.verdict:
         case "commit":
             yield from _commit(proof) or [Row(text="No single commit was found to have made these edits.")]
@@ -154,6 +165,11 @@ def _cause_rows(proof: Proof, most: int | None) -> Iterator[Row]:
             yield from _commit(proof, "first seen with ")
         case "flaky":
             yield from _commit(proof)
+    if same := next((n for n, each in enumerate(earlier, 1) if _show_the_same_edit(proof, each.proof)), None):
+        places = [hunk_place(hunk) for hunk in proof.hunks[:most]]
+        more = _more(len(proof.hunks) - len(places), "hunk")
+        yield Row(f"The same edit as in cause {same}:", names=places, more=more)
+        return
     if not proof.new_test:
         yield from _hunks(proof.hunks, most)
     elif places := [hunk_place(hunk) for hunk in proof.hunks[:most]]:
@@ -161,6 +177,13 @@ def _cause_rows(proof: Proof, most: int | None) -> Iterator[Row]:
     if proof.other_hunks:
         yield Row(text="Neither branch has the failure until they are merged. Those lines were merged in, and met:")
         yield from _hunks(proof.other_hunks, most)
+
+
+def _show_the_same_edit(proof: Proof, other: Proof | None) -> bool:
+    if not (other and other.confirmed and proof.hunks) or proof.new_test or other.new_test:
+        return False
+    ours, theirs = ((each.commit, each.uncommitted, {*each.hunks}, {*each.other_hunks}) for each in (proof, other))
+    return ours == theirs
 
 
 def _commit(proof: Proof, lead: str = "") -> list[Row]:
@@ -174,8 +197,10 @@ def _commit(proof: Proof, lead: str = "") -> list[Row]:
 
 def _hunks(hunks: Sequence[Hunk], most: int | None) -> Iterator[Row]:
     for hunk in hunks[:most]:
-        yield Row(names=[hunk_place(hunk)], note="a hidden or secret file, so not shown" if hunk.withheld else "")
-        if lines := hunk.lines[: most and 2 * most]:
+        notes = [_file_edit(hunk), "a hidden or secret file, so not shown" if hunk.withheld else ""]
+        yield Row(names=[hunk_place(hunk)], note="; ".join(filter(None, notes)))
+        # A renamed file's lines are not gone.
+        if not hunk.renamed_to and (lines := hunk.lines[: most and 2 * most]):
             yield Row(diff=lines, more=_more(len(hunk.lines) - len(lines) + hunk.more_lines, "line"), tone="muted")
     if more := _more(len(hunks) - len(hunks[:most]), "hunk"):
         yield Row(more=more, tone="muted")
@@ -186,7 +211,27 @@ def _more(count: int, noun: str) -> str:
 
 
 def hunk_place(hunk: Hunk) -> str:
-    return f"{hunk.path}:{hunk.first}" + (f"-{hunk.last}" if hunk.last > hunk.first else "")
+    return hunk.start + (f"-{hunk.last}" if hunk.last > hunk.first and not hunk.file_edit else "")
+
+
+def _file_edit(hunk: Hunk) -> str:
+    successor = f" to {one_line(hunk.renamed_to)}" if hunk.renamed_to else ""
+    return _FILE_EDITS[hunk.file_edit] + successor if hunk.file_edit else ""
+
+
+def _place_and_edit(hunk: Hunk) -> str:
+    return hunk_place(hunk) + (f" ({_file_edit(hunk)})" if hunk.file_edit else "")
+
+
+def _undo(proof: Proof) -> str:
+    if proof.other_hunks:
+        return f"{some_of([hunk_place(hunk) for hunk in proof.hunks])} undone"
+    if len(proof.hunks) != 1:
+        return f"those {len(proof.hunks)} {'edits' if any(hunk.file_edit for hunk in proof.hunks) else 'hunks'} undone"
+    # Under a rename the new file stayed, so the rename itself was not undone.
+    if (hunk := proof.hunks[0]).renamed_to:
+        return "the old file restored"
+    return "that edit undone" if hunk.file_edit else "that hunk undone"
 
 
 def _counts(proof: Proof) -> Iterator[str]:
@@ -211,9 +256,7 @@ def _counts(proof: Proof) -> Iterator[str]:
             yield f"Without it {_step(proof)} " + ("passed." if proof.whole_step_passed else "still fails.")
             yield "The runs cannot say whether the test or the code is wrong."
         case _:
-            undone = "that hunk" if len(proof.hunks) == 1 else f"those {len(proof.hunks)} hunks"
-            undone = some_of([hunk_place(hunk) for hunk in proof.hunks]) if proof.other_hunks else undone
-            yield f"With it: {red}. With only {undone} undone: {green}{_whole_step(proof)}"
+            yield f"With it: {red}. With only {_undo(proof)}: {green}{_whole_step(proof)}"
     if proof.attribution == "base-broken":
         yield "The base fails in the same way."
 

@@ -46,6 +46,8 @@ class WorkingCopyCommands:
     redactor: Redactor
     lifetime: ExitStack
     """It removes the copies of the environment, and Go's build cache."""
+    with_repository: bool = False
+    """Whether a run whose changes are not kept gets a repository of one commit, as an experiment does."""
 
     def run(
         self,
@@ -72,6 +74,11 @@ class WorkingCopyCommands:
             lambda path: self.files.is_ruled_out(path) or (keep_changes and self.files.is_secret(path)),
             self.files.is_secret,
         )
+        if self.with_repository and not keep_changes:
+            self.working_copy.add_repository(project.withholds, project.is_secret)
+            project = replace(
+                project, is_hidden=_not_in_git(project.is_hidden), is_secret=_not_in_git(project.is_secret)
+            )
         limits = Limits(seconds=self.claim.envelope.loop.budget.wall_clock, kept=output_bytes or Limits.kept)
         sandboxed = not self.claim.running.unsandboxed
         copy, environments = self.working_copy, self._environments
@@ -216,6 +223,11 @@ def with_sandbox_required(claim: Claim) -> Claim:
             refusal = f"This runner has no sandbox to run the tests in, because {lack.why}: {lack.remedy}."
             raise BadInput(refusal) from None
     return claim.model_copy(update={"running": Running(tests=claim.running.tests, runs=claim.running.runs)})
+
+
+def _not_in_git(matches: Callable[[str], bool]) -> Callable[[str], bool]:
+    """A pattern that is meant for the project's files may also fit those of the repository that was made for a run."""
+    return lambda path: not path.startswith(".git/") and matches(path)
 
 
 def _cleaned(output: bytes, redactor: Redactor) -> bytes:

@@ -17,7 +17,7 @@ from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import COMMIT_ID, git_output
 from tailplane.facts.errors import ServiceError, check_room
 
-SYMLINK, SUBMODULE = "120000", "160000"
+EXECUTABLE, SYMLINK, SUBMODULE = "100755", "120000", "160000"
 _SECONDS = 300
 _REMEMBERED_ANSWERS = 32
 # These outrank any .gitattributes: bytes go in and out as they are, and no file can keep its change out of a diff.
@@ -121,6 +121,11 @@ class PrivateGit:
         fields = _fields(self._ask((old, new), "diff-tree", "-r", "-z", "--no-renames", old, new))
         rows = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
         return [Entry(about[1], about[3], path) for about, path in rows]
+
+    def renames(self, old: str, new: str) -> dict[str, str]:
+        """Each new path by its old one, as git guesses from the contents."""
+        fields = _fields(self._ask((old, new), "diff-tree", "-r", "-z", "-M", "--diff-filter=R", old, new))
+        return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     def blob(self, name: str) -> bytes:
         return self.run("cat-file", "blob", name)

@@ -10,6 +10,7 @@ from typing import Self
 from tailplane.code.git import GitRepository
 from tailplane.code.repository import Repository
 from tailplane.facts.errors import BadInput
+from tailplane.working_copy.one_commit import nearest_tag, packed_commit, write_repository
 from tailplane.working_copy.paths import OffLimits, entry_at, names_git, tree_path
 from tailplane.working_copy.private_git import SYMLINK, Entry, GitRefused, PrivateGit
 from tailplane.working_copy.reading import EditedRepository
@@ -101,6 +102,17 @@ class WorkingCopy:
         self._git.run("read-tree", "--reset", "-u", self.tree, folder=folder)
         self._copied = self.tree
         return folder
+
+    def add_repository(self, withheld: Callable[[str], bool], is_secret: Callable[[str], bool]) -> None:
+        """Give the newest `checkout` a repository of one commit, which ignores secret files and names no `withheld`."""
+        assert self._copy, "Only a checkout can have a repository."
+        folder, index = Path(self._copy.name, "tree"), Path(self._copy.name, "committed")
+        absent = [each for each in self.entries(self._copied).values() if withheld(each.path) or is_secret(each.path)]
+        tree = self._git.with_entries(self._copied, (entry._replace(mode="0") for entry in absent))
+        self._git.run("read-tree", "--reset", f"--index-output={index}", tree, folder=folder)
+        commit = packed_commit(self._git, tree, folder / ".git/objects")
+        ignored = [entry.path for entry in absent if not withheld(entry.path)]
+        write_repository(folder, commit, nearest_tag(self.source, self.commit), index, ignored=ignored)
 
     def absorb(self, withheld: Callable[[str], bool] = lambda _: False) -> tuple[str, ...]:
         """Take in what has changed in the folder, but for ignored and `withheld` files. Gives the paths."""

@@ -104,6 +104,47 @@ def test_undoing_everything_gives_the_old_bytes(project, old, new):
     assert history.editors(hunks, head) == []
 
 
+@pytest.mark.parametrize("text", ["a\n", "\0a"])
+@pytest.mark.parametrize(
+    ("was", "now", "edit"), [(0o755, 0o644, "made-not-executable"), (0o644, 0o755, "made-executable")]
+)
+def test_a_mode_is_a_hunk_of_its_own_with_its_own_editor(project, text, was, now, edit):
+    (file := project.root / "tool").touch()
+    file.chmod(was)
+    base = project.commit({"tool": text})
+    file.chmod(now)
+    guilty = project.commit({})
+    project.commit({"tool": f"{text}b\n"})
+    history = project.open(base)
+
+    [hunk] = history.undoing(base, guilty)
+
+    assert (hunk.file_edit, hunk.lines, history.editors([hunk], base)) == (edit, (), [guilty])
+    assert project.undone([hunk], "tool").decode() == f"{text}b\n"
+    assert project.trees.mode(project.trees.tree_of(Setup(project.trees.head, undone=(hunk,))), "tool") == f"100{was:o}"
+
+
+def test_links_deletions_and_renames_are_told_apart(project):
+    (project.root / "was-link").symlink_to("old")
+    base = project.commit({"now-link": "a\n", "old": edited(), "gone": "b\n", "empty": ""})
+    for name in ("was-link", "now-link"):
+        (project.root / name).unlink()
+    (project.root / "now-link").symlink_to("new")
+    head = project.commit({"was-link": "c\n", "old": None, "new": edited(n1=""), "gone": None, "empty": None, "e": ""})
+
+    hunks = {hunk.path: hunk for hunk in project.open(base).undoing(base, head)}
+
+    assert {path: (hunk.file_edit, hunk.renamed_to) for path, hunk in hunks.items() if hunk.file_edit} == {
+        "now-link": ("made-link", None),
+        "was-link": ("made-file", None),
+        "old": ("renamed", "new"),
+        "gone": ("deleted", None),
+        "empty": ("deleted", None),
+    }
+    assert hunks["now-link"].lines == ("-a", "+new")
+    assert project.trees.tree_of(Setup(head, undone=tuple(hunks.values()))) == project.git("rev-parse", "HEAD^^{tree}")
+
+
 def test_carried_tests_meet_the_old_code(project):
     base = project.commit({"a.py": "old", "tests/test_a.py": "old"})
     project.commit({"a.py": "new", "tests/test_a.py": "new"})

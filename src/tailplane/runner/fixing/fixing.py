@@ -30,6 +30,7 @@ from tailplane.runner.fixing.steps import (
     run_before_and_after,
     runs_against_luck,
     steps_of,
+    unlike_the_log,
     with_command,
 )
 from tailplane.runner.journal import Journal
@@ -133,8 +134,11 @@ class Fixer:
             return f"it would change a test ({changed})."
         if fact.accepted:
             return None
+        unlike = unlike_the_log(fact, mended, self._assignment)
+        unjudged = unlike and f"it cannot be judged, since {unlike}"
         if fact.passed:
-            return f"the tests do not show it to work. {fact.comparison.why if fact.comparison else ''}".strip()
+            why = fact.comparison.why if fact.comparison else ""
+            return unjudged or f"the tests do not show it to work. {why}".strip()
         ours = [step.failure for step in mended]
         others = [failure for failure in self._first_pass.failures if failure not in ours]
         if leaves_only(fact, others, ours, self._journal):
@@ -142,7 +146,7 @@ class Fixer:
         printed = b"".join(self._journal.read_blob(fact.blob)).decode(errors="replace")
         if _NO_SUCH_PROGRAM.search(fact.summary) and (missing := not_installed(printed)):
             return not_found(missing)
-        return f"the step still fails with it ({fact.summary})."
+        return unjudged or f"the step still fails with it ({fact.summary})."
 
     def ask_the_agent(self, tried: RepairTried) -> AgentsWork:
         assignment, claim = self._assignment, self._assignment.claim
@@ -184,6 +188,8 @@ class Fixer:
         ):
             raise BadInput(f"Its change may weaken the tests ({weakened}).")
         if not fact.accepted:
+            if not flakes and (unlike := unlike_the_log(fact, self._proved, assignment)):
+                raise BadInput(f"Its change cannot be judged, since {unlike}")
             why = fact.comparison.why if fact.passed and fact.comparison else f"({fact.summary})."
             raise BadInput(f"The tests do not pass with its change{'.' if fact.passed else ''} {why}")
         return AgentsWork(fact, tuple(self._outlast_the_flake(step, proof.with_cause) for step, proof in flakes))

@@ -9,12 +9,12 @@ from tailplane.agent.assignment import Assignment
 from tailplane.agent.running import Ran
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput
-from tailplane.facts.proof import Proof, ProofEnded
+from tailplane.facts.proof import FileEdit, Proof, ProofEnded
 from tailplane.logs.commands.targets import Ended
 from tailplane.reports.wording import counted, some_of
 from tailplane.runner.commands import WorkingCopyCommands
 from tailplane.runner.fixing.pins import Pinner
-from tailplane.runner.fixing.steps import Step, not_found, steps_of
+from tailplane.runner.fixing.steps import Step, as_in_the_proof, not_found, steps_of
 from tailplane.runner.proving.obstacles import not_installed
 from tailplane.runner.tool_fixes import Call, apply_fix, calls_in, is_about_layout
 from tailplane.runner.verifying.kept_tests import tests_touched
@@ -28,6 +28,14 @@ _NO_PATCH = {
     "order": "One test breaks another, and only a change to the tests would hide that.",
     "clock": "It fails because of the date, and no undo or pin mends that.",
     "not-reproduced": "The failure does not show here, so no patch could be shown to mend it.",
+}
+_UNDOES: dict[FileEdit, str] = {
+    "deleted": "It restores {}.",
+    "renamed": "It restores {}.",
+    "made-executable": "It takes away the permission to execute {}.",
+    "made-not-executable": "It makes {} executable again.",
+    "made-link": "It puts the file {} back in place of the link.",
+    "made-file": "It makes {} a symbolic link again.",
 }
 # A repair's words become a gate's and a pull request's, whose readers have no command to add a flag to.
 _TERMINAL_REMEDY = re.compile(r": (?:add --|run `git )[^:]*$")
@@ -88,6 +96,7 @@ def _mend(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: Wor
 def _fix_with_tools(step: Step, assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
     """Nothing, with the working copy as it was, unless the step's own tools make this failure go away."""
     calls = list(calls_in(step.target.script(whole=True), step.read))
+    assignment = as_in_the_proof(assignment)
 
     def run(script: str, keep_changes: bool = False) -> Ran:
         ran = assignment.require_commands().run(
@@ -160,14 +169,19 @@ def _undo(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: Wor
 
 
 def _about_the_undo(proof: Proof, paths: Sequence[str], deleted: Sequence[str]) -> Sequence[str]:
-    places = some_of([f"{hunk.path}:{hunk.first}" for hunk in proof.hunks])
+    places = [hunk.start for hunk in proof.hunks if not hunk.file_edit]
+    whole = {edit: [hunk.path for hunk in proof.hunks if hunk.file_edit == edit] for edit in _UNDOES}
+    left = [hunk.renamed_to for hunk in proof.hunks if hunk.renamed_to and hunk.renamed_to not in deleted]
+    lost = "those lines" if len(places) == len(proof.hunks) else "those edits" if proof.hunks[1:] else "that edit"
     if proof.commit:
         author = f'commit {proof.commit[:7]} ("{proof.subject}")'
     else:
         author = "the uncommitted work" if proof.uncommitted else "the commits that made them"
     return [
         f"Undo the breaking {'edit' if len(proof.hunks) == 1 else 'edits'} to {some_of(paths, 1)}",
-        f"It undoes {counted(len(proof.hunks), 'hunk')}, at {places}.",
+        *([f"It undoes {counted(len(places), 'hunk')}, at {some_of(places)}."] if places else []),
+        *(_UNDOES[edit].format(some_of(files)) for edit, files in whole.items() if files),
+        *([f"It leaves {some_of(left)} in place, so the old name and the new both exist."] if left else []),
         *([f"It deletes {some_of(deleted)}."] if deleted else []),
-        f"That gives up whatever those lines did for {author}.",
+        f"That gives up whatever {lost} did for {author}.",
     ]

@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from tailplane.facts.proof import Proof
 from tailplane.facts.record import newest
 from tailplane.facts.testing import TestsRan
 from tailplane.logs.commands.scripts import Read
-from tailplane.logs.commands.targets import Target, target_for
+from tailplane.logs.commands.targets import Ended, Target, target_for
 from tailplane.logs.outcomes import NAMING_VARIABLES, read_results
 from tailplane.logs.scan import scan
 from tailplane.runner.commands import WorkingCopyCommands
@@ -89,9 +90,16 @@ def runs_against_luck(flake: Proof) -> int:
     return math.floor(math.log(_MOST_LUCK) / math.log(1 - rate) + 1e-9) + 1
 
 
+def as_in_the_proof(assignment: Assignment) -> Assignment:
+    """Experiments have a repository, so a step that calls git needs one here too."""
+    if not isinstance(commands := assignment.commands, WorkingCopyCommands):
+        return assignment
+    return replace(assignment, commands=replace(commands, with_repository=True))
+
+
 def with_command(assignment: Assignment, steps: Sequence[Step]) -> Assignment:
-    """The assignment with these steps as its test command, and a short wait if one of them hangs."""
-    claim, commands = assignment.claim, assignment.commands
+    """The assignment with these steps as its test command, run as in the proof. A hang gets only a short wait."""
+    claim, commands = assignment.claim, as_in_the_proof(assignment).commands
     claim = claim.model_copy(update={"running": claim.running.model_copy(update={"tests": _command_for(steps)})})
     if isinstance(commands, WorkingCopyCommands) and any(step.target.is_hang for step in steps):
         runs = (run for step in steps if step.failure.proof for run in step.failure.proof.runs)
@@ -118,6 +126,25 @@ def run_before_and_after(assignment: Assignment, journal: Journal, tries: int = 
         is_green_twice = ran.passed and ran.comparison and ran.comparison.before.passed
         if not (is_green_twice and tries and assignment.seconds_left > 0):
             return ran
+
+
+def unlike_the_log(ran: TestsRan, steps: Sequence[Step], assignment: Assignment) -> str | None:
+    """Sentences, if the run without the patch showed none of these failures. The run with it then says nothing."""
+    assert ran.comparison
+    before = ran.comparison.before
+    output = b"".join(assignment.port.read_blob(before.blob))
+    status = re.match(r"exit status (-?\d+)", before.summary)
+    ended = Ended(int(status[1]) if status else 1, output.decode(errors="replace"), timed_out=not status)
+    seen = scan([output]).first_pass().failures if output.strip() and not before.passed else ()
+    if any(step.target.judge(ended, True).result == "failed" or twin_among(seen, step.failure) for step in steps):
+        return None
+    result = "passes" if before.passed else f"fails in another way ({before.summary})"
+    said = f"the step does not run here as it did in the log. Even without the patch it {result}."
+    if assignment.claim.running.own_job:
+        said += (
+            ' A repair runs without your shell\'s variables: set any that it needs, as in --tests "NAME=value COMMAND".'
+        )
+    return said
 
 
 def leaves_only(ran: TestsRan, others: Sequence[Failure], mended: Sequence[Failure], port: RecordPort) -> bool:

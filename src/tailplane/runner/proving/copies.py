@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from tailplane.code.program import run_git
 from tailplane.proof.experiments import Setup
 from tailplane.runner.proving.builds import reusable
 from tailplane.runner.proving.trees import Trees
 from tailplane.sandbox import folders
+from tailplane.working_copy.one_commit import nearest_tag, packed_commit, write_repository
 from tailplane.working_copy.private_git import Entry
 
 # With and without the cause, twice over, since two runs go on at once.
@@ -48,7 +48,7 @@ class Copies:
         self._packed: list[str] = []
         self.visible = cache(self._visible)
         self._commit = cache(self._committed)
-        self._describe = cache(partial(run_git, checkout, "describe", "--tags", "--abbrev=0"))
+        self._nearest_tag = cache(partial(nearest_tag, checkout))
 
     def take(self, setup: Setup, check: Callable[[], object]) -> Copy:
         tree, entries = self.visible(setup)
@@ -64,7 +64,8 @@ class Copies:
             self._git.run("update-index", "-q", "--refresh", folder=copy.folder)
         copy.stamps |= {path: folders.stamp((copy.folder / path).lstat()) for path in missing}
         copy.tree, copy.entries, copy.is_suspect = tree, entries, False
-        self._add_repository(copy, self._nearest_tag(setup.commit))
+        index = copy.folder.with_name("index")
+        write_repository(copy.folder, self._commit(tree), self._nearest_tag(setup.commit), index, self.objects)
         return copy
 
     def give_back(self, copy: Copy) -> None:
@@ -122,38 +123,10 @@ class Copies:
                 (copy.folder / path).rmdir() if _is_folder(about) else (copy.folder / path).unlink()
         return bool(built)
 
-    def _add_repository(self, copy: Copy, tag: str | None) -> None:
-        """One commit that equals the tree, for tools that need a repository. It has no history, remote or hook."""
-        commit = self._commit(copy.tree)
-        is_sha256 = len(commit) > 40
-        config = f"[core]\nrepositoryformatversion = {int(is_sha256)}\nautocrlf = false\nhooksPath = .git/hooks\n"
-        config += "[extensions]\nobjectformat = sha256\n" if is_sha256 else ""
-        files = {
-            "HEAD": b"ref: refs/heads/main\n",
-            "config": config.encode(),
-            "index": copy.folder.with_name("index").read_bytes(),
-            "info/attributes": b"* -text -filter -ident !eol !working-tree-encoding\n",
-            "objects/info/alternates": os.fsencode(self.objects) + b"\n",
-            **{f"refs/{ref}": f"{commit}\n".encode() for ref in ("heads/main", *([f"tags/{tag}"] if tag else []))},
-        }
-        for name, content in files.items():
-            (file := copy.folder / ".git" / name).parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
-
     def _committed(self, tree: str) -> str:
-        commit = self._git.word("commit-tree", "-m", "Experiment", tree)
-        wanted = "".join([f"{commit}\n", *(f"^{other}\n" for other in self._packed[-1:])])
-        packing = ("pack-objects", "--quiet", "--revs", "--window=0", "--compression=0", "--no-sparse")
-        self._git.run(*packing, str(self.objects / "pack/pack"), feed=wanted.encode())
+        commit = packed_commit(self._git, tree, self.objects, self._packed[-1:])
         self._packed.append(tree)
         return commit
-
-    def _nearest_tag(self, commit: str) -> str | None:
-        """Tools such as setuptools-scm take the version from it."""
-        for name in (commit, "HEAD"):
-            if not (found := self._describe(name)).status:
-                return found.text.strip() if ".." not in found.text else None
-        return None
 
 
 def _is_folder(about: os.stat_result) -> bool:

@@ -83,11 +83,16 @@ class GitHistory:
         return self._undoing(old, new)
 
     def editors(self, hunks: Sequence[Hunk], since: str) -> Sequence[str]:
-        head, found = self._trees.head, set()
+        head = self._trees.head
+        found: set[str] = set()
         if since == head:
             return []  # `git log -L` refuses an empty range.
         log = ("log", "--first-parent", "--format=%H", "--no-patch", f"{since}..{head}")
         for hunk in hunks:
+            if hunk.file_edit:
+                touching = self._git(*log, "--", hunk.path).split()
+                found.update(commit for commit in touching if self._changes_mode(commit, hunk.path))
+                continue
             size = len((self._trees.read(head, hunk.path) or b"").rstrip(b"\n").split(b"\n"))
             only_deletes = not any(line.startswith("+") for line in hunk.lines)
             # Deleted lines lay between this line and the next. At either end of a file no range of lines holds them.
@@ -96,6 +101,11 @@ class GitHistory:
             else:
                 found.update(self._git(*log, f"-L{hunk.first},{hunk.last + only_deletes}:{hunk.path}").split())
         return [commit for commit in reversed(self.line(since, head)) if commit in found]
+
+    def _changes_mode(self, commit: str, path: str) -> bool:
+        """Deleting a file, or making it a link, does too."""
+        before = [self._trees.mode(parent, path) for parent in self.parents(commit)[:1]]
+        return before != [self._trees.mode(commit, path)]
 
     def is_test(self, path: str) -> bool:
         return role_of(path) == "test"

@@ -44,7 +44,8 @@ class Recordable:
         return patch if self.redactor.redact(text) == text else None
 
     def _hunk(self, hunk: Hunk) -> Hunk:
-        place = Hunk(path=self.text(hunk.path), first=hunk.first, last=hunk.last)
+        names = {"path": self.text(hunk.path), "renamed_to": hunk.renamed_to and self.text(hunk.renamed_to)}
+        place = hunk.model_copy(update={**names, "lines": ()})
         if self.files.is_hidden(hunk.path):
             return place.model_copy(update={"withheld": True})
         kept: list[str] = []

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from tailplane.facts.proof import Hunk
+from tailplane.facts.proof import FileEdit, Hunk
 from tailplane.hunks import parse_hunks
 from tailplane.locate.roles import role_of
 from tailplane.proof.experiments import Setup
-from tailplane.working_copy.private_git import Entry, GitRefused, PrivateGit
+from tailplane.working_copy.private_git import EXECUTABLE, SYMLINK, Entry, GitRefused, PrivateGit
 
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 
@@ -22,6 +22,15 @@ class _Splice(NamedTuple):
     lines: Sequence[bytes]
 
 
+class _Mode(NamedTuple):
+    """Replaces the head's mode, and leaves the text alone."""
+
+    mode: str
+
+
+_Undo = _Splice | _Mode | Entry
+
+
 class Trees:
     """Not for several threads at once."""
 
@@ -29,11 +38,16 @@ class Trees:
         self.git, self.head = git, head
         self._entries = cache(git.entries)
         self._blob, self._store, self._with_entries = cache(git.blob), cache(git.store), cache(git.with_entries)
-        self._undos: dict[Hunk, _Splice | Entry] = {}
+        self._renames = cache(self._renames_since)
+        self._undos: dict[Hunk, _Undo] = {}
 
     def read(self, commit: str, path: str) -> bytes | None:
         entry = self._entries(commit).get(path)
         return self._blob(entry.blob) if entry and entry.is_file else None
+
+    def mode(self, commit: str, path: str) -> str | None:
+        entry = self._entries(commit).get(path)
+        return entry.mode if entry else None
 
     def paths(self, commit: str) -> list[str]:
         return list(self._entries(commit))
@@ -55,19 +69,43 @@ class Trees:
             return self.git.tree_of(setup.commit)
         return self._with_entries(setup.commit, tuple(edits))
 
-    def _undos_in(self, path: str, old: str, new: str) -> Iterator[tuple[Hunk, _Splice | Entry]]:
+    def _undos_in(self, path: str, old: str, new: str) -> Iterator[tuple[Hunk, _Undo]]:
         was, became, now = (self._entries(commit).get(path) for commit in (old, new, self.head))
         if now == was or (now is None and became):
             return
         texts = [self.read(commit, path) for commit in (self.head, new, old)]
-        if was and became and now and was.mode == became.mode and all(_is_text(text) for text in texts):
-            restored = was.blob if now.blob == became.blob else self._merged([text or b"" for text in texts])
-            yield from self._splices(path, now.blob, restored)
+        if was and became and now and None not in texts and (was.blob == became.blob or all(map(_is_text, texts))):
+            if was.mode != became.mode == now.mode:
+                edit: FileEdit = "made-executable" if now.mode == EXECUTABLE else "made-not-executable"
+                yield Hunk(path=path, first=1, last=1, file_edit=edit), _Mode(was.mode)
+            if was.blob != became.blob:
+                restored = was.blob if now.blob == became.blob else self._merged([text or b"" for text in texts])
+                yield from self._splices(path, now.blob, restored)
             return
-        # A file that was added, deleted, binary or given another mode is undone whole.
-        removed, added = (_LINE.findall(text) if text and _is_text(text) else [] for text in (texts[2], texts[0]))
-        hunk = Hunk(path=path, first=1, last=max(len(added), 1), lines=_as_diff(removed, added))
+        # A link, or a file that was added, deleted or binary, is undone whole.
+        removed, added = self._lines(was), self._lines(now)
+        # To git, every empty file is like any other.
+        successor = self._renames(old).get(path) if texts[2] and not now else None
+        hunk = Hunk(
+            path=path,
+            first=1,
+            last=max(len(added), 1),
+            lines=_as_diff(removed, added),
+            file_edit="renamed" if successor else _file_edit(was, now),
+            renamed_to=successor,
+        )
         yield hunk, was or Entry("0", now.blob if now else "", path)
+
+    def _lines(self, entry: Entry | None) -> list[bytes]:
+        """A link's one line is its target."""
+        data = self._blob(entry.blob) if entry and (entry.is_file or entry.mode == SYMLINK) else b""
+        return _LINE.findall(data) if _is_text(data) else []
+
+    def _renames_since(self, old: str) -> dict[str, str]:
+        try:
+            return self.git.renames(old, self.head)
+        except GitRefused:
+            return {}  # A partial clone may lack the files to compare.
 
     def _merged(self, texts: Sequence[bytes]) -> str:
         """The head's text with the edit reverted. Where a later commit edited the same lines, the oldest text wins."""
@@ -88,14 +126,23 @@ class Trees:
             hunk = Hunk(path=path, first=first, last=max(here.stop, first), lines=_as_diff(lines, ours[here]))
             yield hunk, _Splice(here.start, here.stop, lines)
 
-    def _undone(self, path: str, undos: Sequence[_Splice | Entry]) -> Entry:
+    def _undone(self, path: str, undos: Sequence[_Undo]) -> Entry:
         if whole := next((undo for undo in undos if isinstance(undo, Entry)), None):
             return whole
         entry = self._entries(self.head)[path]
         lines = _LINE.findall(self._blob(entry.blob))
         for splice in sorted((undo for undo in undos if isinstance(undo, _Splice)), reverse=True):
             lines[splice.start : splice.stop] = splice.lines
-        return entry._replace(blob=self._store(b"".join(lines)))
+        mode = next((undo.mode for undo in undos if isinstance(undo, _Mode)), entry.mode)
+        return Entry(mode, self._store(b"".join(lines)), path)
+
+
+def _file_edit(was: Entry | None, now: Entry | None) -> FileEdit | None:
+    if not (was and now):
+        return "deleted" if was else None
+    if was.is_file and now.mode == SYMLINK:
+        return "made-link"
+    return "made-file" if was.mode == SYMLINK and now.is_file else None
 
 
 def _is_text(data: bytes | None) -> bool:
