@@ -202,6 +202,16 @@ def test_a_rename_is_named_and_its_repair_says_that_both_files_stay(checked):
     assert "It restores cart.py. It leaves basket.py in place" in said
 
 
+def test_an_edit_that_is_behind_two_causes_is_shown_once(shop):
+    shop.base = shop.commit("Test the rate", {"test_rate.py": suite(rate="self.assertIn(cart.RATE, [2])")})
+    shop.break_at_once()
+
+    said = tailplane(*shop.words(*GIVEN)).out
+
+    assert (said.count("PROVED"), said.count("+RATE = 3")) == (2, 1)
+    assert "The same edit as in cause 1: cart.py:1" in said
+
+
 def test_a_patch_for_one_cause_names_the_other_and_cannot_land(shop):
     shop.commit("Test the label", {"test_label.py": suite(label="self.assertIn('x', cart.label('tea'))")})
     shop.break_at_once()

@@ -6,7 +6,7 @@ from tailplane.attribution.evidence import RERUN_THE_FLAKE
 from tailplane.attribution.ordering import NOT_THE_CHANGE, led_by, urgency
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
-from tailplane.facts.proof import Hunk, Proof
+from tailplane.facts.proof import Proof, places_of
 from tailplane.logs.advice import suggest_fix
 
 _WHOSE = {
@@ -87,7 +87,7 @@ def _shown(proof: Proof) -> str:
             cure = "with the clock set back"
         case _:
             origin = f", from {_author(proof)}," if proof.commit or proof.uncommitted else ""
-            cure = f"with {_places(proof.hunks)}{origin} undone"
+            cure = f"with {places_of(proof.hunks)}{origin} undone"
     return f"It failed {failed} runs, and passed {passed} {cure}."
 
 
@@ -96,16 +96,16 @@ def _fix(failure: Failure, proof: Proof) -> str:
         case "commit" if proof.new_test:
             return "Check both the new test and the code that it tests: the runs cannot say which is wrong."
         case "commit" if proof.attribution == "base-broken":
-            return f"Tell whoever owns {_places(proof.hunks)} on the base branch, and rebase once it is mended."
+            return f"Tell whoever owns {places_of(proof.hunks)} on the base branch, and rebase once it is mended."
         case "commit" if proof.is_in_doubt:
-            return f"First find out whose failure it is: the edit at {_places(proof.hunks)} may be old and innocent."
+            return f"First find out whose failure it is: the edit at {places_of(proof.hunks)} may be old and innocent."
         case "dependency" if proof.is_in_doubt:
             names = " and ".join(each.name for each in proof.packages)
             return f"First find out whether your change moved {names}: a pin may only hide that."
         case "commit":
             # A linter's own remedy does not depend on whose lines they are.
             told = suggest_fix(failure) if failure.category == "lint" else ""
-            return told or f"Mend or undo the edit at {_places(proof.hunks)}."
+            return told or f"Mend or undo the edit at {places_of(proof.hunks)}."
         case "dependency":
             pins = " and ".join(f"{each.name} {each.good}" for each in proof.packages)
             return f"Require {pins}, or change the code so that it does not need that."
@@ -120,7 +120,3 @@ def _fix(failure: Failure, proof: Proof) -> str:
 
 def _author(proof: Proof) -> str:
     return f"commit {proof.commit[:7]}" if proof.commit else "the uncommitted work"
-
-
-def _places(hunks: Sequence[Hunk]) -> str:
-    return hunks[0].start + (f" and {len(hunks) - 1} more" if len(hunks) > 1 else "")

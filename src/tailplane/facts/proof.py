@@ -1,5 +1,6 @@
 """What experiments showed about the cause of a failure."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from tailplane.facts.base import Attribution, Frozen
@@ -37,6 +38,10 @@ class Hunk(Frozen):
     def start(self) -> str:
         """Where it begins. An edit to a whole file has no line."""
         return self.path if self.file_edit else f"{self.path}:{self.first}"
+
+
+def places_of(hunks: Sequence[Hunk]) -> str:
+    return hunks[0].start + (f" and {len(hunks) - 1} more" if len(hunks) > 1 else "")
 
 
 class Package(Frozen):

@@ -144,6 +144,7 @@ class _Summary:
         self._omitted["changed line"] += sum(hunk.more_lines for hunk in shown)
         return [
             {"path": self._text(hunk.path), "first": hunk.first, "last": hunk.last}
+            | _present(file_edit=hunk.file_edit, renamed_to=hunk.renamed_to and self._text(hunk.renamed_to))
             | _present(lines=self._texts(hunk.lines, "changed line", times=2))
             for hunk in shown
         ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from tailplane.facts.proof import Hunk
+from tailplane.facts.proof import Hunk, places_of
 from tailplane.proof.confirming import PAIRS, confirm, smallest_cure
 from tailplane.proof.experiments import Case, History, Notebook, Setup
 
@@ -77,7 +77,7 @@ class CodeSearch:
             return
         if later := self._later_start(hunks, start):
             self.name((start := later).commit)
-        self.book.conclude(f"It passes with {_places(hunks)} undone.", hunks=hunks)
+        self.book.conclude(f"It passes with {places_of(hunks)} undone.", hunks=hunks)
         if not confirm(self.case, self.book, self.red, replace(self.red, undone=hunks)):
             return
         authors = self._authors(start, hunks)
@@ -115,7 +115,7 @@ class CodeSearch:
             self.book.conclude(commit=None, subject=None, place=None)
             self.book.conclude(
                 obstacle=f"The base has failed since commit {start.commit[:7]}, but your change's edit at "
-                f"{_places(ours)} had to be undone too: check it, and run again once the base is mended."
+                f"{places_of(ours)} had to be undone too: check it, and run again once the base is mended."
             )
         elif doubt := self.history.doubt(hunks):
             self.book.conclude(obstacle=doubt)
@@ -194,7 +194,7 @@ class CodeSearch:
         cure = replace(self.red, undone=(*hunks, *rest))
         self.book.ask(("confirm", cure, PAIRS))
         if (tally := self.book.tally(cure)).passed == PAIRS:
-            finding = f"The whole step passes with {_places(cure.undone)} undone."
+            finding = f"The whole step passes with {places_of(cure.undone)} undone."
             self.book.conclude(finding, hunks=cure.undone, without_cause=tally, whole_step_passed=True, partly=False)
 
     def _later_start(self, hunks: Sequence[Hunk], start: Start) -> Start | None:
@@ -238,7 +238,3 @@ class CodeSearch:
 
 def _overlap(one: Hunk, other: Hunk, reach: int = 0) -> bool:
     return one.path == other.path and one.first <= other.last + reach and other.first <= one.last + reach
-
-
-def _places(hunks: Sequence[Hunk]) -> str:
-    return f"{hunks[0].path}:{hunks[0].first}" + (f" and {len(hunks) - 1} more" if len(hunks) > 1 else "")

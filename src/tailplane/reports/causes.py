@@ -104,14 +104,14 @@ def explain(
         in_all=Row("In all:", f"{totals(failed_tests, failures, left_out)}.") if failures and several else None,
         models=_models_cause(diagnosed.diagnosis, doubts) if overruling else None,
         unused_quotes=list(_unused_quotes(diagnosed, room)),
-        others=[_later_cause(failure, number, failures[0], room) for number, failure in enumerate(others, 2)],
+        others=[_later_cause(failure, failures[:above], room) for above, failure in enumerate(others, 1)],
         unlisted=Row(text=f"And {more}.", tone="muted") if more else None,
     )
 
 
-def _cause(failure: Failure, number: int | None, room: Room) -> Cause:
+def _cause(failure: Failure, number: int | None, room: Room, earlier: Sequence[Failure] = ()) -> Cause:
     tests, proof = failure.tests if number else (), failure.proof
-    proved, found = is_proved(failure), proof_rows(proof, room.proof_items) if proof else []
+    proved, found = is_proved(failure), proof_rows(proof, room.proof_items, earlier) if proof else []
     attribution = proof.attribution if proof and outdates_the_guess(failure) else failure.attribution
     return Cause(
         heading=failure.summary,
@@ -157,9 +157,9 @@ def _first_cause(diagnosis: Diagnosis, first_pass: bool, failures: Sequence[Fail
     )
 
 
-def _later_cause(failure: Failure, number: int, top: Failure, room: Room) -> Cause:
-    cause = _cause(failure, number, room._replace(reasons=room.reasons and room.reasons - 1))
-    cause = cause._replace(job=failure.job if failure.job and failure.job != top.job else "")
+def _later_cause(failure: Failure, earlier: Sequence[Failure], room: Room) -> Cause:
+    cause = _cause(failure, len(earlier) + 1, room._replace(reasons=room.reasons and room.reasons - 1), earlier)
+    cause = cause._replace(job=failure.job if failure.job and failure.job != earlier[0].job else "")
     if room.details:
         return cause._replace(rows=[*cause.rows, *_reproduce(failure)])
     return cause._replace(evidence=cause.evidence[:1])

@@ -217,7 +217,7 @@ def _reports(copy: Copy) -> Iterator[tuple[str, bytes]]:
 
 
 def _varied(setup: Setup, passed_at: datetime | None) -> str:
-    places = [f"{hunk.path}:{hunk.first}" for hunk in setup.undone]
+    places = [hunk.start for hunk in setup.undone]
     pins = [f"{pin.name} {pin.version}" if pin.version else f"no {pin.name}" for pin in setup.pins]
     parts = [
         setup.after and f"after {_few(list(setup.after), 'tests')}",
