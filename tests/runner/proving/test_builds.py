@@ -31,18 +31,18 @@ def need(monkeypatch):
     return need
 
 
-def test_make_rebuilds_only_what_differs_and_all_after_a_header_that_it_does_not_track(need, bench, where):
+def test_make_reuses_only_the_same_trees_build_since_it_may_not_track_what_a_source_includes(need, bench, where):
     need("make")
     files = {"Makefile": "app: main.o extra.o\n\t$(CC) -o app $^\n", "main.c": MAIN, "rate.h": "#define RATE 10\n"}
-    one = bench.commit({**files, "extra.c": "int extra(void) { return 1; }\n"})
-    two = bench.commit({"extra.c": "int extra(void) { return 2; }\n"})
+    one = bench.commit({**files, "extra.c": '#include "part.c"\n', "part.c": "int extra(void) { return 1; }\n"})
+    two = bench.commit({"part.c": "int extra(void) { return 2; }\n"})
     three = bench.commit({"rate.h": "#define RATE 20\n"})
 
     with bench.lab("make && ./app", where) as lab:
         outputs = [said(lab, commit) for commit in (one, two, one, three)]
 
     assert [output.split()[-1] for output in outputs] == ["=11", "=12", "=11", "=22"]
-    assert [output.count(" -c ") for output in outputs] == [2, 1, 0, 2]
+    assert [output.count(" -c ") for output in outputs] == [2, 2, 0, 2]
 
 
 def test_cargo_reuses_each_trees_build_but_not_a_tests_files(need, bench, sandbox):
@@ -55,6 +55,20 @@ def test_cargo_reuses_each_trees_build_but_not_a_tests_files(need, bench, sandbo
 
     assert [output.split()[-1] for output in outputs] == ["=1", "=2", "=1", "=2"]
     assert ["Compiling" in output for output in outputs] == [True, True, False, False]
+
+
+def test_cargo_runs_a_build_script_again_though_it_does_not_list_what_it_reads(need, bench, sandbox):
+    need("cargo")
+    script = """fn main() {
+        println!("cargo:rerun-if-changed=build.rs");
+        println!("cargo:rustc-env=RATE={}", std::fs::read_to_string("rate.txt").unwrap());
+    }"""
+    files = {"Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n', "build.rs": script}
+    files["src/main.rs"] = 'fn main() { println!("={}", env!("RATE")); }'
+    one, two = (bench.commit({**files, "rate.txt": rate}) for rate in "12")
+
+    with bench.lab("cargo run", "sandbox") as lab:
+        assert [said(lab, commit).split()[-1] for commit in (one, two)] == ["=1", "=2"]
 
 
 def test_cmake_follows_a_header_and_an_option_that_it_would_have_cached(need, bench, sandbox):

@@ -28,6 +28,11 @@ def has_build_file(paths: Collection[str]) -> bool:
     return any(map(_BUILD_FILE.fullmatch, paths))
 
 
+def is_build_script(path: str) -> bool:
+    """Cargo's may not list all that it reads, so it is written again, and so run again, whenever the tree changes."""
+    return path.rpartition("/")[2] == "build.rs"
+
+
 def reusable(
     left: Mapping[str, stat_result], edited: Collection[str], is_same_list: bool, is_suspect: bool
 ) -> Callable[[str], bool]:
@@ -36,8 +41,7 @@ def reusable(
     `is_same_list` says that no file comes or goes, and `is_suspect` that the run was killed or had another clock.
     """
     cargo, cmake = (_marked(left, marker) for marker in (_CARGO_MARKER, _CMAKE_MARKER))
-    # Cargo tracks all that it reads. A Makefile may forget a header, CMake caches its options and globs,
-    # and Maven keeps a deleted resource.
+    # Cargo tracks all that it reads, but CMake caches its options and globs, and Maven keeps a deleted resource.
     follows = is_same_list and not is_suspect
     follows &= all(_SOURCE.fullmatch(path) or (cmake and _HEADER.fullmatch(path)) for path in edited)
 
@@ -48,7 +52,10 @@ def reusable(
             return not path.startswith(tuple(f"{folder}tmp/" for folder in cargo))
         if path.startswith(cmake) and (_OF_CMAKE.fullmatch(path) or mode & stat.S_IXUSR):
             return follows
-        return follows and bool(_OBJECT.fullmatch(path) or _OF_THE_JVM.fullmatch(path))
+        if _OBJECT.fullmatch(path):
+            # A hand-written Makefile may forget any file that a source includes.
+            return follows and (path.startswith(cmake) or not edited)
+        return follows and bool(_OF_THE_JVM.fullmatch(path))
 
     return may_stay
 

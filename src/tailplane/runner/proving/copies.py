@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from tailplane.proof.experiments import Setup
-from tailplane.runner.proving.builds import reusable
+from tailplane.runner.proving.builds import is_build_script, reusable
 from tailplane.runner.proving.trees import Trees
 from tailplane.sandbox import folders
 from tailplane.working_copy.one_commit import nearest_tag, packed_commit, write_repository
@@ -110,6 +110,8 @@ class Copies:
             for path, about in found.items()
             if copy.is_as_written(path, about) and copy.entries[path] == entries.get(path) and not _is_folder(about)
         }
+        if len(same) < len(entries) or len(same) < len(copy.entries):
+            same = {path for path in same if not is_build_script(path)}
         left = {path: about for path, about in found.items() if path not in copy.entries and path not in entries}
         may_stay = reusable(left, entries.keys() - same, entries.keys() == copy.entries.keys(), copy.is_suspect)
         built = {path for path in left if self._keeps_builds and not path.startswith(".git/") and may_stay(path)}
