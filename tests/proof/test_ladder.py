@@ -171,6 +171,7 @@ def test_two_bad_hunks_are_both_undone():
     world.commit({SECOND_BUG: "bug"})
     proof = world.prove(lambda tree, _: "failed" if BUG in tree or SECOND_BUG in tree else "passed", most_runs=60)
     assert (proof.commit, places(proof.hunks), proof.confirmed) == (guilty, {BUG, SECOND_BUG}, True)
+    assert places(proof.hunks[at] for at in proof.by_other_commits) == {SECOND_BUG}
 
 
 @pytest.mark.parametrize("mended_for", range(6))

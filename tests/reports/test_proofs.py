@@ -68,6 +68,15 @@ def test_a_proved_commit_is_read_at_a_glance(view_of):
     ]
 
 
+def test_a_hunk_that_the_guilty_commit_did_not_make_is_marked():
+    own = proofs.commit()
+    later = own.hunks[0].model_copy(update={"path": "src/later.py"})
+    proof = own.model_copy(update={"hunks": (*own.hunks, later), "by_other_commits": (1,)})
+
+    notes = {row.names[0]: row.note for row in proof_rows(proof) if row.names}
+    assert notes == {"src/a.py:500": "", "src/later.py:500": "from another commit"}
+
+
 def test_only_an_edit_that_an_earlier_cause_shows_is_left_out():
     proof = proofs.commit()
     unlike = [proof.model_copy(update=each) for each in ({"commit": "a" * 40}, {"confirmed": False}, {"hunks": ()})]

@@ -86,7 +86,8 @@ def _shown(proof: Proof) -> str:
         case "clock":
             cure = "with the clock set back"
         case _:
-            origin = f", from {_author(proof)}," if proof.commit or proof.uncommitted else ""
+            share = "partly from" if proof.by_other_commits else "from"
+            origin = f", {share} {_author(proof)}," if proof.commit or proof.uncommitted else ""
             cure = f"with {places_of(proof.hunks)}{origin} undone"
     return f"It failed {failed} runs, and passed {passed} {cure}."
 

@@ -88,6 +88,8 @@ class Proof(Frozen):
     """The commit's place among the change's, oldest first, and how many there are."""
     hunks: tuple[Hunk, ...] = ()
     """The smallest undo that makes the failure go away."""
+    by_other_commits: tuple[int, ...] = ()
+    """The positions in `hunks` of those that `commit`, or the uncommitted work, did not make."""
     other_hunks: tuple[Hunk, ...] = ()
     """Where two branches pass apart and fail merged, the other branch's smallest undo."""
     new_test: bool = False

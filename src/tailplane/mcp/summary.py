@@ -126,6 +126,7 @@ class _Summary:
         return brief | _present(
             subject=self._text(proof.subject),
             hunks=self._hunks(proof.hunks),
+            by_other_commits=proof.by_other_commits,
             other_hunks=self._hunks(proof.other_hunks),
             new_test=proof.new_test,
             polluter=self._text(proof.polluter),

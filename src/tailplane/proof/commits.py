@@ -83,6 +83,8 @@ class CodeSearch:
         authors = self._authors(start, hunks)
         if len(authors) == 1:
             self.name(authors[0])
+            others = (at for at, hunk in enumerate(hunks) if not self._made(start.commit, hunk))
+            self.book.conclude(by_other_commits=tuple(others) if authors[0] == start.commit else ())
         else:
             self.book.conclude(commit=None, subject=None, place=None, uncommitted=False)
         if any(map(self._is_in_the_change, authors)):
@@ -112,7 +114,7 @@ class CodeSearch:
         """The change may add a fault of its own to a test that was already red."""
         made = self.history.undoing(base, self.case.head)
         if ours := [hunk for hunk in hunks if any(_overlap(hunk, each) for each in made)]:
-            self.book.conclude(commit=None, subject=None, place=None)
+            self.book.conclude(commit=None, subject=None, place=None, by_other_commits=())
             self.book.conclude(
                 obstacle=f"The base has failed since commit {start.commit[:7]}, but your change's edit at "
                 f"{places_of(ours)} had to be undone too: check it, and run again once the base is mended."
@@ -208,11 +210,13 @@ class CodeSearch:
 
     def _authors(self, start: Start, hunks: Sequence[Hunk]) -> Sequence[str]:
         """The commits that made these lines. One that only ends a stretch of skipped commits may not have."""
-        parent = next(iter(self.history.parents(start.commit)), start.before)
-        overlaps = (
-            _overlap(made, hunk, reach=1) for made in self.history.undoing(parent, start.commit) for hunk in hunks
-        )
-        return [start.commit] if any(overlaps) else self.history.editors(hunks, start.good)
+        if any(self._made(start.commit, hunk) for hunk in hunks):
+            return [start.commit]
+        return self.history.editors(hunks, start.good)
+
+    def _made(self, commit: str, hunk: Hunk) -> bool:
+        made = (each for parent in self.history.parents(commit)[:1] for each in self.history.undoing(parent, commit))
+        return any(_overlap(each, hunk, reach=1) for each in made)
 
     def _prove_new_test(self, start: Start) -> None:
         """With the test taken away nothing can pass, so the whole step has to."""

@@ -9,7 +9,17 @@ from tailplane.proof.confirming import PAIRS, confirm
 from tailplane.proof.experiments import Case, Contradicted, Notebook, Outcome, Setup, Unanswered
 from tailplane.proof.ladder import Plan
 
-_CAUSE = ("verdict", "commit", "uncommitted", "subject", "place", "hunks", "other_hunks", "packages")
+_CAUSE = (
+    "verdict",
+    "commit",
+    "uncommitted",
+    "subject",
+    "place",
+    "hunks",
+    "by_other_commits",
+    "other_hunks",
+    "packages",
+)
 
 
 class Cure(NamedTuple):

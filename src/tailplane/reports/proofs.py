@@ -143,6 +143,7 @@ def proved_claim(proof: Proof) -> str:
     source = "uncommitted work" if proof.uncommitted else f"commit {proof.commit[:7]}" if proof.commit else "the edits"
     if proof.new_test:
         return f"The failure is in a test that {source} added, and that has never passed."
+    source += " and other edits" if proof.by_other_commits else ""
     return f"The failure is caused by {source}, at {some_of([_place_and_edit(hunk) for hunk in proof.hunks])}."
 
 
@@ -171,7 +172,7 @@ def _cause_rows(proof: Proof, most: int | None, earlier: Sequence[Failure]) -> I
         yield Row(f"The same edit as in cause {same}:", names=places, more=more)
         return
     if not proof.new_test:
-        yield from _hunks(proof.hunks, most)
+        yield from _hunks(proof.hunks, most, proof.by_other_commits)
     elif places := [hunk_place(hunk) for hunk in proof.hunks[:most]]:
         yield Row(names=places, more=_more(len(proof.hunks) - len(places), "hunk"))
     if proof.other_hunks:
@@ -195,9 +196,10 @@ def _commit(proof: Proof, lead: str = "") -> list[Row]:
     return [Row(text=text[0].upper() + text[1:], note=place)]
 
 
-def _hunks(hunks: Sequence[Hunk], most: int | None) -> Iterator[Row]:
-    for hunk in hunks[:most]:
+def _hunks(hunks: Sequence[Hunk], most: int | None, by_other_commits: Sequence[int] = ()) -> Iterator[Row]:
+    for at, hunk in enumerate(hunks[:most]):
         notes = [_file_edit(hunk), "a hidden or secret file, so not shown" if hunk.withheld else ""]
+        notes.append("from another commit" if at in by_other_commits else "")
         yield Row(names=[hunk_place(hunk)], note="; ".join(filter(None, notes)))
         # A renamed file's lines are not gone.
         if not hunk.renamed_to and (lines := hunk.lines[: most and 2 * most]):

@@ -68,7 +68,7 @@ def dead_end(proof: Proof, claim: Claim, at_the_head: Sequence[str], lack: str |
     is_own, printed = claim.running.own_job is not None, "\n".join(at_the_head)
     if proof.verdict == "not-reproduced":
         if is_own:
-            return "It may be a rare flake. The runs are on clean copies, so look at caches and build output too."
+            return "It may be a rare flake, or need what the runs' copies lack: caches, build output or git history."
         return f"It may be a rare flake, or need something that only the job had: {_IN_THE_JOB}."
     reproduced = proof.with_cause.failed > 0
     is_sandboxed = not (is_own or claim.running.unsandboxed)
