@@ -181,20 +181,23 @@ def replayed(name):
 def verdicts(name, runs):
     """What each experiment shows of the failure in the red state's log."""
 
-    def target_at(state):
-        command = SHOPS[name].command
-        # Maven would otherwise go to the network.
-        log = runs(state, command.replace("mvn ", "mvn -o ")).output
-        return target_for(
-            next(each for each in failures_in(log, command) if each.tests), None, reader(files_of(name, state))
-        )
+    command = SHOPS[name].command
+
+    def target_at(state, log):
+        failure = next((each for each in failures_in(log.output, command) if each.tests), None)
+        return failure and target_for(failure, None, reader(files_of(name, state)))
 
     def judged(target, state, whole, after=()):
         return target.judge(runs(state, target.script(whole, after), target.variables), whole)
 
-    target = target_at("red")
+    # Maven would otherwise go to the network.
+    target = target_at("red", runs("red", command.replace("mvn ", "mvn -o ")))
     seen = {state: judged(target, state, False) for state in ("red", "green", "crashing", "missing", "broken")}
-    seen |= {f"whole {state}": judged(target, state, True) for state in ("green", "missing", "polluted")}
+    seen |= {f"whole {state}": judged(target, state, True) for state in ("green", "missing")}
+    # The polluted test expects another price, so its failure is not the red state's.
+    polluted = runs("polluted", target.script(True), target.variables)
+    target = (polluted.status and target_at("polluted", polluted)) or target
+    seen["whole polluted"] = target.judge(polluted, True)
     if before := seen["whole polluted"].ran_before:
         seen |= {"alone": judged(target, "polluted", False), "after": judged(target, "polluted", False, before)}
     return seen

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.proof import RunResult
+from tailplane.facts.text import clip
 from tailplane.logs.commands.messages import agree, same_error, steady
 from tailplane.logs.commands.shell import commands_in
+from tailplane.logs.commands.statements import Logged, compare
 from tailplane.logs.commands.tools import SCRIPT_FILE, Tool, container_of, tool_of
 from tailplane.logs.failures import summary_of
 from tailplane.logs.formats.readers import read_all
@@ -36,6 +38,7 @@ _MOST_NAME_CHARS = 60_000
 _CLOSING = r"Node\.js v\d|\(Use `node --trace-|npm (?:notice|warn)|Done in \d|at \S.*:\d+\)?(?: \{)?$"
 _MESSAGE_LINES = 4
 _LAST_LINES = 200
+_STATEMENT_WIDTH = 200
 
 
 class Ended(NamedTuple):
@@ -66,6 +69,7 @@ class Sought(NamedTuple):
     commands: tuple[str, ...]
     """Those that do the step's work, with the repository's scripts opened."""
     ends_in_tests: bool
+    statements: Logged
 
 
 def stopped_test(summary: str) -> str | None:
@@ -117,11 +121,11 @@ def _judge_test(sought: Sought, test: str, run: _Run, *, whole: bool) -> Judged:
         failed = [name for name in own if results.tests[name] == "failed"]
         # Without a message in the log, any failure of the test is the same one.
         is_bare = sought.failure.summary == f"{test} failed" and not any(each.outline for each in reports)
-        if any(_is_the_failure(sought.failure, each, run.page) for each in reports) or (
-            is_bare and (reports or failed)
-        ):
+        if any(_is_the_failure(sought, each, run.page) for each in reports) or (is_bare and (reports or failed)):
             before = _ran_before(sought.runner, results, failed[0]) if whole and failed else ()
             return Judged("failed", ran_before=before, why="The same test failed with the same error.")
+        if reports and (statement := compare(sought.statements, reports[0], run.page).statement):
+            return Judged("other", why=f"The test failed at another statement: {clip(statement, _STATEMENT_WIDTH)}")
         if reports:
             return Judged("other", why=f"The test failed with another error: {summary_of(reports[0])}")
     if not (sought.runner and sought.runner.tests) and not own:
@@ -184,10 +188,17 @@ def _judge_error(sought: Sought, run: _Run) -> Judged:
     files = {file_name(place) for place in failure.locations}
     logged = _said(failure.summary)
     alike = [each for each in run.sightings if agree(logged, _said(summary_of(each)), failure.remedy)]
-    if any(not files or not each.locations or file_name(each.locations[0]) in files for each in alike) or (
-        not alike and _is_printed(logged, failure.remedy, run)
-    ):
+    compared = [
+        compare(sought.statements, each, run.page)
+        for each in alike
+        if not files or not each.locations or file_name(each.locations[0]) in files
+    ]
+    if any(each.is_same is not False for each in compared) or (not alike and _is_printed(logged, failure.remedy, run)):
         return Judged("failed", why="It gave the same error.")
+    if compared:
+        return Judged("other", why=f"It failed at another statement: {clip(compared[0].statement, _STATEMENT_WIDTH)}")
+    if is_boilerplate(failure.summary):
+        return Judged("other", why=f"It failed, but the log has no error message to match: {_first_error(run)}")
     remaining = [each for each in run.sightings if each.firm and not (each.outline and not each.test)]
     if (
         remaining
@@ -227,15 +238,14 @@ def _stops_alike(sought: Sought, test: str, run: _Run) -> bool:
     return bool(seen.same_as(test) or seen.inside(test))
 
 
-def _is_the_failure(failure: Failure, sighting: Sighting, page: Page) -> bool:
-    # pytest marks the statement that failed, which tells one assertion of a test from the next.
-    quoted = [each.quote for each in failure.evidence if each.quote.startswith(">  ")][:1]
-    marked = [page.text(at) for at in sighting.also if page.text(at).startswith(">  ")]
-    is_same = not quoted or not marked or quoted[0].split() == marked[0].split()
+def _is_the_failure(sought: Sought, sighting: Sighting, page: Page) -> bool:
+    failure, is_same = sought.failure, compare(sought.statements, sighting, page).is_same
+    if is_same is False:
+        return False
     logged = compiled(_ADDED_TO_A_SUMMARY).sub("", failure.summary)
     shown = compiled(_ADDED_TO_A_SUMMARY).sub("", summary_of(sighting))
     seen = {shown, sighting.message, shown.removesuffix(failure.remedy or "")}
-    return any(same_error(logged, each, same_statement=is_same) for each in seen)
+    return any(same_error(logged, each, same_statement=bool(is_same)) for each in seen)
 
 
 def _ran_before(runner: Tool | None, results: Results, victim: str) -> tuple[str, ...]:

@@ -11,17 +11,31 @@ _VALUES = (
     r"(?<![A-Za-z_])-?\d[\w.+-]*|\b(?:True|False|None|true|false|null|undefined|nil)\b",
 )
 _BRACKETED = r"\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|\([^()]*\)"
+_EXPECTED = (
+    # Rust, Node.js and C quote the assertion itself.
+    r"(?:assertion failed: |evaluated to a falsy value: |Assertion [`'])(.+)",
+    r"\bexpected .+? to (?:\w+ )*?(?:equal|be|eql|contain|include|match) (.+)",
+    r"(?i)\b(?:want(?:ed)?|expected)(?: value)?(?::| (?=[-\d'\"<\[{]|true|false|nil)) ?"
+    r"(.+?)(?:[,;]? \(?(?:but|got|received|actual|was)\b|$)",
+)
+# Nothing says which side of these is the expected one.
+_SIDES = (r"\bleft: (.+?),? right: (.+)", r"(?:.*: )?(.+?) (?:[=!]==?|[<>]=?|(?:not )?in|is(?: not)?) (.+)")
 
 
-def same_error(logged: str, seen: str, *, same_statement: bool = True) -> bool:
-    """Whether two messages of one test are one error. Values may differ, since a flake's are random."""
+def same_error(logged: str, seen: str, *, same_statement: bool = False) -> bool:
+    """Whether two messages of one test are one error.
+
+    Values may differ, since a flake's are random. What was expected may too, if the statement is known to be the same.
+    """
     (kind, text), (other_kind, other) = _parts(logged), _parts(seen)
     if kind and other_kind and kind != other_kind:
         return False
     if agree(text, other):
         return True
     keeps_names = compiled(_NAMES_CODE).match(kind or other_kind) is not None
-    return same_statement and agree(_outline(text, keeps_names), _outline(other, keeps_names))
+    if not same_statement and _expect_otherwise(text, other):
+        return False
+    return agree(_outline(text, keeps_names), _outline(other, keeps_names))
 
 
 def steady(message: str) -> str:
@@ -35,6 +49,14 @@ def _parts(message: str) -> tuple[str, str]:
     found = compiled(_THROWN).match(message)
     kind, text = (found[1].rpartition(".")[2], message[found.end() :]) if found else ("", message)
     return kind, steady(text)
+
+
+def _expect_otherwise(one: str, other: str) -> bool:
+    """Whether two messages differ in the value expected, or else on both sides of a comparison."""
+    for pattern in (*_EXPECTED, *_SIDES):
+        if (first := compiled(pattern).search(one)) and (second := compiled(pattern).search(other)):
+            return not any(map(agree, first.groups(), second.groups()))
+    return False
 
 
 def _outline(text: str, keeps_names: bool) -> str:

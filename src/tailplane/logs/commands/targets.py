@@ -23,6 +23,7 @@ from tailplane.logs.commands.scripts import (
     text_of,
 )
 from tailplane.logs.commands.shell import Command, commands_in
+from tailplane.logs.commands.statements import logged_statements
 from tailplane.logs.commands.tools import SCRIPT_FILE, TOOLS, Choice, Selecting, Tool, is_steady, tool_of
 from tailplane.logs.outcomes import NAMING_VARIABLES, RUNNERS, naming_tests, read_results
 from tailplane.logs.sightings.page import compiled
@@ -130,6 +131,7 @@ def target_for(failure: Failure, given: str | None, read: Read, environment: Ite
     last = tool_of(commands[-1]) if commands else None
     scripts = manifest(read, next((each.folder for each in commands_in(script) if script_name(each)), None), "scripts")
     steady = [tool for tool in tools if is_steady(tool, failure.category)]
+    statements = logged_statements(failure, read, (each.folder for each in commands))
     return Target(
         reported,
         may_flake=bool(test) or not commands or len(steady) < len(commands),
@@ -140,7 +142,7 @@ def target_for(failure: Failure, given: str | None, read: Read, environment: Ite
         _whole=naming_tests(script, scripts),
         _call=call if can_select else None,
         _place=_place_of(call, test, failure, read) if call and test else None,
-        _sought=Sought(failure, test, runner, tuple(map(str, commands)), bool(last and last[0].tests)),
+        _sought=Sought(failure, test, runner, tuple(map(str, commands)), bool(last and last[0].tests), statements),
     )
 
 
