@@ -130,6 +130,45 @@ def test_a_wrong_new_test_gets_the_proof_and_no_patch(shop):
     assert (changes(2), as_json("gates")) == ([], [])
 
 
+def test_a_new_check_in_the_steps_script_is_not_undone(checked):
+    script = (checked.path / "check.sh").read_text()
+    checked.commit("Ask for a licence", {"check.sh": f"test -f LICENSE &&\n{script}"})
+    checked.build()
+    said = tailplane(*checked.words(*checked.given)).out
+    assert ("PROVED" in said, "Mend it" in said) == (True, False)
+
+    assert "would change check.sh, which the step runs as its script" in fix_again(code=1)["reason"]
+    assert (changes(2), as_json("gates")) == ([], [])
+
+
+def test_a_new_assertion_is_removed_neither_by_an_undo_nor_by_a_model(checked, monkeypatch):
+    checked.check("grep -q assert cart.py && echo 'cart.py:9: AssertionError' && exit 1; true")
+    checked.break_at_once(f"{CART}assert tax(1) == 3\n")
+    assert "Mend it" not in tailplane(*checked.words(*checked.given)).out
+
+    flight = with_model(fix_again, monkeypatch, call("write_file", path="cart.py", content=CART), *PROPOSES, code=1)
+
+    assert "The undo would change the assertion at cart.py:" in flight["reason"]
+    assert "it alters the assertion at cart.py:" in flight["reason"]
+
+
+def test_a_plain_error_that_was_proved_is_matched_and_counts_that_were_not_read_are_left_out(checked):
+    script = (
+        "test -L rate || { echo '1/1 Test #1: t ... Passed 0.01 sec'; echo '100% tests passed out of 1'; exit; }\n"
+        "echo '0% tests passed, 1 tests failed out of 1'; echo 'error: stray link'; exit 1\n"
+    )
+    checked.base = checked.commit("Forbid a link", {"check.sh": script, "rate": "2"})
+    (checked.path / "rate").unlink()
+    (checked.path / "rate").symlink_to("cart.py")
+    checked.break_at_once()
+
+    comparison = fix(checked)["tests"]["comparison"]
+
+    assert "It failed on the pinned commit with the logged error." in comparison["why"]
+    assert not comparison["before"]["counts"] or comparison["before"]["counts"]["failed"] == 1
+    assert tailplane("apply", 1, "--repo", checked.path).out.split("Files changed:")[1].count("rate") == 1
+
+
 def test_an_undo_that_breaks_another_test_is_not_offered(shop):
     shop.break_at_once(**{"test_rate.py": suite(rate="self.assertEqual(cart.RATE, 3)")})
 
@@ -297,7 +336,7 @@ def test_an_undo_never_takes_an_assertion_from_a_test_in_a_file_of_any_name(shop
     shop.commit("Check more", {"checks.py": f"{checks}        self.assertEqual(cart.tax(-5), 0)\n"})
     shop.build()
 
-    assert "it would change a test" in fix(shop, code=1)["reason"]
+    assert "The undo would change the assertion at checks.py:7." in fix(shop, code=1)["reason"]
     assert changes(1) == []
 
 

@@ -58,4 +58,5 @@ def apply_change(change: Change, folder: Path) -> tuple[Path, list[str]]:
             f"Flight {flight}'s change does not fit ({applied.complaint}), so no file was changed: "
             f"apply it to a clean checkout of {pinned.commit[:12]}."
         )
-    return checkout.root, [row.split("\t", 2)[2] for row in applied.text.split("\0")[:-1]]
+    # Git lists a file that becomes a link, or the reverse, as deleted and again as added.
+    return checkout.root, list(dict.fromkeys(row.split("\t", 2)[2] for row in applied.text.split("\0")[:-1]))

@@ -21,7 +21,7 @@ from tailplane.reports.markdown import diagnosis_as_finding
 from tailplane.reports.proofs import is_proved, proof_in_brief
 from tailplane.reports.wording import counted, more_causes, some_of
 from tailplane.rules.scopes import covers
-from tailplane.runner.fixing.repairs import NoRepair, Repair, repair_for
+from tailplane.runner.fixing.repairs import NoRepair, Repair, changed_files, repair_for
 from tailplane.runner.fixing.steps import (
     Step,
     leaves_only,
@@ -35,6 +35,7 @@ from tailplane.runner.fixing.steps import (
 )
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving.obstacles import not_installed
+from tailplane.runner.verifying.kept_checks import assertion_touched
 from tailplane.runner.verifying.red_green import LOSES_TESTS, MAY_WEAKEN_TESTS, WEAKENS_TESTS
 
 _NAMING_CHARS = 200
@@ -187,6 +188,10 @@ class Fixer:
             fact, [*LOSES_TESTS, *WEAKENS_TESTS, *(() if in_the_tests else MAY_WEAKEN_TESTS)]
         ):
             raise BadInput(f"Its change may weaken the tests ({weakened}).")
+        for edit in () if in_the_tests else changed_files(copy):
+            for step in self._proved:
+                if touched := assertion_touched(step.failure, *edit):
+                    raise BadInput(f"Its change may weaken the tests (it alters {touched}).")
         if not fact.accepted:
             if not flakes and (unlike := unlike_the_log(fact, self._proved, assignment)):
                 raise BadInput(f"Its change cannot be judged, since {unlike}")

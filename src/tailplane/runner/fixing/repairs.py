@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tailplane.agent.assignment import Assignment
@@ -17,6 +17,7 @@ from tailplane.runner.fixing.pins import Pinner
 from tailplane.runner.fixing.steps import Step, as_in_the_proof, not_found, steps_of
 from tailplane.runner.proving.obstacles import not_installed
 from tailplane.runner.tool_fixes import Call, apply_fix, calls_in, is_about_layout
+from tailplane.runner.verifying.kept_checks import check_touched, scripts_run
 from tailplane.runner.verifying.kept_tests import tests_touched
 from tailplane.sandbox.dependencies import installed_in
 from tailplane.sandbox.pythons import find_python
@@ -154,18 +155,27 @@ def _undo(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: Wor
     if not ended.patch:
         raise BadInput("The undo would show a secret or a hidden file, so it is not offered.")
     copy.apply(b"".join(assignment.port.read_blob(ended.patch)))
-    old, new = copy.entries(copy.pinned_tree), copy.entries(copy.tree)
-    paths = [entry.path for entry in copy.differences(copy.pinned_tree, copy.tree)]
-    for path in paths:
-        was, now = (
-            copy.blob(side[path].blob) if path in side and side[path].mode != SUBMODULE else None for side in (old, new)
-        )
-        if touched := tests_touched(path, was, now):
+    steps = steps_of([failure], assignment, copy)
+    scripts = {path for step in steps for path in scripts_run(step.target.script(whole=True), step.read, step.folder)}
+    paths, new = [], copy.entries(copy.tree)
+    for path, was, now in changed_files(copy):
+        paths.append(path)
+        if touched := tests_touched(path, was, now) or check_touched(failure, scripts, path, was, now):
             raise BadInput(f"The undo would change {touched}. That could hide the failure, so it is no repair.")
     deleted = [path for path in paths if path not in new]
     if deleted and failure.category == "lint":
         raise BadInput(f"The linter has no safe fix, and the undo would delete {some_of(deleted)}: mend it by hand.")
     return _about_the_undo(ended.proof, paths, deleted)
+
+
+def changed_files(copy: WorkingCopy) -> Iterator[tuple[str, bytes | None, bytes | None]]:
+    """Each path that differs from the pinned commit, with its content there and now."""
+    old, new = copy.entries(copy.pinned_tree), copy.entries(copy.tree)
+    for path in (entry.path for entry in copy.differences(copy.pinned_tree, copy.tree)):
+        was, now = (
+            copy.blob(side[path].blob) if path in side and side[path].mode != SUBMODULE else None for side in (old, new)
+        )
+        yield path, was, now
 
 
 def _about_the_undo(proof: Proof, paths: Sequence[str], deleted: Sequence[str]) -> Sequence[str]:

@@ -36,6 +36,7 @@ from tailplane.runner.proving.recording import Recordable
 from tailplane.runner.proving.searched import Searched, searched
 from tailplane.runner.proving.trees import Trees
 from tailplane.runner.tool_fixes import calls_in, is_about_layout
+from tailplane.runner.verifying.kept_checks import check_touched, scripts_run
 from tailplane.runner.verifying.kept_tests import tests_touched
 from tailplane.sandbox.bubblewrap import NoSandbox
 
@@ -149,12 +150,15 @@ class _Prover:
             each for each in every(self._claim.earlier, ExperimentRan) if each.fingerprint == failure.fingerprint
         ]
         trial, has_formatter, stand_in = _Trial(failure, earlier), False, None
+        scripts: set[str] = set()
         try:
             logged = logged_with(failure, self._assignment)
             target = target_for(failure, self._claim.running.tests, self._read, logged.variables)
             step = (target.script(whole=True), tuple(sorted(target.variables.items())))
             stand_in = target.stand_in
             has_formatter = any(call.fixer.formats for call in calls_in(step[0], self._read))
+            job = self._claim.running.own_job
+            scripts = scripts_run(step[0], self._read, job.folder if job else "")
             if was_spent and step not in self._cures:
                 return None
             if was_spent and not earlier and (shared := plan_shared(Case(trees.head, None), self._cures[step], ())):
@@ -187,7 +191,7 @@ class _Prover:
             fingerprint=failure.fingerprint,
             proof=proof,
             patch=patch,
-            undo_mends=bool(patch) and _undo_mends(failure, trial.proof, trees),
+            undo_mends=bool(patch) and _undo_mends(failure, trial.proof, trees, scripts),
             formatter_mends=has_formatter and is_about_layout(failure) and proof.with_cause.failed > 0,
         )
 
@@ -304,14 +308,15 @@ def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
     return "unsandboxed" if running.unsandboxed else "sandbox"
 
 
-def _undo_mends(failure: Failure, proof: Proof, trees: Trees) -> bool:
+def _undo_mends(failure: Failure, proof: Proof, trees: Trees, scripts: set[str]) -> bool:
     if proof.verdict != "commit" or proof.new_test or is_about_layout(failure):
         return False
     undone = trees.tree_of(Setup(trees.head, undone=proof.hunks))
     paths = {hunk.path for hunk in proof.hunks}
     if paths & {test.partition("::")[0] for test in failure.tests}:
         return False
-    return not any(tests_touched(path, trees.read(trees.head, path), trees.read(undone, path)) for path in paths)
+    edits = ((path, trees.read(trees.head, path), trees.read(undone, path)) for path in paths)
+    return not any(tests_touched(*edit) or check_touched(failure, scripts, *edit) for edit in edits)
 
 
 def _cure_in(trial: _Trial, head: str) -> Cure | None:

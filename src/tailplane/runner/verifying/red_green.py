@@ -12,6 +12,7 @@ from tailplane.facts.diagnosis import Failure
 from tailplane.facts.testing import Concern, Item
 from tailplane.logs.fingerprint import stable
 from tailplane.logs.outcomes import Names, Results
+from tailplane.reports.proofs import is_proved
 from tailplane.reports.wording import counted, some_of
 from tailplane.runner.verifying.edited_tests import (
     Edit,
@@ -62,6 +63,8 @@ class _Red:
     """The logged tests that failed there, as the run names them."""
     errors: list[Failure] = field(default_factory=list)
     """The logged failures that it has too, apart from those tests."""
+    has_proved_error: bool = False
+    """Whether it printed one of those that experiments have matched too, however plain its words."""
     presumed: list[str] = field(default_factory=list)
     """The other tests that failed there, where the build may have failed them too."""
     not_failing: list[str] = field(default_factory=list)
@@ -129,6 +132,7 @@ def _reproduced(build: FirstPass, before: Run) -> _Red:
         if not any(matches.values()):
             if _recurs_unnamed(failure, before, recurs):
                 red.errors.append(failure)
+                red.has_proved_error |= recurs and is_proved(failure)
             else:
                 red.missing += failure.tests or [failure.summary]
             continue
@@ -228,10 +232,12 @@ def _shown(red: _Red | None, before: Run, after: Results) -> str:
         how = "" if after.names_all else ", to judge by the counts, since it does not name the tests that pass"
         sentences.append(f"{tests}, and {passes} now{how}.")
     if red and red.errors:
-        if all(map(is_generic, red.errors)):
-            sentences.append("It failed on the pinned commit, but the log says too little to match that failure.")
-        else:
+        if red.has_proved_error or not all(map(is_generic, red.errors)):
             sentences.append("It failed on the pinned commit with the logged error.")
+        elif any(map(is_proved, red.errors)):
+            sentences.append("It failed on the pinned commit.")
+        else:
+            sentences.append("It failed on the pinned commit, but the log says too little to match that failure.")
     if red and red.missing:
         sentences.append("It covers only part of what failed in the build.")
     if not red:

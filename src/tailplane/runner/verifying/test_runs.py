@@ -143,7 +143,9 @@ def _failures(ran: Ran) -> tuple[Failure, ...]:
 
 def _counts(run: "Run") -> Counts | None:
     counts = run.results.counts
-    if not run.results.runners:
+    # A red run may have ended in a way that its runner's reader does not know, and zero would then be a guess.
+    is_unread = not counts["failed"] and (not counts.total() or any(failure.tests for failure in run.failures))
+    if not run.results.runners or (is_unread and not run.ran.passed):
         return None
     return Counts(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])
 
