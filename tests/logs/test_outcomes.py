@@ -112,3 +112,10 @@ def test_a_jest_title_that_ends_in_a_space_has_one_name_with_or_without_its_time
     output = "PASS src/cart.js\n  ✓ adds  (3 ms)\n  ✓ adds \nTests:       2 passed, 2 total\n"
 
     assert list(read_results(output).tests) == ["src/cart.js > adds", "src/cart.js > adds (#2)"]
+
+
+@pytest.mark.parametrize("ending", ["***Failed", "***Exception: SegFault", "Subprocess aborted***Exception:"])
+def test_ctest_counts_a_crash_as_a_failure(ending):
+    output = f"1/2 Test #1: the total ......{ending}   0.01 sec\n2/2 Test #2: tax .........   Passed    0.00 sec\n"
+
+    assert read_results(output, only="CTest").tests == {"the total": "failed", "tax": "passed"}

@@ -275,7 +275,8 @@ def gradle(lines: Lines) -> Results:
 
 def ctest(lines: Lines) -> Results:
     results = Results()
-    for found in _each(r" *(?:\d+/\d+ +)?Test +#\d+: (.+?) \.*(?: +(Passed)|\*\*\*(.+?)) +[\d.]+ sec$", lines):
+    outcome = r" +(Passed)|(?:(?<=\.)[A-Z][a-z ]+)?\*\*\*(.+?)"
+    for found in _each(rf" *(?:\d+/\d+ +)?Test +#\d+: (.+?) \.*(?:{outcome}) +[\d.]+ sec$", lines):
         skipped = found[3] in ("Skipped", "Not Run (Disabled)")
         results.tests[found[1]] = "passed" if found[2] else "skipped" if skipped else "failed"
     if any(_each(r"\d+% tests passed(?:, \d+ tests failed)? out of \d+$|No tests were found!!!", lines)):

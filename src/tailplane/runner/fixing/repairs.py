@@ -187,6 +187,7 @@ def _about_the_undo(proof: Proof, paths: Sequence[str], deleted: Sequence[str]) 
         author = f'commit {proof.commit[:7]} ("{proof.subject}")'
     else:
         author = "the uncommitted work" if proof.uncommitted else "the commits that made them"
+    author += " and others" if proof.by_other_commits else ""
     return [
         f"Undo the breaking {'edit' if len(proof.hunks) == 1 else 'edits'} to {some_of(paths, 1)}",
         *([f"It undoes {counted(len(places), 'hunk')}, at {some_of(places)}."] if places else []),
