@@ -54,6 +54,9 @@ _REMEDIES = {
     r"add --tests 'cd DIR && COMMAND'": "set a test command in the rules that starts there",
     r"its `tailplane run`": "the command that opened it",
     r"give the test command with --tests": "set the test command in the rules",
+    r'your shell\'s variables: set any that it needs, as in --tests "NAME=value COMMAND"': (
+        "the job's variables: set any that it needs in the rules' test command"
+    ),
     r"give one with --tests": "set one in the rules",
     r"so leave --runs out": "so ask for no runs",
     r" For new ones, add --fresh\.": "",
