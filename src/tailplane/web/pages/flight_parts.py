@@ -5,12 +5,12 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple, get_args
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from tailplane.facts.intent import Intent
 from tailplane.facts.ledger import LedgerChanged, LedgerConcluded, RoundEnded
 from tailplane.facts.lifecycle import Ended, Held, Leased, Released, Rerun
-from tailplane.facts.loop import Asked, LoopEnded, Phase, PhaseChanged, ToolCalled
+from tailplane.facts.loop import Asked, LoopEnded, Phase, PhaseChanged, Prose, ToolCalled
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry, Fact, current_attempt, current_patch, every, opening_of
 from tailplane.flights.gates import diff_or_damage, gates_at, why_barred
@@ -53,12 +53,20 @@ def trace_rows(
     """One element for each fact past `after`, empty where the trace has nothing to say of it."""
     changes = every((entry.fact for entry in entries), LedgerChanged)
     unverified = {one.id for change in changes for one in change.evidence if not one.verified}
-    row = templates.get_template("flight/trace.html", globals=_WORDS).module.row  # type: ignore[attr-defined]
+    said = templates.get_template("flight/trace.html", globals=_WORDS).module.said  # type: ignore[attr-defined]
     opened, repeats = entries[0].at, _repeating(entries)
-    return [
-        row(flight, entry, (entry.at - opened).total_seconds(), unverified, read, entry.seq in repeats).strip()
-        for entry in entries[after:]
-    ]
+
+    # A long flight has a thousand rows, and framing each in a macro is slow.
+    def row(seq: int, at: datetime, fact: Fact) -> str:
+        place = f'data-seq="{seq}" data-at="{(at - opened).total_seconds()}"'
+        if isinstance(fact, Prose):
+            # Prose is inline, so that its batches run together.
+            return f'<span class="thought" {place}>{escape(fact.text)}</span>'
+        phase = f' data-phase="{fact.phase}" data-state="{fact.state}"' if isinstance(fact, PhaseChanged) else ""
+        words = str.strip(said(flight, seq, fact, unverified, read, seq in repeats))
+        return f'<div {place} data-kind="{fact.kind}"{phase}>{words}</div>'
+
+    return [Markup(row(entry.seq, entry.at, entry.fact)) for entry in entries[after:]]
 
 
 def _repeating(entries: Sequence[Entry]) -> set[int]:
