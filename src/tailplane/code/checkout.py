@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tailplane.code.git import GitRepository
-from tailplane.code.program import git_output, resolve_commit, run_git
+from tailplane.code.program import git_output, is_shallow, resolve_commit, run_git
 from tailplane.facts.errors import BadInput
 
 _URL = re.compile(
@@ -50,12 +50,9 @@ class Checkout:
         """The full id of a commit, if the repository has it."""
         return resolve_commit(self.root, rev)
 
-    def is_shallow(self) -> bool:
-        return run_git(self.root, "rev-parse", "--is-shallow-repository").text.strip() == "true"
-
     def lacks(self, named: str) -> str:
         """What to say of a revision that does not resolve. A plain fetch adds no older commit to a shallow clone."""
-        remedy = "run `git fetch --unshallow`" if self.is_shallow() else "fetch it"
+        remedy = "run `git fetch --unshallow`" if is_shallow(self.root) else "fetch it"
         return f"{named} is not a commit in {self.root}: check its name, or {remedy}."
 
     def is_dirty(self) -> bool:

@@ -18,7 +18,7 @@ from typing import Literal
 import webencodings
 
 from tailplane.code.partial_clones import Fetcher
-from tailplane.code.program import COMMIT_ID, MAX_OUTPUT_BYTES, Output, git_output, resolve_commit, run_git
+from tailplane.code.program import COMMIT_ID, MAX_OUTPUT_BYTES, Output, git_output, is_shallow, resolve_commit, run_git
 from tailplane.code.repository import BlamedLine, Commit, FileChange, Match
 from tailplane.facts.errors import BadInput, needing_room
 
@@ -161,7 +161,7 @@ class GitRepository:
 
 
 def _no_commit(folder: Path, asked: str) -> BadInput:
-    if git_output(folder, "rev-parse", "--is-shallow-repository").text.strip() == "true":
+    if is_shallow(folder):
         return BadInput(f"{asked!r} is not a commit in this shallow clone: check it, or `git fetch --unshallow`.")
     return BadInput(f"{asked!r} is not a commit in this repository: check it, or fetch it with `git fetch`.")
 

@@ -89,6 +89,10 @@ def resolve_commit(folder: Path, rev: str) -> str | None:
     return found.text.strip() if found.status == 0 and COMMIT_ID.fullmatch(found.text.strip()) else None
 
 
+def is_shallow(folder: Path) -> bool:
+    return run_git(folder, "rev-parse", "--is-shallow-repository").text.strip() == "true"
+
+
 def _start(
     folder: Path, arguments: tuple[str, ...], variables: Mapping[str, str], fed: IO[bytes], errors: IO[bytes]
 ) -> subprocess.Popen[bytes]:

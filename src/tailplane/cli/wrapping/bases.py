@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tailplane.code.checkout import Checkout
-from tailplane.code.program import run_git
+from tailplane.code.program import is_shallow, run_git
 
 
 class _Service(NamedTuple):
@@ -77,7 +77,7 @@ def _is_on_the_main_line(checkout: Checkout, head: str) -> bool:
 
 
 def shallowness(checkout: Checkout) -> str | None:
-    if not checkout.is_shallow():
+    if not is_shallow(checkout.root):
         return None
     remedy = service.deepen if (service := _service()) else _UNSHALLOW
     return f"The checkout is shallow, so it lacks commits from before the failure: {remedy}."
