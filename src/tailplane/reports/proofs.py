@@ -167,17 +167,20 @@ def _cause_rows(proof: Proof, most: int | None, earlier: Sequence[Failure]) -> I
         case "flaky":
             yield from _commit(proof)
     if same := next((n for n, each in enumerate(earlier, 1) if _show_the_same_edit(proof, each.proof)), None):
-        places = [hunk_place(hunk) for hunk in proof.hunks[:most]]
-        more = _more(len(proof.hunks) - len(places), "hunk")
-        yield Row(f"The same edit as in cause {same}:", names=places, more=more)
+        yield _only_places(proof.hunks, most, f"The same edit as in cause {same}:")
         return
     if not proof.new_test:
         yield from _hunks(proof.hunks, most, proof.by_other_commits)
-    elif places := [hunk_place(hunk) for hunk in proof.hunks[:most]]:
-        yield Row(names=places, more=_more(len(proof.hunks) - len(places), "hunk"))
+    elif proof.hunks[:most]:
+        yield _only_places(proof.hunks, most)
     if proof.other_hunks:
         yield Row(text="Neither branch has the failure until they are merged. Those lines were merged in, and met:")
         yield from _hunks(proof.other_hunks, most)
+
+
+def _only_places(hunks: Sequence[Hunk], most: int | None, label: str = "") -> Row:
+    places = [hunk_place(hunk) for hunk in hunks[:most]]
+    return Row(label, names=places, more=_more(len(hunks) - len(places), "hunk"))
 
 
 def _show_the_same_edit(proof: Proof, other: Proof | None) -> bool:
