@@ -86,6 +86,22 @@ def test_a_stop_from_elsewhere_aborts_the_request(serve_as):
     assert model.hung_up.wait(5)
 
 
+def test_a_stop_before_the_first_byte_of_a_reply_aborts_the_request(serve):
+    stopped = Event()
+
+    def late(_):
+        assignment.port.stopped = True
+        stopped.wait(20)
+        return hang()
+
+    model = serve(late)
+    assignment = assign(model.name)
+    with pytest.raises(LeaseLost):
+        run_loop(assignment)
+    stopped.set()
+    assert model.hung_up.wait(5)
+
+
 def test_the_wall_clock_interrupts_a_hung_request(serve_as):
     model = serve_as("openai", say("Ready."), hang())
     ping_model(model.name, ModelOptions())  # Loads the provider, which must not use up the second.

@@ -9,7 +9,6 @@ Each step answers one request. A step is a `Reply`, or a function from the `Requ
 
 import json
 import select
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler
 from threading import Event
@@ -97,7 +96,7 @@ class ScriptedModel:
         """Why a real provider would have refused a request. Leaving the `with` block asserts that there are none."""
         self.hanging = Event()
         self.hung_up = Event()
-        """Set when the client closes a request that hangs."""
+        """Set when the client closes a request before its reply has ended."""
         self._closing = Event()
         self._server = LoopbackServer(_Handler)
         self._server.model = self
@@ -173,16 +172,21 @@ class _Handler(BaseHTTPRequestHandler):
             return
         reply = model._answer(self.path, self.headers, body)
         usage = (model._count_prompt(sent), 1 + len(reply.text) // 4 + 10 * len(reply.calls))
+        try:
+            self._send(model, body, reply, usage)
+        except ConnectionError:
+            # A client may hang up at any moment, even before the reply's first byte.
+            model.hung_up.set()
+
+    def _send(self, model, body, reply, usage):
         if reply.raw is not None:
             self._start(200, "text/html", reply.raw)
         elif reply.status != 200:
             self._start(reply.status, "application/json", json.dumps(model._wire.error(reply)).encode())
         elif reply.endless:
             self._start(200, "text/event-stream")
-            with suppress(OSError):
-                for event in model._wire.endless(body, reply.endless, reply.text):
-                    self.wfile.write(event.encode())
-            model.hung_up.set()
+            for event in model._wire.endless(body, reply.endless, reply.text):
+                self.wfile.write(event.encode())
         elif body.get("stream"):
             self._start(200, "text/event-stream")
             for event in model._wire.stream(body, reply, usage):
