@@ -72,3 +72,11 @@ def test_the_ledger_an_earlier_finding_that_went_stale_and_a_dispute(monkeypatch
     text = client.get("/flights/2").text
     for shown in ('id="ledger-H1"', "It is &lt;b&gt;flat", "Earlier findings", "The tree has moved", "It has bands."):
         assert shown in text
+
+
+def test_the_trace_marks_where_it_cut_a_calls_arguments(monkeypatch, tmp_path):
+    (ticket := tmp_path / "ticket.md").write_text("# What is the rate?\n")
+    script = (call("read_file", path="deep/" * 60 + "tax.py"), call("propose_landing", title="Flat", description="So."))
+    fly(monkeypatch, ticket, checkout_in(tmp_path).path, *script, kind="investigate")
+
+    assert re.search(r"<code>read_file\(path=&#34;(deep/)+\w*…\)</code>", client_for().get("/flights/1").text)

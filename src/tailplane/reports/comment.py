@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tailplane.facts.ci import CiRun
+from tailplane.facts.text import clip
 from tailplane.reports.escaping import code_span, fit_markdown
 
 MARKER = "<!-- tailplane -->"
@@ -61,5 +62,5 @@ def _section(run: CiRun, result: str, body: str) -> Section:
 
 
 def _heading(run: CiRun, verb: str) -> str:
-    workflow = f"{code_span(run.workflow[:100])} ({code_span(run.event)})"
+    workflow = f"{code_span(clip(run.workflow, 100))} ({code_span(run.event)})"
     return f"{workflow} [{verb}](<{run.url}>) at {code_span(run.commit[:7])}."

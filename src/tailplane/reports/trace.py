@@ -9,6 +9,7 @@ from tailplane.facts.ledger import Evidence, Hypothesis, LedgerChanged
 from tailplane.facts.lifecycle import Edits, Rerun
 from tailplane.facts.loop import ModelCalled, ToolCalled
 from tailplane.facts.proof import Established, ExperimentRan
+from tailplane.facts.text import clip
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import Item, blocking
 from tailplane.reports.proofs import RESULTS, run_text
@@ -24,6 +25,7 @@ STARTS_FROM: dict[Edits, str] = {
     "fresh": "from the pinned commit, as asked",
     "out-of-scope": "from the pinned commit, as the earlier edits broke the scope",
 }
+_ARGUMENT_CHARS = 200
 _FENCED_RESULT = re.compile(
     r"\A(?P<heading>.*)\n<(?P<tag>data-[0-9a-f]{8}x*)>\n(?P<body>(?s:.*))\n</(?P=tag)>(?P<cut>\n.*|)\Z"
 )
@@ -43,7 +45,7 @@ def shown_by_its_effect(call: ToolCalled) -> bool:
 
 def call_text(call: ToolCalled) -> str:
     arguments = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in call.arguments.items())
-    return one_line(f"{call.tool}({arguments[:200]})")
+    return one_line(f"{call.tool}({clip(arguments, _ARGUMENT_CHARS)})")
 
 
 def request_text(call: ModelCalled) -> str:
