@@ -29,7 +29,8 @@ router = APIRouter(prefix="/flights/{flight}")
 
 @router.get("")
 def show(request: Request, site: Here, person: Signed, flight: int, acted: int | None = None) -> Response:
-    values = flight_values(site.store, flight, reader=person) | next_steps_of(site.service(person), flight)
+    values = flight_values(site.store, flight, reader=person)
+    values |= next_steps_of(site.service(person), values["view"])
     outcome = outcome_of(site.store, flight) if acted == flight else None
     return page(request, "flight/page.html", outcome=outcome, **values)
 

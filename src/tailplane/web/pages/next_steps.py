@@ -20,17 +20,14 @@ router = APIRouter(prefix="/flights/{flight}")
 _KINDS = {"Prove": "prove", "Fix": "fix"}
 
 
-def next_steps_of(service: ServerService, flight: int) -> dict[str, Any]:
+def next_steps_of(service: ServerService, view: FlightView) -> dict[str, Any]:
     """What `run_again.html` and `follow_up.html` need, but for `view`. No export has these."""
-    if not service.store.records.standing(flight).ending:
+    if not view.ending:
         return {"models": None, "follow_ups": []}
-    follow_ups = [step for step, kind in _KINDS.items() if service.may_follow_up(flight, kind)]
-    view = service.view(flight) if follow_ups else None
-    if view and view.diagnosis and not view.failures:
-        follow_ups = []
-    is_proved = view is not None and _has_nothing_to_prove(view)
-    if is_proved and "Prove" in follow_ups:
-        follow_ups.remove("Prove")
+    flight, is_proved = view.flight, _has_nothing_to_prove(view)
+    found_no_failure = view.diagnosis and not view.failures
+    worthwhile = [] if found_no_failure else ["Fix"] if is_proved else ["Prove", "Fix"]
+    follow_ups = [step for step in worthwhile if service.may_follow_up(flight, _KINDS[step])]
     return {"models": service.models_to_run_again(flight), "follow_ups": follow_ups, "is_proved": is_proved}
 
 
@@ -43,7 +40,8 @@ def _has_nothing_to_prove(view: FlightView) -> bool:
 def next_steps(request: Request, site: Here, person: Signed, flight: int) -> Response:
     """For a page that watched the flight end."""
     service = site.service(person)
-    return page(request, "flight/next_steps.html", view=service.view(flight), **next_steps_of(service, flight))
+    view = service.view(flight)
+    return page(request, "flight/next_steps.html", view=view, **next_steps_of(service, view))
 
 
 @router.post("/again")
