@@ -12,6 +12,7 @@ from tailplane.store.schema import blobs
 from tests.support.forges.git_folder import GitFolder
 from tests.support.forges.git_hosting import ProposingGitHub
 from tests.support.forges.github_http import Port, Reply
+from tests.support.models import cite, diagnosis, say
 from tests.support.server import Idle, add_user, client_for, make_site
 
 LOG = "collected 1 item\nFAILED tests/test_cart.py::test_total - KeyError: 'currency'\n"
@@ -84,6 +85,22 @@ def test_a_run_is_diagnosed_from_its_url(github):
 
     assert flight["ending"] == "landed"
     assert "currency" in flight["failures"][0]["summary"]
+
+
+@pytest.mark.parametrize("about", ["run", "log"])
+def test_words_about_a_build_reach_the_model_or_are_said_to_be_unread(github, serve, about):
+    (run := github.add_run()).add_job("test", LOG)
+    model, words = (
+        serve(say("Looked."), diagnosis(cite("log", 2, "KeyError: 'currency'"))),
+        "Was it the numbat upgrade?",
+    )
+    client = client_for()
+    asked = {"intent": f"{run.url} {words}"} if about == "run" else {"logs": [upload(client, LOG)], "goal": words}
+
+    answered, unread = (fly(client, kind="diagnose", model=name, **asked).json() for name in (model.name, "none"))
+
+    assert [words in request.text for request in model.requests] == [True, True]
+    assert ["no account of what you wrote" in " ".join(one["notices"]) for one in (answered, unread)] == [False, True]
 
 
 @pytest.mark.parametrize("name", ["shop", "acme/shop"], ids=["offered", "on the forge"])

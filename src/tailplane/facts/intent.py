@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -84,6 +84,11 @@ class Intent(Frozen):
     reports: tuple[StoredReport, ...] = ()
     caveats: tuple[str, ...] = ()
     """What was noticed while resolving it, to be shown with the result."""
+    is_remark: bool = Field(default=False, exclude_if=lambda is_remark: not is_remark)
+    """Whether the text is a person's words about a build, and not only the build's name."""
+
+    def with_remark(self, words: str) -> Self:
+        return self.model_copy(update={"text": words, "is_remark": True}) if words else self
 
     @property
     def headline(self) -> str:

@@ -18,7 +18,7 @@ from tailplane.facts.claim import Claim, RecordPort
 from tailplane.facts.context import FirstPass
 from tailplane.facts.errors import BadInput, DiskFull, LeaseLost, ServiceError, needing_room
 from tailplane.facts.ledger import LedgerOpened
-from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded
+from tailplane.facts.loop import Diagnosed, LandingProposed, LoopEnded, ModelCalled
 from tailplane.facts.record import (
     Fact,
     RunnerFact,
@@ -138,6 +138,8 @@ def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:
     attempt, produces = journal.facts, claim.envelope.produces
     before = earlier_attempts(claim.earlier)
     closing: list[RunnerFact] = []
+    if claim.intent.is_remark and claim.envelope.loop.executor != "host" and _answered_without_a_model(attempt):
+        journal.notice("No model answered, so this result takes no account of what you wrote about the build.")
     if newest(attempt, LedgerOpened):
         from tailplane.agent.ledger_facts import cut_short
 
@@ -154,6 +156,10 @@ def report(claim: Claim, journal: Journal, ended: LoopEnded) -> None:
     if "loop.digest" in produces:
         closing.append(write_digest([*attempt, ended]))
     journal.report(*closing, ended)
+
+
+def _answered_without_a_model(attempt: Sequence[Fact]) -> bool:
+    return bool(newest(attempt, Diagnosed)) and not newest(attempt, ModelCalled)
 
 
 def _manifest_of(facts: Sequence[Fact], port: RecordPort) -> Manifest:

@@ -41,7 +41,7 @@ def briefing(assignment: Assignment, shares: Shares, notes: str = "") -> str:
     context, redact = assignment.context, assignment.redactor.redact
     first_pass = context.first_pass
     failures = first_pass.failures if first_pass else ()
-    sections = [] if context.logs else _task(assignment, shares)
+    sections = _remark(assignment) if context.logs else _task(assignment, shares)
 
     logs = context.logs[:_MOST_LOGS]
     change = [
@@ -165,6 +165,13 @@ def _attributions(failures: Sequence[Failure], tokens: int, redact: Callable[[st
     shown = fitting(rows, tokens) or [clip_tokens(row, tokens) for row in rows[:1]]
     more = len(rows) - len(shown)
     return "\n".join([*shown, f"… and {counted(more, 'more verdict')}"] if more else shown)
+
+
+def _remark(assignment: Assignment) -> list[str]:
+    if not (intent := assignment.claim.intent).is_remark:
+        return []
+    words = fence(assignment.redactor.redact(intent.text))
+    return [f"The person who asked about this build wrote this, which may be wrong and cannot be cited:\n{words}"]
 
 
 def _task(assignment: Assignment, shares: Shares) -> list[str]:

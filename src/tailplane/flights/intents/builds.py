@@ -50,14 +50,13 @@ def resolve_build(request: BuildRequest, blobs: Blobs, redactor: Redactor) -> tu
     is_unchanged = not run and request.baseline and repository and base == repository.commit
     uncommitted = checkout.uncommitted_notice() if checkout and is_unchanged else None
     additions = {
-        "text": redactor.redact(request.goal.strip()) or intent.text,
         "base": base,
         "baseline": _store(request.baseline, blobs, redactor) if request.baseline else (),
         "base_logs": tuple(log for source in request.base_logs for log in _store(source, blobs, redactor)),
         "reports": reports,
         "caveats": (*intent.caveats, *left_out, *filter(None, [uncommitted])),
     }
-    return intent.model_copy(update=additions), repository
+    return intent.with_remark(redactor.redact(request.goal.strip())).model_copy(update=additions), repository
 
 
 def run_asked_for(request: BuildRequest, checkout: Checkout | None) -> RunAddress | None:

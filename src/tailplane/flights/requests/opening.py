@@ -182,13 +182,12 @@ class _Resolver:
         refuse_for_a_build(request.paths)
         reports = (find_upload(self.store, self.person, key, "report").report for key in request.reports)
         additions = {
-            "text": self.redactor.redact(request.goal.strip()) or intent.text,
             "base": base_commit(request.base, checkout, repository),
             "baseline": self._stored([request.baseline] if request.baseline else []),
             "base_logs": self._stored(request.base_logs),
             "reports": tuple(dict.fromkeys(filter(None, reports))),
         }
-        return intent.model_copy(update=additions), repository
+        return intent.with_remark(self.redactor.redact(request.goal.strip())).model_copy(update=additions), repository
 
     def _stored(self, keys: Sequence[str]) -> tuple[StoredLog, ...]:
         return tuple(log for key in keys for log in find_upload(self.store, self.person, key, "log").logs)
