@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Self
 
+from pydantic import Field
+
 from tailplane.facts.base import Frozen
 from tailplane.facts.ledger import LedgerConcluded, LedgerOpened, RoundEnded
-from tailplane.facts.lifecycle import Rerun
-from tailplane.facts.loop import ModelCalled, ToolCalled
+from tailplane.facts.lifecycle import Ended, Opened, Released, Rerun
+from tailplane.facts.loop import LoopEnded, ModelCalled, PhaseChanged, ToolCalled
 from tailplane.facts.record import Fact, every, newest
 from tailplane.reports.wording import counted, dollars
 
@@ -19,6 +21,8 @@ class Usage(Frozen):
     """Those of the input tokens that the provider read from its cache."""
     output_tokens: int
     cost: float | None
+    incomplete: bool = Field(default=False, exclude_if=lambda incomplete: not incomplete)
+    """Whether the work was cut off while a request may have been under way, which then has no figures."""
 
     @classmethod
     def of(cls, facts: Sequence[Fact]) -> Self:
@@ -31,11 +35,35 @@ class Usage(Frozen):
             cached_tokens=sum(call.cached_tokens for call in calls),
             output_tokens=sum(call.output_tokens for call in calls),
             cost=round(sum(costs), 6) if len(costs) == len(calls) else None,
+            incomplete=_was_cut_off_from_its_model(facts),
         )
 
+    @property
+    def cost_text(self) -> str:
+        return self.at_least(dollars(self.cost)) if self.cost is not None else dollars(None)
+
+    def at_least(self, amount: str) -> str:
+        return f"at least {amount}" if self.incomplete else amount
+
     def __str__(self) -> str:
-        tokens = f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out"
-        return f"{counted(self.tool_calls, 'tool call')} · {tokens} · {dollars(self.cost)}"
+        tokens = self.at_least(f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out")
+        return f"{counted(self.tool_calls, 'tool call')} · {tokens} · {self.cost_text}"
+
+
+def _was_cut_off_from_its_model(facts: Sequence[Fact]) -> bool:
+    """A runner that is stopped or lost can record nothing more, though its provider charges for what was sent."""
+    if not (facts and isinstance(facts[0], Opened) and facts[0].model):
+        return False
+    is_asking = False
+    for fact in facts:
+        match fact:
+            case PhaseChanged():
+                is_asking = fact.phase in ("investigate", "diagnose") and fact.state == "started"
+            case LoopEnded():
+                is_asking = False
+            case Released() | Ended() if is_asking:
+                return True
+    return False
 
 
 def usage_by_round(facts: Sequence[Fact]) -> tuple[Usage, ...]:

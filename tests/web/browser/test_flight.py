@@ -125,6 +125,7 @@ def test_stop_aborts_the_request_and_leaves_the_trace(page, serve):
     expect(page.locator(".flight-heading")).to_contain_text("Stopped")
     expect(page.locator("#trace")).to_contain_text("So far so good.")
     expect(page.locator("#result")).to_have_count(0)
+    expect(page.locator(".meter", has_text="Tokens")).to_contain_text("at least 0")
     assert phases(page)[2] == "stopped"
 
 

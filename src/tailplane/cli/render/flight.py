@@ -123,7 +123,7 @@ def _footer(view: FlightView, in_full: bool) -> list[str]:
         parts.append("No model" if proved else FIRST_PASS)
     if view.attempts > 1:
         parts.append(f"Attempt {view.attempts}")
-    if view.usage.model_calls:
+    if view.usage.model_calls or view.usage.incomplete:
         parts += [view.model or "", str(view.usage)]
     parts.append(
         f"Flight {view.flight} ({view.kind or 'no work kind'})" if in_full else f"Details: tailplane show {view.flight}"

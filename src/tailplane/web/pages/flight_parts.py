@@ -149,9 +149,10 @@ def meters(view: FlightView, entries: Sequence[Entry]) -> Iterator[Meter]:
         yield _count("Hypotheses", len(ledger.hypotheses), budget.hypotheses)
         yield _count("Evidence", sum(not entry.is_a_run for entry in ledger.evidence), budget.evidence)
     if view.model:
-        yield _count("Tokens", usage.input_tokens + usage.output_tokens, budget.tokens)
+        tokens = _count("Tokens", usage.input_tokens + usage.output_tokens, budget.tokens)
+        yield tokens._replace(text=usage.at_least(tokens.text))
         cap = "" if budget.cost is None else f" of {dollars(budget.cost)}"
-        yield Meter("Cost", usage.cost or 0, budget.cost, dollars(usage.cost) + cap)
+        yield Meter("Cost", usage.cost or 0, budget.cost, usage.cost_text + cap)
     if budget.attempts is not None:
         yield _count("Automatic reruns", sum(getattr(f, "cause", "") == "handed-off" for f in facts), budget.attempts)
 
