@@ -16,14 +16,16 @@ from tailplane.facts.lifecycle import Ended
 from tailplane.facts.loop import Prose
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry
+from tailplane.reports.gates import Gate
 from tailplane.store.home import Store
 from tailplane.web.pages.flight_parts import PANELS, panel, panel_values, trace_rows
 
 POLL_SECONDS = 0.03
 RETRY_SECONDS = 1
-_log = logging.getLogger(__name__)
 RECHECK_SECONDS = 5.0
+_STALE_SECONDS = 1
 _RETRY_MILLISECONDS = 1000
+_log = logging.getLogger(__name__)
 
 
 class Snapshot(NamedTuple):
@@ -38,6 +40,11 @@ class Snapshot(NamedTuple):
     def seq(self) -> int:
         return len(self.entries)
 
+    @property
+    def gates(self) -> list[Gate]:
+        gates: list[Gate] = self.values.get("gates", [])
+        return gates
+
 
 class Feed:
     """One flight's newest rendered snapshot, shared by all its readers."""
@@ -48,13 +55,19 @@ class Feed:
         self.snapshot = Snapshot([], [], {}, {}, ended=False)
         self.changed = asyncio.Event()
         """Set and replaced with each snapshot."""
+        self._published_at = monotonic()
+
+    def is_due(self, length: int) -> bool:
+        """A rule change's gate goes out of date through another flight's facts, so it is read again now and then."""
+        may_go_stale = any(gate.rules and not gate.stale for gate in self.snapshot.gates)
+        return length > self.snapshot.seq or (may_go_stale and monotonic() > self._published_at + _STALE_SECONDS)
 
     def read(self, store: Store) -> Snapshot:
         """Read the new facts and render the next snapshot. This blocks."""
         old = self.snapshot
         new = store.records.entries(self.flight, after=old.seq)
         entries = [*old.entries, *new]
-        only_prose = all(isinstance(entry.fact, Prose) for entry in new)
+        only_prose = bool(new) and all(isinstance(entry.fact, Prose) for entry in new)
         values = old.values if only_prose else panel_values(store, self.flight, entries)
         return Snapshot(
             entries,
@@ -65,7 +78,7 @@ class Feed:
         )
 
     def publish(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
+        self.snapshot, self._published_at = snapshot, monotonic()
         changed, self.changed = self.changed, asyncio.Event()
         changed.set()
 
@@ -101,7 +114,7 @@ class Watcher:
                 await asyncio.sleep(RETRY_SECONDS)
                 continue
             for flight, feed in self._feeds.items():
-                if lengths.get(flight, 0) > feed.snapshot.seq and feed not in self._reading:
+                if feed.is_due(lengths.get(flight, 0)) and feed not in self._reading:
                     self._reading[feed] = asyncio.create_task(self._advance(feed))
             await asyncio.sleep(POLL_SECONDS)
 
@@ -121,7 +134,7 @@ async def events(
 ) -> AsyncIterator[ServerSentEvent]:
     """One reader's events, each with its last fact's number as its id. A slow reader gets fewer, larger ones."""
     shown: dict[str, str] = {}
-    recheck_at = monotonic() + RECHECK_SECONDS
+    was_stale, recheck_at = False, monotonic() + RECHECK_SECONDS
     with watcher.watching(flight) as feed:
         yield ServerSentEvent(retry=_RETRY_MILLISECONDS)
         while True:
@@ -131,9 +144,10 @@ async def events(
                     return
                 recheck_at = monotonic() + RECHECK_SECONDS
             now, changed = feed.snapshot, feed.changed
-            if now.seq > after:
-                panels = now.panels
-                if now.values["gates"]:
+            has_gone_stale = not was_stale and any(gate.stale for gate in now.gates)
+            if now.seq > after or has_gone_stale:
+                panels, was_stale = now.panels, was_stale or has_gone_stale
+                if now.gates:
                     panels = panels | {"decisions": await run_in_threadpool(panel, "decisions", now.values, reader)}
                 news = {name: html for name, html in panels.items() if shown.get(name) != html}
                 data = json.dumps({"rows": "".join(now.rows[after:]), "panels": news})

@@ -134,7 +134,11 @@ def test_a_stale_gate_is_marked_and_a_narrowing_is_credited_to_its_commit(page, 
     site = make_site(Idle)
     with running_server(site) as server:
         page.goto(server.link)
+        page.goto(f"{server.url}/flights/1")
+        expect(page.get_by_role("button", name="Approve")).to_be_visible()
         apply_rules(tmp_path, base, review=kind(loop("2m")))
+        expect(page.get_by_text("Out of date")).to_be_visible()
+        expect(page.get_by_role("button", name="Approve")).to_have_count(0)
         page.goto(f"{server.url}/inbox")
         expect(card(page, 1)).to_contain_text("Out of date")
         expect(card(page, 1)).to_contain_text("An approval would apply nothing")
