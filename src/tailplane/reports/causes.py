@@ -17,11 +17,11 @@ from tailplane.reports.wording import (
     Row,
     Tone,
     counted,
+    found_elsewhere,
     more_causes,
     place,
     shortened,
     totals,
-    verdict_elsewhere,
 )
 
 FIRST_PASS = "First pass, no model"
@@ -220,9 +220,10 @@ def _details(failure: Failure, room: Room) -> Iterator[Row]:
 
 
 def _history(seen: Seen) -> str:
-    then = seen.found or verdict_elsewhere(seen.attribution, seen.proved)
+    by_a_model = seen.found and f"flight {seen.flight} found: {seen.found}"
+    then = by_a_model or found_elsewhere(seen.flight, seen.attribution, seen.proved)
     since = f"Seen in {counted(seen.builds, 'other build')} since {seen.first_at:%Y-%m-%d}"
-    return f"{since}; flight {seen.flight} found: {then}" if then else f"{since}, last in flight {seen.flight}."
+    return f"{since}; {then}" if then else f"{since}, last in flight {seen.flight}."
 
 
 def _unused_quotes(diagnosed: Diagnosed, room: Room) -> Iterator[Row]:

@@ -105,6 +105,14 @@ def verdict_elsewhere(attribution: Attribution, proved: Proved | None) -> str:
     return said.replace("your change", "that build's change")
 
 
+def found_elsewhere(flight: int, attribution: Attribution, proved: Proved | None) -> str:
+    """`verdict_elsewhere`, with the flight that gave it."""
+    if proved and attribution == "unknown":
+        return f"flight {flight} {proved} its cause there"
+    verdict = verdict_elsewhere(attribution, proved)
+    return verdict and f"flight {flight} found: {verdict}"
+
+
 def shortened(text: str, most: int) -> str:
     """Cut in the middle, since a path's line number and an error's reason come last."""
     head = (most - 1) * 2 // 5

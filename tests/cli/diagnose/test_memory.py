@@ -99,3 +99,6 @@ def test_a_proof_of_an_earlier_build_is_named_as_that_builds(tmp_path, outside_a
 
     assert "flight 1 found: that build's change, proved there" in said
     assert said.lower().count("proved") == 1
+    shop.build(LATEST="1")
+    again = tailplane("diagnose", shop.log, "--repo", shop.path).out
+    assert "flight 1 found: that build's change, proved there" in again

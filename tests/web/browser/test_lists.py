@@ -56,9 +56,13 @@ def test_a_proof_is_named_as_its_own_flights_and_a_mistyped_address_gets_plain_w
         page.goto(server.link)
         page.get_by_role("link", name="Trends").click()
         expect(page.locator(".causes")).to_contain_text("flight 2 found: that build's change, proved there")
-        recorded(site, "c", first_pass_with(None), key="c")
+        recorded(site, "c", first_pass_with(None, "unknown"), key="c")
         page.reload()
-        expect(page.locator(".causes")).to_contain_text("flight 3 found: likely that build's change")
+        expect(page.locator(".causes")).to_contain_text("3 builds")
+        expect(page.locator(".causes")).to_contain_text("flight 2 found: that build's change, proved there")
+        recorded(site, "d", first_pass_with(None), key="d")
+        page.reload()
+        expect(page.locator(".causes")).to_contain_text("flight 4 found: likely that build's change")
 
         for address, status, said in [
             ("/flights/abc", 404, "There is nothing at this address: check the link."),

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, Text, case, exists, func, select, true, type_coerce
+from sqlalchemy import Connection, Exists, Row, Select, Text, case, exists, func, select, true, type_coerce
 
 from tailplane.facts.base import Attribution
 from tailplane.facts.context import FirstPass
@@ -23,7 +23,7 @@ from tailplane.store.schema import facts, flights, sightings
 # One log or run counts once, however often it was diagnosed.
 _BUILDS = func.count(sightings.c.intent_key.distinct())
 _MOST_BUILDS = 2**31 - 1
-_DISPUTED = exists().where(facts.c.flight == sightings.c.flight, facts.c.kind == "finding.disputed")
+_SIGHTINGS_SEARCHED = 50
 _DAY = func.substr(type_coerce(sightings.c.at, Text), 1, 10).label("day")
 
 
@@ -46,7 +46,7 @@ class Recurrence(NamedTuple):
     cause: str
     repository: str
     flight: int
-    """The newest that saw it."""
+    """The one that says most of it."""
     summary: str
     category: Category
     attribution: Attribution
@@ -64,6 +64,18 @@ def cause_of(repository: str, fingerprint: str, category: str, summary: str) -> 
 
 def _is_sure(failure: Failure) -> bool:
     return is_proved(failure) or failure.is_sure
+
+
+def _has_fact(kind: str) -> Exists:
+    return exists().where(facts.c.flight == sightings.c.flight, facts.c.kind == kind)
+
+
+def _most_telling(connection: Connection, newest_first: Select[Any]) -> Row[Any]:
+    """The newest sighting. If that says nothing of whose failure it is, a recent one with a proof takes its place."""
+    may_be_proved = (_has_fact("proof.ended") & ~_has_fact("finding.disputed")).label("may_be_proved")
+    recent = connection.execute(newest_first.add_columns(may_be_proved).limit(_SIGHTINGS_SEARCHED)).all()
+    proved = (row for row in recent if row.may_be_proved and _verdict(connection, row)[1])
+    return next(proved, recent[0]) if recent[0].attribution == "unknown" else recent[0]
 
 
 def _verdict(connection: Connection, sighting: Row[Any]) -> tuple[Attribution, Proved | None]:
@@ -120,21 +132,23 @@ class Sightings:
                 builds, first_at = connection.execute(select(_BUILDS, func.min(sightings.c.at)).where(*same)).one()
                 if not builds:
                     continue
-                newest_first = select(sightings).where(*same).order_by(sightings.c.flight.desc()).limit(1)
-                last = connection.execute(newest_first).one()
-                # A model's diagnosis is about the first cause, and a first pass adds nothing to the summary.
+                newest_first = select(sightings).where(*same).order_by(sightings.c.flight.desc())
+                last = connection.execute(newest_first.limit(1)).one()
+                # A model's diagnosis is about the first cause. A repair's title is its patch's, and no diagnosis.
                 explained = connection.execute(
                     newest_first.join(flights)
                     .add_columns(flights.c.title)
                     .where(sightings.c.position == 0, flights.c.ending == "landed", flights.c.model.is_not(None))
-                    .where(~_DISPUTED)
+                    .where(~_has_fact("finding.disputed"), ~_has_fact("repair.chosen"))
+                    .limit(1)
                 ).first()
-                attribution, proved = _verdict(connection, explained or last)
+                told = explained or _most_telling(connection, newest_first)
+                attribution, proved = _verdict(connection, told)
                 seen[fingerprint] = Seen(
                     builds=builds,
                     first_at=first_at,
                     last_at=last.at,
-                    flight=(explained or last).flight,
+                    flight=told.flight,
                     attribution=attribution,
                     found=explained.title if explained else None,
                     proved=proved,
@@ -171,7 +185,7 @@ def recurrences(connection: Connection, since: date, limit: int) -> list[Recurre
     found = []
     for cause in connection.scalars(commonest.order_by(func.count().desc(), "cause").limit(limit)).all():
         newest_first = select(sightings).where(sightings.c.cause == cause).order_by(sightings.c.at.desc())
-        last = connection.execute(newest_first.limit(1)).one()
+        last = _most_telling(connection, newest_first)
         days = builds_with(cause, since).with_only_columns(_DAY, func.count().label("builds")).group_by("day")
         builds = Counter({row.day: row.builds for row in connection.execute(days)})
         verdict = _verdict(connection, last)

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
-from tailplane.reports.wording import verdict_elsewhere
+from tailplane.reports.wording import found_elsewhere
 from tailplane.store.indexes.sightings import recurrences
 from tailplane.store.indexes.spend import spent_by
 from tailplane.web.rendering import page
@@ -35,7 +35,7 @@ def trends(request: Request, site: Here, days: Annotated[int, Query(ge=1, le=366
         period=list(period.values()),
         causes=[(cause, bars(period, cause.builds, most_builds)) for cause in causes],
         most_builds=most_builds,
-        verdict_elsewhere=verdict_elsewhere,
+        found_elsewhere=found_elsewhere,
         daily={day.name: day for day in daily},
         spend=bars(period, {day.name: day.cost for day in daily}, top),
         top=top,
