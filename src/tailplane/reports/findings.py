@@ -72,7 +72,7 @@ def _unverified(ledger: Ledger) -> tuple[str, ...]:
 
 def origin_of(provenance: Provenance) -> str:
     chain = ", extending ".join(f"{kind} v{version}" for kind, version in provenance.chain.items())
-    how = f"with {', '.join(provenance.models)}" if provenance.models else "with no model call by tailplane"
+    how = f"with {', '.join(provenance.models)}" if provenance.models else "with no model of tailplane's"
     return f"{chain or provenance.work_kind}; found {provenance.found_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC, {how}"
 
 

@@ -29,6 +29,8 @@ _REMEDIES = {
     r"(?:give )?a checkout with --repo": "have a checkout added to the server",
     r"start it with --repo(?: and a checkout)?": "have a checkout added to it",
     r"start the runner with --repo and a checkout": "give the runner a checkout",
+    r"is not a commit in /.*?(?=: check its name)": "is not a commit in the server's checkout",
+    r"(?<=check its name, or )fetch it": f"{_ASK} fetch it",
     r"run `git fetch --unshallow`|`git fetch --unshallow`": f"{_ASK} fetch the whole history",
     r"run `git fetch` and `git remote set-head origin --auto`": f"{_ASK} fetch it",
     r"(?:fetch it with |run )?`git fetch(?: origin [^`]+)?`(?=\.)": f"{_ASK} fetch it",
@@ -100,7 +102,7 @@ _REMEDIES = {
     r"use a token from `tailplane runners add`": "people use the other pages",
 }
 _COMPILED = [(re.compile(written), remedy) for written, remedy in _REMEDIES.items()]
-_MAY_NEED_ONE = re.compile(r"--|`g[hi]|`base`|tailplane |header|token|^Refused")
+_MAY_NEED_ONE = re.compile(r"--|`g[hi]|`base`|tailplane |header|token|^Refused|not a commit")
 
 
 def advises_another_model(message: str | None) -> bool:

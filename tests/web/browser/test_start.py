@@ -87,7 +87,7 @@ def test_an_error_is_shown_in_place_and_loses_nothing(page, server, github, monk
     form.get_by_label("Last good commit").fill("nowhere")
     form.get_by_label("Most runs").fill("30")
     form.get_by_role("button", name="Start").click()
-    expect(form.get_by_role("alert")).to_contain_text("nowhere is not a commit")
+    expect(form.get_by_role("alert")).to_contain_text("nowhere is not a commit in the server's checkout")
     form.get_by_label("Last good commit").fill("a b")
     form.get_by_role("button", name="Start").click()
     expect(form.get_by_role("alert")).to_contain_text("The last good commit has a character")
@@ -109,6 +109,9 @@ def test_a_link_among_words_is_followed_and_a_ticket_is_attached_not_named(page,
     source.fill("build.log")
     source.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("only a file's name")
+    source.fill("Why isn't my build green?")
+    page.get_by_role("button", name="Diagnose").click()
+    expect(page.get_by_role("alert")).to_contain_text("That is a question")
     source.fill(remark := f"{run.url}, red since Monday")
     source.press("Enter")
     intent = opened(page, server).intent

@@ -14,7 +14,11 @@ _OVERFLOW = re.compile(r"context[ _-]?(size|length|window)|prompt is too long|to
 _CONTEXT_SIZE = re.compile(r"(?:n_ctx\W+|context (?:size|length|window)(?: is| of)?(?: only)?\W+|tokens > )(\d{3,})")
 _MEANINGS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str, str], ...] = (
     (errors.ModelAuthenticationError, "refused the key", "check the provider's API key and its access to this model"),
-    (errors.ModelNotFoundError, "was not found", "check the model's name and the provider's base URL"),
+    (
+        errors.ModelNotFoundError,
+        "was not found",
+        "check its name and the provider's base URL, or choose another with --model",
+    ),
     (errors.ModelQuotaExceededError, "is out of quota", "add credit or choose another with --model"),
     (errors.ModelRateLimitError, "hit a rate limit", "wait and try again, or choose another with --model"),
     (
@@ -22,7 +26,11 @@ _MEANINGS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str, str],
         "is down",
         "try again later or choose another with --model",
     ),
-    (errors.ModelConnectionError, "could not be reached", "check the network and the provider's base URL"),
+    (
+        errors.ModelConnectionError,
+        "could not be reached",
+        "check the network and the provider's base URL, or choose another with --model",
+    ),
     (TimeoutError, "did not answer in time", "try again later or choose another with --model"),
     (errors.ContentFilterError, "declined to answer", "choose another with --model"),
     (errors.ModelRequestRejectedError, "rejected the request", "check its settings or choose another with --model"),

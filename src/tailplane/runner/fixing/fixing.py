@@ -78,7 +78,7 @@ class Fixer:
         if tried.patch:
             journal.finish("repair", tried.title)
         else:
-            journal.skip("repair", "none without a model" if self._assignment.claim.model else "no patch")
+            journal.skip("repair", "no patch yet, so the model is asked" if self._may_ask_the_agent() else "no patch")
         return tried
 
     def _apply_and_test(self) -> RepairTried:
@@ -149,10 +149,13 @@ class Fixer:
             return not_found(missing)
         return unjudged or f"the step still fails with it ({fact.summary})."
 
+    def _may_ask_the_agent(self) -> bool:
+        claim = self._assignment.claim
+        return bool(claim.envelope.loop.executor == "frontier" and claim.model and self._proved)
+
     def ask_the_agent(self, tried: RepairTried) -> AgentsWork:
-        assignment, claim = self._assignment, self._assignment.claim
-        has_agent = claim.envelope.loop.executor == "frontier" and claim.model
-        if not (has_agent and self._proved) or newest(self._journal.facts, RepairChosen):
+        assignment = self._assignment
+        if not self._may_ask_the_agent() or newest(self._journal.facts, RepairChosen):
             return AgentsWork()
         from tailplane.agent.loop import run_loop
 

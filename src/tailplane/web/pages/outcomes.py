@@ -48,6 +48,9 @@ def outcome_of(store: Store, flight: int) -> Outcome:
     action, status = _last_action(facts), status_of(view)
     if isinstance(facts[-1], Disputed):
         return Outcome(view, action, "Later flights are told.", "good")
+    if status is None and not (action or view.landing):
+        # "Landed" in green would pass for success, though a proof or a diagnosis may have found nothing.
+        return Outcome(view, action, "It has finished.", "")
     if status is None:
         return Outcome(view, action, f"Landed. {view.landing.summary if view.landing else ''}", "good")
     if view.ending == "failed" or view.landing_failed:

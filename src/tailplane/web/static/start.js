@@ -7,6 +7,8 @@ const megabytes = Number(document.querySelector(".start").dataset.megabytes);
 const NAME = /^(<?https?:\/\/\S+|[\w.-]+(:\d+)?\/\S+|(\S+|(["']|[a-z]:\\).+)\.(log|txt|out|gz|zip)["']?)$/i;
 const RUN_LINK =
   /(https?:\/\/|(?<![\w./@:-])[\w-]+((\.[\w-]+)+(:\d+)?|:\d+)\/)\S+\/(actions\/runs|pull|-\/(pipelines|jobs|merge_requests))\/\d/;
+// One line of words. An error that ends in "Did you mean x?" has a colon, a quote or a bracket before that.
+const QUESTION = /^[^\n:"`([]+\?$/;
 const attached = new Map();
 const uploaded = new WeakMap();
 
@@ -147,6 +149,9 @@ function attachOne(form, files) {
 onSubmit(diagnose, async () => {
   const typed = source.value.trim();
   if (!typed) throw new Error("Paste a run's URL or a log, or choose a file.");
+  if (!namesABuild(typed) && QUESTION.test(typed)) {
+    throw new Error("That is a question, and this box takes a log or a run's URL: add one, or start another kind of flight below.");
+  }
   return namesABuild(typed) ? { intent: typed } : upload(diagnose, new File([source.value], "pasted log"));
 });
 onSubmit(other, async () => ({ intent: other.elements.intent.value }));

@@ -18,7 +18,7 @@ obligations:
     check: human
     approver: maintainer
     evidence: [change.manifest]
-    description: Approving pushes this change to a new branch, and opens a pull request.
+    description: Approving pushes this change to a new branch, and opens a pull request if the remote is a forge.
 loops:
   implement:
     executor: frontier
