@@ -81,3 +81,21 @@ def test_a_script_may_be_restored_or_made_executable():
     failure = Failure(category="test", summary="It failed", fingerprint="f")
     edits = [(None, b"a"), (b"a", b"a"), (b"a", b"b"), (b"a", None)]
     assert [bool(check_touched(failure, {"ci"}, "ci", *edit)) for edit in edits] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("line", "failure", "is_kept"),
+    [
+        ('found.append(path + ": no owner")', {}, True),
+        ("say(`${path}: no owner`)", {}, True),
+        ('say(f"{path}: no name")', {}, False),
+        ('raise ValueError("no owner")', {"tests": ("test_a",)}, False),
+        ('say("no owner"', {"locations": ("rules.py:1",)}, False),
+    ],
+)
+def test_the_line_with_which_a_checker_reports_the_error_is_kept(line, failure, is_kept):
+    reported = Failure(category="lint", summary="error: data/a.json: no owner", fingerprint="f", **failure)
+
+    said = check_touched(reported, set(), "rules.py", f"pass\n{line}\n".encode(), b"pass\n")
+
+    assert said == ("the line that reports this error, rules.py:2" if is_kept else None)

@@ -23,6 +23,8 @@ _ASSERTION = re.compile(
 )
 _SHELL_ASSERTION = re.compile(r"^\s*(?:\[\[?|test) (?!.*(?:&&|\|\|))|\b(?:exit|return) +[1-9]|\|\| *(?:fail|die)\b")
 _FAILED_ASSERTION = re.compile(r"(?i)AssertionError|assert\w*\b.*\bfailed|panicked")
+_STRING = re.compile(r"""(?P<quote>["'`])(?:\\.|(?!(?P=quote))[^\\\n]){4,300}(?P=quote)""")
+_PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}|%\w|\$\w+|\\.")
 _MOST_LINES = 50
 
 
@@ -37,7 +39,19 @@ def check_touched(failure: Failure, scripts: set[str], path: str, old: bytes | N
     # To restore a script, or its permission to execute, takes nothing from it.
     if path in scripts and old is not None and old != new:
         return f"{path}, which the step runs as its script"
-    return assertion_touched(failure, path, old, new)
+    return assertion_touched(failure, path, old, new) or _complaint_removed(failure, path, old, new)
+
+
+def _complaint_removed(failure: Failure, path: str, old: bytes | None, new: bytes | None) -> str | None:
+    """A project's own checker holds the words that it prints. A tool that only quotes them gives their place."""
+    if failure.tests or any(_is_named(path, file) for file in _source_files(failure)):
+        return None
+    was, now = ((data or b"").decode(errors="replace") for data in (old, new))
+    for found in _STRING.finditer(was):
+        phrases = (phrase.strip(" :,.") for phrase in _PLACEHOLDER.split(found[0][1:-1]))
+        if any(" " in phrase and phrase in failure.summary and phrase not in now for phrase in phrases):
+            return f"the line that reports this error, {path}:{was.count(chr(10), 0, found.start()) + 1}"
+    return None
 
 
 def assertion_touched(failure: Failure, path: str, old: bytes | None, new: bytes | None) -> str | None:
