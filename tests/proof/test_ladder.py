@@ -127,6 +127,25 @@ def test_a_failing_base_does_not_clear_a_change_to_what_the_runs_do_not_vary(ver
     assert (proof.verdict, proof.attribution, proof.obstacle) == (verdict, "unknown", world.unvaried)
 
 
+@pytest.mark.parametrize("from_the_change", [{"chosen": ("made",)}, {"ignored": ("made",)}])
+@pytest.mark.parametrize("verdict", ["commit", "order", "dependency", "flaky"])
+def test_a_base_that_was_run_with_what_the_change_made_does_not_clear_it(verdict, from_the_change):
+    world, _ = regression(2, 2)
+    world.base = world.head
+    world.innocent(1)
+    judges = {"order": polluted, "dependency": needs_old("p0"), "flaky": in_turn("failed", "passed", "passed")}
+    judge = judges.get(verdict, fails_with_the_bug)
+    packages = PACKAGES[:1] * (verdict == "dependency")
+
+    proof = world.prove(
+        lambda tree, setup: "other" if setup.without else judge(tree, setup), packages=packages, **from_the_change
+    )
+
+    assert (proof.verdict, proof.confirmed, proof.attribution) == (verdict, True, "unknown")
+    assert "made" in proof.obstacle
+    assert world.prove(judge, packages=packages, ignored=("made",)).attribution != "unknown"
+
+
 def without_the_test():
     world = World()
     world.trees["root"] = {}
@@ -291,6 +310,16 @@ def test_the_clock_is_found():
     assert (proof.verdict, proof.attribution) == ("clock", "environment")
 
 
+def test_a_merge_names_the_failing_lines_of_a_branch_that_cannot_be_undone_without_its_test():
+    world = without_the_test()
+    fork, world.failing_at = world.head, SECOND_BUG
+    ours = world.commit({TEST: "test", SECOND_BUG: "call"}, [fork])
+    world.base = world.commit({BUG: "rename"}, [fork])
+    world.commit({}, [ours, world.base])
+    proof = world.prove(lambda tree, _: fails_with_the_bug(tree, _) if SECOND_BUG in tree else "other")
+    assert (places(proof.hunks), places(proof.other_hunks)) == ({BUG}, {SECOND_BUG})
+
+
 def polluted(tree, setup):
     if BUG in tree and (setup.whole or "t37" in setup.after):
         return "failed", {"ran_before": BEFORE if setup.whole else ()}
@@ -302,6 +331,24 @@ def test_a_polluter_is_found_and_then_its_commit():
     proof = world.prove(polluted)
     assert (proof.verdict, proof.polluter, proof.commit, proof.attribution) == ("order", "t37", guilty, "this-change")
     assert (proof.with_cause.failed, proof.without_cause.passed) == (5, 10)
+
+
+def test_the_edit_to_the_code_through_which_two_tests_meet_is_found():
+    world, _ = regression(1, 1)
+    proof = world.prove(polluted)
+    assert (proof.verdict, places(proof.hunks), proof.with_undo.passed) == ("order", {BUG}, 5)
+
+
+def test_a_polluter_that_no_undo_of_the_code_cures_has_no_hunks():
+    world, _ = regression(1, 1)
+    proof = world.prove(lambda tree, setup: polluted(world.trees[setup.commit], setup))
+    assert (proof.verdict, proof.confirmed, proof.hunks, proof.with_undo) == ("order", True, (), None)
+
+
+def test_a_test_that_an_edit_to_the_code_adds_is_a_new_test():
+    world, guilty = regression(1, 1)
+    proof = world.prove(lambda tree, _: "failed" if BUG in tree else ("other", {"missing": True}))
+    assert (proof.commit, proof.new_test, proof.confirmed, places(proof.hunks)) == (guilty, True, True, {BUG})
 
 
 def test_an_old_polluter_that_the_change_put_first_is_the_changes():

@@ -13,7 +13,7 @@ BUG, TEST = ("src/a.py", 500), ("tests/test_a.py", 1)
 class World:
     def __init__(self, older=0):
         self.trees, self.graph, self.hints, self.choosing = {"root": {TEST: "test"}}, {"root": []}, [], {}
-        self.head, self.unvaried = "root", None
+        self.head, self.unvaried, self.failing_at = "root", None, None
         self.innocent(older)
         self.base = self.head
 
@@ -100,7 +100,10 @@ class World:
     def is_test(self, path):
         return path.startswith("tests/")
 
-    def doubt(self, cause):
+    def is_at_the_failure(self, hunk):
+        return (hunk.path, hunk.first) == self.failing_at
+
+    def doubt(self):
         return self.unvaried
 
     def doubt_of_packages(self):

@@ -100,7 +100,10 @@ CONFIRMED = {
         proofs.new_test,
         ["has never passed: failed 10 of 10.", "The runs cannot say whether the test or the code is wrong."],
     ),
-    "base": (proofs.base_broken, ["Already broken on the base, proved", "The base fails in the same way."]),
+    "base": (
+        proofs.base_broken,
+        ["Already broken on the base, proved", f"The base, {proofs.sha('c5')[:7]}, fails in the same way."],
+    ),
     "dependency": (
         proofs.dependency,
         ["A changed dependency, proved", "werkzeug 2.3.8 → 3.0.0 Your change did not choose that"],

@@ -49,6 +49,10 @@ def _with_proof(failure: Failure, proofs: Mapping[str, Proof], base: str | None)
     if (proof := proofs.get(failure.fingerprint)) is None:
         return failure
     update: dict[str, object] = {"proof": proof, "changed_lines": (), "more_changed_lines": 0}
+    if proof.confirmed and proof.verdict == "order":
+        # The test passes alone, so the logged way to run it would not fail.
+        pairs = (run.command for run in proof.runs if run.step == "confirm" and run.result == "failed")
+        update["reproduce"] = next(pairs, failure.reproduce)
     if proof.confirmed:
         because = tuple(filter(None, [_shown(proof), _WHOSE.get(proof.attribution)]))
         return failure.model_copy(update={**update, "attribution": proof.attribution, "because": because})
@@ -110,6 +114,8 @@ def _fix(failure: Failure, proof: Proof) -> str:
         case "dependency":
             pins = " and ".join(f"{each.name} {each.good}" for each in proof.packages)
             return f"Require {pins}, or change the code so that it does not need that."
+        case "order" if proof.hunks:
+            return f"Mend or undo the edit at {places_of(proof.hunks)}, through which one test affects the other."
         case "order":
             return f"Make {proof.polluter} restore what it changes, or make the failing test set that up itself."
         case "clock":

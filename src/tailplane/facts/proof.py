@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from tailplane.facts.base import Attribution, Frozen
 
 Verdict = Literal["commit", "dependency", "order", "flaky", "clock", "not-reproduced", "undecided"]
@@ -71,6 +73,8 @@ class Run(Frozen):
     """What differed from that commit as it stands, in words."""
     whole: bool = False
     """Whether it ran the whole step, and not the failing test alone."""
+    is_still_red: bool = Field(default=False, exclude_if=lambda is_red: not is_red)
+    """For a whole step that `passed`: this failure is gone, but the command failed."""
 
 
 class Proof(Frozen):
@@ -101,6 +105,8 @@ class Proof(Frozen):
     with_cause: Tally = Tally()
     without_cause: Tally = Tally()
     """For a flake, the runs at the base."""
+    with_undo: Tally | None = Field(default=None, exclude_if=lambda tally: tally is None)
+    """For `order`, the runs after the polluter with `hunks` undone."""
     whole_step_passed: bool = False
     stand_in: str | None = None
     """What was run as the whole step, where that was not all of the log's step."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tailplane.facts.proof import Hunk, places_of
-from tailplane.proof.confirming import PAIRS, confirm, smallest_cure
+from tailplane.proof.confirming import PAIRS, confirm, doubt_of_the_control, smallest_cure
 from tailplane.proof.experiments import Case, History, Notebook, Setup
 
 _SUSPECTS_TRIED = 2
@@ -93,11 +93,28 @@ class CodeSearch:
             self._blame_the_base(self.case.base, hunks, start)
         if start.other_branch:
             self.book.conclude(_MERGED)
-            self.book.conclude(other_hunks=self._undo(start.other_branch, start.commit) or ())
+            self.book.conclude(other_hunks=self._met_in_the_merge(start.other_branch, start.commit))
         elif self.carried:
             self._name_the_merge(good, start)
         if self.book.proof.partly and self.case.may_flake:
             self._complete_the_undo(start, hunks)
+
+    def find_the_shared_state(self, start: Start) -> None:
+        """Two tests may meet in state that an edit to the code began to keep. Then neither test is at fault."""
+        book, red = self.book, self.red
+        code = [
+            hunk for hunk in self.history.undoing(start.before, start.commit) if not self.history.is_test(hunk.path)
+        ]
+        # The order is proved already, so this must not be what ends the budget.
+        if book.spent + PAIRS + 3 * len(code) > self.case.most_runs:
+            return
+        if not (hunks := smallest_cure(code, lambda some: book.passes("hunks", replace(red, undone=some)))):
+            return
+        book.ask(("confirm", cure := replace(red, undone=hunks), PAIRS))
+        whole = book.once("whole-step", replace(cure, whole=True, after=()))
+        if book.tally(cure).passed == PAIRS and whole.result == "passed":
+            book.conclude(f"It passes in that order with {places_of(hunks)} undone.", hunks=hunks)
+            book.conclude(with_undo=book.tally(cure), whole_step_passed=not whole.others_failed)
 
     def name(self, commit: str, as_verdict: bool = True) -> None:
         if as_verdict:
@@ -119,7 +136,7 @@ class CodeSearch:
                 obstacle=f"The base has failed since commit {start.commit[:7]}, but your change's edit at "
                 f"{places_of(ours)} had to be undone too: check it, and run again once the base is mended."
             )
-        elif doubt := self.history.doubt(hunks):
+        elif doubt := self.history.doubt() or doubt_of_the_control(self.case, self.book, self.at(base)):
             self.book.conclude(obstacle=doubt)
         else:
             self.book.conclude(attribution="base-broken")
@@ -161,6 +178,11 @@ class CodeSearch:
         if code and len(code) < len(hunks) and self.case.may_flake and (found := smallest_cure(code, cures)):
             return found
         return smallest_cure(hunks, cures)
+
+    def _met_in_the_merge(self, other_branch: str, merge: str) -> tuple[Hunk, ...]:
+        """No undo passes if this branch brought the test along with the code, so those lines that fail stand in."""
+        failing = filter(self.history.is_at_the_failure, self.history.undoing(other_branch, merge))
+        return self._undo(other_branch, merge) or tuple(failing)[:1]
 
     def _name_the_merge(self, good: str, start: Start) -> None:
         """A commit that fails only with carried tests was green itself, if the test came from another branch."""
@@ -226,10 +248,12 @@ class CodeSearch:
                 obstacle="Here the test fails even in the old commit that added it: this machine may lack something.",
             )
             return
-        hunks = tuple(
-            hunk for hunk in self.history.undoing(start.before, start.commit) if self.history.is_test(hunk.path)
+        made = self.history.undoing(start.before, start.commit)
+        # A test that takes its parameters from the code is added by an edit to the code.
+        hunks = tuple(hunk for hunk in made if self.history.is_test(hunk.path)) or (
+            smallest_cure(made, lambda some: self.book.once("hunks", replace(self.red, undone=some)).missing) or ()
         )
-        self.book.conclude("The test has failed since that commit added it.", new_test=True, hunks=hunks)
+        self.book.conclude("The test has failed since that commit added or renamed it.", new_test=True, hunks=hunks)
         self.book.repeat(self.red, 2 * PAIRS)
         without = self.book.once("whole-step", replace(self.red, undone=hunks, whole=True, after=()))
         self.book.conclude(with_cause=self.book.tally(self.red))
@@ -238,6 +262,8 @@ class CodeSearch:
             self.book.conclude(
                 confirmed=True, attribution="this-change", whole_step_passed=is_green, partly=not is_green
             )
+        else:
+            self.book.conclude(obstacle="The step could not be run without that test: read that commit's edits.")
 
 
 def _overlap(one: Hunk, other: Hunk, reach: int = 0) -> bool:

@@ -1,4 +1,4 @@
-"""The smallest cure for a failure, and the runs that earn it the word "proved"."""
+"""The smallest cure for a failure, and the runs that earn it the words "proved" and "not your change"."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ Part = TypeVar("Part")
 # A flake fails five times and then passes five times, on cue, at most once in 1,024 tries.
 PAIRS = 5
 _MOST_TRIED_ALONE = 6
+_MOST_NAMED = 3
 
 
 def smallest_cure(parts: Sequence[Part], cures: Callable[[tuple[Part, ...]], bool]) -> tuple[Part, ...] | None:
@@ -42,6 +43,28 @@ def confirm(case: Case, book: Notebook, red: Setup, cure: Setup) -> bool:
             book.conclude(obstacle="Some of the repeated runs ended in another error, so the cause is not confirmed.")
             return False
     return _end_with_the_whole_step(book, cure)
+
+
+def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: bool = False) -> str | None:
+    """Why a base that fails here may be sound: it was run with packages and files that came from the change."""
+    if case.chosen:
+        return (
+            f"The base fails here too, but the change chooses the version of {_few(case.chosen)}, which its runs "
+            "had as well: check the base with its own dependencies."
+        )
+    if not case.ignored:
+        return None
+    result = book.once("control", replace(base, without=case.ignored)).result
+    if result == "failed" or (is_flaky and result == "passed"):
+        return None
+    return (
+        f"The base fails here too, but only with your copy of {_few(case.ignored)}, which git ignores. "
+        "If it is generated, wrap the command that makes it as well."
+    )
+
+
+def _few(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
 
 
 def _end_with_the_whole_step(book: Notebook, cure: Setup) -> bool:

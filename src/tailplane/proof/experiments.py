@@ -30,13 +30,15 @@ class Setup:
     undone: tuple[Hunk, ...] = ()
     pins: tuple[Pin, ...] = ()
     earlier_clock: bool = False
+    without: tuple[str, ...] = ()
+    """Ignored files and folders to leave out."""
 
     @cached_property
     def key(self) -> str:
         """Names the setup in the record."""
         hunks = sorted((hunk.path, hunk.first, hunk.last, hunk.lines) for hunk in self.undone)
         parts = (self.commit, self.whole, self.after, self.carried, hunks, sorted(map(tuple, self.pins)))
-        return hashlib.sha256(ascii((*parts, self.earlier_clock)).encode()).hexdigest()[:16]
+        return hashlib.sha256(ascii((*parts, self.earlier_clock, *sorted(self.without))).encode()).hexdigest()[:16]
 
     def at(self, commit: str) -> "Setup":
         return replace(self, commit=commit)
@@ -76,6 +78,10 @@ class Case:
     can_set_clock: bool = False
     edits_ci: bool = False
     """Whether the change edits the CI configuration, which the runs do not follow."""
+    chosen: tuple[str, ...] = ()
+    """The installed packages that the change added, dropped or moved, which runs of the base have too."""
+    ignored: tuple[str, ...] = ()
+    """The ignored files and folders that every run has a copy of, and that may have been made from the change."""
     most_runs: int = 40
 
 
@@ -106,7 +112,10 @@ class History(Protocol):
 
     def is_test(self, path: str) -> bool: ...
 
-    def doubt(self, cause: Sequence[Hunk]) -> str | None:
+    def is_at_the_failure(self, hunk: Hunk) -> bool:
+        """Whether the failure is reported on one of these lines."""
+
+    def doubt(self) -> str | None:
         """How the change may still be guilty, through something that the runs do not vary, if the base fails too."""
 
     def doubt_of_packages(self) -> str | None:

@@ -4,6 +4,7 @@ from math import comb, e
 
 from tailplane.facts.proof import Tally
 from tailplane.proof.commits import CodeSearch
+from tailplane.proof.confirming import doubt_of_the_control
 from tailplane.proof.experiments import Case, History, Notebook, Setup
 
 _RUNS_AT_THE_HEAD = 10
@@ -30,6 +31,8 @@ def measure_flake(case: Case, history: History, book: Notebook, red: Setup) -> N
             book.conclude("The base has the flake too.")
             if _luck(here, there) < _MOST_LUCK_TO_EXCUSE:
                 book.conclude(obstacle="It fails far more often with the change, which may have made the flake worse.")
+            elif doubt := doubt_of_the_control(case, book, base, is_flaky=True):
+                book.conclude(obstacle=doubt)
             else:
                 book.conclude(attribution="flaky")
             return

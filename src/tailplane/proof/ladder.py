@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tailplane.facts.proof import Package, Proof
 from tailplane.proof.commits import CodeSearch
-from tailplane.proof.confirming import PAIRS, confirm, smallest_cure
+from tailplane.proof.confirming import PAIRS, confirm, doubt_of_the_control, smallest_cure
 from tailplane.proof.experiments import (
     Case,
     Contradicted,
@@ -26,6 +26,7 @@ _REPEATS = 10
 _MOST_TRIES = 18
 _WHOLE_TRIES = 3
 _EDITS_CI = "The change edits the CI configuration, which these runs do not follow: check that edit first."
+_FAILS_EVERYWHERE = "Here it fails at every commit tried, so look outside the code: at tools, variables and data."
 
 
 class Plan(NamedTuple):
@@ -117,9 +118,9 @@ class _Ladder:
         elif span := search.find_earlier_pass(failing):
             search.prove(*span)
         else:
-            self.book.conclude(
-                obstacle="Here it fails at every commit tried, so look outside the code: at tools, variables and data."
-            )
+            is_a_base = failing != self.case.head
+            doubt = is_a_base and doubt_of_the_control(self.case, self.book, self.red.at(failing))
+            self.book.conclude(obstacle=doubt or _FAILS_EVERYWHERE)
 
     def _prove_surroundings(self) -> bool:
         return self._prove_packages() or self._prove_clock()
@@ -164,7 +165,11 @@ class _Ladder:
     def _clear_the_change(self) -> None:
         """Only where the base fails too. Otherwise the change may be what met the new package or date."""
         base = self.case.base
-        if base and self.book.fails("control", self.red.at(base)):
+        if not (base and self.book.fails("control", self.red.at(base))):
+            return
+        if doubt := doubt_of_the_control(self.case, self.book, self.red.at(base)):
+            self.book.conclude(obstacle=doubt)
+        else:
             self.book.conclude(attribution="environment")
 
     def _prove_order(self, alone: Setup) -> bool:
@@ -200,11 +205,14 @@ class _Ladder:
             if control.result == "passed" or control.missing:
                 search = CodeSearch(case, self.history, book, red)
                 book.conclude(attribution="this-change")
-                search.name(search.find_start(case.base, case.head).commit, as_verdict=False)
+                search.name((start := search.find_start(case.base, case.head)).commit, as_verdict=False)
+                if red is pair and control.result == "passed":
+                    search.find_the_shared_state(start)
                 return
             if control.result == "other":
                 return
-        if doubt := (_EDITS_CI if case.edits_ci else self.history.doubt(())):
+        doubt = _EDITS_CI if case.edits_ci else self.history.doubt()
+        if doubt := doubt or doubt_of_the_control(case, book, pair.at(case.base)):
             book.conclude(obstacle=doubt)
         else:
             book.conclude("The whole step fails in the same way at the base.", attribution="base-broken")

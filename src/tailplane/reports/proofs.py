@@ -251,6 +251,8 @@ def _counts(proof: Proof) -> Iterator[str]:
                 yield f"At the base: {f'failed {_of(base.failed, base)}' if base.failed else green}."
         case "order":
             yield f"After it: {red}. Alone: {green}."
+            if undone := proof.with_undo:
+                yield f"After it, with only {_undo(proof)}: passed {_of(undone.passed, undone)}{_whole_step(proof)}"
         case "clock":
             yield f"Today: {red}. With the clock set back: {green}{_whole_step(proof)}"
         case "dependency":
@@ -263,7 +265,8 @@ def _counts(proof: Proof) -> Iterator[str]:
         case _:
             yield f"With it: {red}. With only {_undo(proof)}: {green}{_whole_step(proof)}"
     if proof.attribution == "base-broken":
-        yield "The base fails in the same way."
+        which = next((f", {run.commit[:7]}," for run in proof.runs if run.step == "control"), "")
+        yield f"The base{which} fails in the same way."
 
 
 def _whole_step(proof: Proof) -> str:
@@ -306,7 +309,8 @@ def runs_in_all(runs: Sequence[Run]) -> str:
 def run_text(run: Run) -> str:
     """What was run, without its result."""
     varied = run.varied if run.step == "whole-step" else _varied(run)
-    return one_line(" · ".join(filter(None, [STEPS[run.step], run.commit[:7], varied, duration(run.seconds)])))
+    parts = [STEPS[run.step], run.commit[:7], varied, duration(run.seconds)]
+    return one_line(" · ".join(filter(None, [*parts, "the step still fails, on something else" * run.is_still_red])))
 
 
 def _varied(run: Run) -> str:

@@ -27,6 +27,7 @@ _MADE_FROM_THE_CODE = re.compile(
     r"|target|_?build|cmake-build-.*|CMakeFiles|CMakeCache\.txt|dist|out|obj|coverage|htmlcov"
     r"|.*\.(?:py[co]|[oad]|class|tsbuildinfo|log)"
 )
+_NOT_MADE_FROM_THE_CODE = re.compile(r"\.env[\w.-]*|.*\.egg-info|\.(?:DS_Store|idea|vscode)")
 MOST_IGNORED_BYTES = 256 * MIB
 _LONGEST_SCRIPT = 1 << 17
 _IN_A_VENV = ("bin/*", *(f"lib/*/site-packages/{name}" for name in ("*.pth", "*.egg-link", "_*editable*.py")))
@@ -35,7 +36,7 @@ _NOT_INHERITED = re.compile(r"GIT_(?:DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_
 _READ_BY_THE_JOB = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
 
 
-def ignored_inputs(checkout: Path) -> list[Path]:
+def _ignored_inputs(checkout: Path) -> list[Path]:
     """The ignored files and folders that are neither dependencies nor known to be made from the code."""
     installed = installed_in(checkout, lambda _: False)
     return [
@@ -43,6 +44,13 @@ def ignored_inputs(checkout: Path) -> list[Path]:
         for path in ignored_in(checkout)
         if not (_MADE_FROM_THE_CODE.fullmatch(path.name) or any(map(path.is_relative_to, installed)))
     ]
+
+
+def may_be_generated(checkout: Path) -> list[Path]:
+    """The ignored files and folders that runs get, and that a build may have made from the code. Newest first."""
+    unknown = (path for path in _ignored_inputs(checkout) if not _NOT_MADE_FROM_THE_CODE.fullmatch(path.name))
+    present = (path for path in unknown if (checkout / path).exists())
+    return sorted(present, key=lambda path: -(checkout / path).stat().st_mtime)
 
 
 class Relocated:
@@ -81,7 +89,7 @@ class Relocated:
             for path in self._submodules:
                 with suppress(OSError):
                     (self.place / path).rmdir()
-            for path in filter(self._has_room, self._ignored):
+            for path in filter(self._has_room, (path for path in self._ignored if path not in extras.without)):
                 stack.enter_context(self._lend_ignored(path, check))
             secrets = values_in(self.place, self._project.is_secret) if self._ignored else set()
             installed = list(filter(self._has_room, self._installed))
@@ -131,7 +139,7 @@ class Relocated:
     def _needed_but_ignored(self) -> Iterator[Path]:
         """Such as `.env` and generated files."""
         project = self._project
-        for path in ignored_inputs(project.checkout):
+        for path in _ignored_inputs(project.checkout):
             source = project.checkout / path
             if (
                 project.withholds(str(path))

@@ -66,6 +66,8 @@ class Extras:
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
     stand_ins: tuple[StandIn, ...] = ()
+    without: tuple[Path, ...] = ()
+    """Ignored files and folders that other runs get, and this one does not."""
 
 
 class Place(Protocol):

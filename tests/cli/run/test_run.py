@@ -167,8 +167,11 @@ def test_uncommitted_work_is_proved_from_a_subfolder_and_left_as_it_was(project)
     assert Checkout(Path.cwd()).resolve(failure_of(store, 1).repository.commit) == opened.repository.commit
 
 
-def test_an_old_commit_that_reads_a_generated_file_does_not_clear_the_change():
-    commit({"app/price.py": "import made\ndef total():\n    return made.N\n", ".gitignore": "made.py\n"})
+@pytest.mark.parametrize(("total", "attribution"), [("settings.N", "unknown"), ("4", "base-broken")])
+def test_the_change_is_cleared_only_if_the_base_fails_without_the_ignored_files(total, attribution):
+    uses = "import settings\n" * (total != "4")
+    commit({"app/settings.py": "from made import N\n", ".gitignore": "made.py\n"})
+    commit({"app/price.py": f"{uses}def total():\n    return {total}\n"})
     git("switch", "-qc", "topic")
     commit({"app/made.in": "4"})
     Path("app/made.py").write_text("N = 4\n")
@@ -176,8 +179,8 @@ def test_an_old_commit_that_reads_a_generated_file_does_not_clear_the_change():
     done = run("--prove", "--json", "--", "python3", "-B", "-m", "unittest", cwd="app")
 
     failure = json.loads(done.stdout)["failures"][0]
-    assert (failure["proof"]["confirmed"], failure["attribution"]) == (True, "unknown")
-    assert "app/made.py, which git ignores" in failure["proof"]["obstacle"]
+    assert (failure["proof"]["confirmed"], failure["attribution"]) == (True, attribution)
+    assert ("app/made.py, which git ignores" in (failure["proof"]["obstacle"] or "")) == (attribution == "unknown")
 
 
 def test_the_last_commit_is_the_base_of_uncommitted_work_only_on_the_main_line(project):

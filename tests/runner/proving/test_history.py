@@ -58,8 +58,8 @@ def test_edits_that_no_run_follows_keep_the_change_a_suspect(project, path, befo
     project.commit({path: after})
     project.open(base)
     unvaried = Unvaried(project.trees, base)
-    assert (path in str(unvaried.doubt(())), path in str(unvaried.doubt_of_packages())) == doubted
-    assert "add --base" in Unvaried(project.trees, base, is_base_guessed=True).doubt(())
+    assert (path in str(unvaried.doubt()), path in str(unvaried.doubt_of_packages())) == doubted
+    assert "add --base" in Unvaried(project.trees, base, is_base_guessed=True).doubt()
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ from tailplane.working_copy.private_git import SUBMODULE
 
 _NO_PATCH = {
     "flaky": "The test is flaky, and no undo or pin mends that.",
-    "order": "One test breaks another, and only a change to the tests would hide that.",
+    "order": "One test breaks another, and no undo of the code was found that ends that.",
     "clock": "It fails because of the date, and no undo or pin mends that.",
     "not-reproduced": "The failure does not show here, so no patch could be shown to mend it.",
 }
@@ -75,7 +75,7 @@ def repair_for(failure: Failure, ended: ProofEnded, assignment: Assignment) -> R
 def _mend(failure: Failure, ended: ProofEnded, assignment: Assignment, copy: WorkingCopy) -> Sequence[str]:
     """Edit the working copy, and give a title and then sentences. Raises `BadInput` to say why there is no repair."""
     proof = ended.proof
-    if why := _NO_PATCH.get(proof.verdict):
+    if not proof.with_undo and (why := _NO_PATCH.get(proof.verdict)):
         raise BadInput(why)
     # A tool's fix is an experiment of its own, so it needs only a failure that shows here.
     for step in steps_of([failure], assignment, copy) if proof.with_cause.failed and not failure.tests else ():

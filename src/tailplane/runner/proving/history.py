@@ -110,8 +110,11 @@ class GitHistory:
     def is_test(self, path: str) -> bool:
         return role_of(path) == "test"
 
-    def doubt(self, cause: Sequence[Hunk]) -> str | None:
-        return self._unvaried.doubt(cause) if self._unvaried else None
+    def is_at_the_failure(self, hunk: Hunk) -> bool:
+        return any(path == hunk.path and n and hunk.first <= n <= hunk.last for path, n in self._places)
+
+    def doubt(self) -> str | None:
+        return self._unvaried.doubt() if self._unvaried else None
 
     def doubt_of_packages(self) -> str | None:
         return self._unvaried.doubt_of_packages() if self._unvaried else None

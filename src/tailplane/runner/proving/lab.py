@@ -137,6 +137,7 @@ class Lab:
             self._note(stand_ins.why)
         varied = _varied(replace(setup, pins=stand_ins.pins), self._passed_at)
         extras = Extras(self._imports.variables(), (self._copies.objects,), stand_ins=stand_ins.folders)
+        extras = replace(extras, without=tuple(map(Path, setup.without)))
         if self._imports.is_needed:
             extras = replace(extras, readable=(*extras.readable, self._imports.probe), writable=(self._imports.notes,))
         if setup.earlier_clock:
@@ -198,6 +199,7 @@ class Lab:
             seconds=round(took, 2),
             varied=redact(job.varied),
             whole=setup.whole,
+            is_still_red=setup.whole and judged.result == "passed" and judged.others_failed,
         )
         outcome = Outcome(setup.key, judged.result, judged.missing, judged.others_failed, judged.ran_before)
         return Ran(outcome, run, output, redact(judged.why))
@@ -224,6 +226,7 @@ def _varied(setup: Setup, passed_at: datetime | None) -> str:
         setup.carried and "with the head's tests",
         places and f"with {_few(places, 'hunks')} undone",
         pins and f"with {_few(pins, 'packages swapped')}",
+        setup.without and f"without {_few(list(setup.without), 'ignored files')}",
         setup.earlier_clock and passed_at and f"with the clock at {passed_at:%Y-%m-%d %H:%M}",
     ]
     return ", ".join(part for part in parts if isinstance(part, str))

@@ -1,7 +1,7 @@
-"""The packages that could be a failure's cause, from its logs and the lock files."""
+"""The packages that could be a failure's cause, from its logs, the lock files and the base's ranges."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Failure
@@ -11,8 +11,8 @@ from tailplane.logs.versions.changes import numbers
 from tailplane.proof.experiments import Pin
 from tailplane.runner.dependencies.environments import Environments
 from tailplane.runner.dependencies.installed import Key, own_packages
-from tailplane.runner.dependencies.locks import locked
 from tailplane.runner.dependencies.swapping import is_valid
+from tailplane.runner.proving.declarations import locked_at
 from tailplane.runner.proving.trees import Trees
 
 _MOST_PACKAGES = 60
@@ -34,13 +34,14 @@ def differences(
     passing: Versions | None,
     trees: Trees,
     base: str | None,
+    allowed: Mapping[Key, str] | None = None,
 ) -> Differences:
-    """The logs say what was really installed, so they outrank the lock files."""
+    """The logs say what was really installed, so they outrank the lock files, and those what the base has `allowed`."""
     logs = [each for each in (failing, passing) if each]
     environments.own |= own_packages(trees.paths(trees.head), lambda path: trees.read(trees.head, path))
     environments.own |= {(each.ecosystem, each.name) for log in logs for each in log.own}
-    here, red, green = environments.versions, _stated(failing), _stated(passing)
-    at_base, at_head = (_locked_at(trees, commit) for commit in (base, trees.head))
+    here, red, green = environments.versions, stated(failing), stated(passing)
+    at_base, at_head = {**(allowed or {}), **locked_at(trees, base)}, locked_at(trees, trees.head)
     changes = version_changes(passing, failing) if passing else []
     dropped = {(each.ecosystem, each.name) for each in changes if each.after is None}
     dropped |= {key for key in at_base if key not in at_head and key not in here and key not in red}
@@ -78,13 +79,9 @@ def _likeliest(environments: Environments, found: Iterable[_Difference], failure
     return tuple(sorted(packages, key=unlikeliness)[:_MOST_PACKAGES])
 
 
-def _stated(versions: Versions | None) -> dict[Key, str]:
+def stated(versions: Versions | None) -> dict[Key, str]:
     """The packages of which a log shows exactly one version."""
     seen = versions.seen.items() if versions else ()
     return {
         (each.ecosystem, each.name): min(found) for each, found in seen if each.kind == "package" and len(found) == 1
     }
-
-
-def _locked_at(trees: Trees, commit: str | None) -> dict[Key, str]:
-    return locked(trees.paths(commit), lambda path: trees.read(commit, path)) if commit else {}

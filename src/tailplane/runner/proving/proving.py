@@ -3,9 +3,10 @@
 import json
 import posixpath
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Literal
 
 from tailplane.agent.assignment import Assignment
@@ -26,12 +27,14 @@ from tailplane.reports.wording import counted
 from tailplane.runner.checkouts import Checkouts
 from tailplane.runner.commands import Site
 from tailplane.runner.dependencies.environments import Environments
+from tailplane.runner.dependencies.installed import Key
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving import obstacles
+from tailplane.runner.proving.declarations import Declarations
 from tailplane.runner.proving.history import GitHistory
 from tailplane.runner.proving.lab import Lab
 from tailplane.runner.proving.logged import Logged, logged_with
-from tailplane.runner.proving.packages import differences
+from tailplane.runner.proving.packages import differences, stated
 from tailplane.runner.proving.recording import Recordable
 from tailplane.runner.proving.searched import Searched, searched
 from tailplane.runner.proving.trees import Trees
@@ -77,7 +80,10 @@ def _prove(as_logged: FirstPass, assignment: Assignment, journal: Journal, check
     results.record()
     proved = sum(each.proof.confirmed for each in results.ended)
     runs = sum(len(each.proof.runs) for each in results.ended)
-    journal.finish("prove", f"{counted(proved, 'cause')} proved, in {counted(runs, 'run')}")
+    if runs:
+        journal.finish("prove", f"{counted(proved, 'cause')} proved, in {counted(runs, 'run')}")
+    else:
+        journal.skip("prove", "nothing could be run")
 
 
 @dataclass
@@ -164,8 +170,8 @@ class _Prover:
             if was_spent and not earlier and (shared := plan_shared(Case(trees.head, None), self._cures[step], ())):
                 trial.proof = shared.proof
                 raise BudgetEnded(was_spent)
-            with self._laboratory(target, logged) as (lab, case):
-                self._search(trial, lab, case, self._cures.get(step))
+            with self._laboratory(target, logged) as (lab, cases):
+                self._search(trial, lab, cases, self._cures.get(step))
             doubt = None if trial.proof.confirmed else next(iter(lab.doubts), None)
             obstacle = doubt or obstacles.dead_end(
                 trial.proof, self._claim, self._at_the_head(trial), self._source.lack
@@ -200,10 +206,11 @@ class _Prover:
         trees, job = self._source.trees, self._claim.running.own_job
         return trees.read(trees.head, posixpath.join(job.folder if job else "", path))
 
-    def _search(self, trial: _Trial, lab: Lab, case: Case, cure: Cure | None) -> None:
+    def _search(self, trial: _Trial, lab: Lab, cases: Callable[[bool], Case], cure: Cure | None) -> None:
         source = self._source
         history = GitHistory(source.trees, source.base, trial.failure, source.uncommitted, source.unvaried)
         while True:
+            case = cases(any(each.run.step == "control" and each.run.result == "failed" for each in trial.runs))
             shared = plan_shared(case, cure, trial.outcomes) if cure else None
             experiments, trial.proof = shared or plan(case, history, trial.outcomes)
             if not experiments:
@@ -273,7 +280,8 @@ class _Prover:
         return [*(each.why for each in firsts), *outputs]
 
     @contextmanager
-    def _laboratory(self, target: Target, logged: Logged) -> Iterator[tuple[Lab, Case]]:
+    def _laboratory(self, target: Target, logged: Logged) -> Iterator[tuple[Lab, Callable[[bool], Case]]]:
+        """Also gives the case, by whether the base has failed: only then are the versions that it allows fetched."""
         source, running = self._source, self._claim.running
         trees, files, job = source.trees, source.files, running.own_job
         where = _where(running)
@@ -283,19 +291,31 @@ class _Prover:
             Environments(source.installed, active=where == "own", is_hidden=files.is_ruled_out) as environments,
             Lab(trees, target, site, environments, logged.passed_at or source.base_date) as lab,
         ):
-            versions = differences(environments, target.failure, logged.failing, logged.passing, trees, source.base)
-            case = Case(
-                head=trees.head,
-                base=source.base,
-                may_flake=target.may_flake,
-                can_select=target.can_select,
-                uncommitted=source.uncommitted,
-                packages=versions.packages,
-                unlike_the_log=versions.unlike_the_log,
-                can_set_clock=lab.can_set_clock,
-                edits_ci=source.edits_ci,
-                most_runs=self._runs_left,
-            )
+            most_runs, failing = self._runs_left, logged.failing
+
+            @cache
+            def case(has_failing_base: bool) -> Case:
+                chosen, allowed = list[Key](), None
+                if has_failing_base:
+                    installed = environments.versions | stated(failing)
+                    declarations = Declarations(trees, source.unvaried.fork, environments, installed)
+                    chosen, allowed = declarations.chosen(), declarations.versions_of_the_base(self._check_lease)
+                found = differences(environments, target.failure, failing, logged.passing, trees, source.base, allowed)
+                return Case(
+                    head=trees.head,
+                    base=source.base,
+                    may_flake=target.may_flake,
+                    can_select=target.can_select,
+                    uncommitted=source.uncommitted,
+                    packages=found.packages,
+                    unlike_the_log=found.unlike_the_log,
+                    can_set_clock=lab.can_set_clock,
+                    edits_ci=source.edits_ci,
+                    chosen=tuple(name for _, name in chosen),
+                    ignored=source.ignored,
+                    most_runs=most_runs,
+                )
+
             yield lab, case
 
 
@@ -309,7 +329,7 @@ def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
 
 
 def _undo_mends(failure: Failure, proof: Proof, trees: Trees, scripts: set[str]) -> bool:
-    if proof.verdict != "commit" or proof.new_test or is_about_layout(failure):
+    if proof.verdict not in ("commit", "order") or proof.new_test or is_about_layout(failure):
         return False
     undone = trees.tree_of(Setup(trees.head, undone=proof.hunks))
     paths = {hunk.path for hunk in proof.hunks}
@@ -322,7 +342,7 @@ def _undo_mends(failure: Failure, proof: Proof, trees: Trees, scripts: set[str])
 def _cure_in(trial: _Trial, head: str) -> Cure | None:
     """What made the whole step pass. A new test's undo only takes the test away."""
     proof = trial.proof
-    if not (proof.confirmed and proof.whole_step_passed) or proof.new_test:
+    if not (proof.confirmed and proof.whole_step_passed) or proof.new_test or proof.verdict == "order":
         return None
     passed = (trial.setups[each.key] for each in reversed(trial.outcomes) if each.result == "passed")
 

@@ -20,7 +20,7 @@ from tailplane.runner.checkouts import Checkouts
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.runner.proving.trees import Trees
 from tailplane.runner.proving.unvaried import Unvaried
-from tailplane.sandbox.relocated import ignored_inputs
+from tailplane.sandbox.relocated import may_be_generated
 from tailplane.working_copy.private_git import GitRefused, PrivateGit
 
 _CI_CONFIGURATION = re.compile(
@@ -43,6 +43,8 @@ class Searched:
     uncommitted: bool
     edits_ci: bool
     unvaried: Unvaried
+    ignored: tuple[str, ...]
+    """The ignored files and folders that may have been made from the change."""
     files: HiddenFiles
     installed: Path
     """The checkout whose installed dependencies the code runs with."""
@@ -78,7 +80,10 @@ def searched(claim: Claim, diff: DiffRead | None, checkouts: Checkouts | None) -
         git.fetch([head, *change, *filter(None, [base])])
         fork = git.word("merge-base", base, head) if base else head
         holder = source if resolve_commit(source, head) else git.root
-        trees, ignored = Trees(git, head), ignored_inputs(Path(own_job.checkout)) if own_job else []
+        trees = Trees(git, head)
+        files = HiddenFiles(GitRepository(holder, head), envelope.hidden, holder, envelope.readable)
+        # Also once the job is over, since a repair reuses the runs that had them.
+        ignored = [path.as_posix() for path in may_be_generated(Path(own_job.checkout))] if own_job else []
         yield Searched(
             trees=trees,
             base=base,
@@ -86,8 +91,9 @@ def searched(claim: Claim, diff: DiffRead | None, checkouts: Checkouts | None) -
             lack=lack,
             uncommitted=uncommitted,
             edits_ci=any(_CI_CONFIGURATION.fullmatch(entry.path) for entry in git.differences(fork, head)),
-            unvaried=Unvaried(trees, fork, ignored, is_base_guessed=not given),
-            files=HiddenFiles(GitRepository(holder, head), envelope.hidden, holder, envelope.readable),
+            unvaried=Unvaried(trees, fork, is_base_guessed=not given),
+            ignored=tuple(path for path in ignored if not files.is_ruled_out(path)),
+            files=files,
             installed=(Path(own_job.checkout) if own_job else offered.root if offered else source).resolve(),
             is_partial=Fetcher(source).is_partial,
         )

@@ -1,12 +1,9 @@
 """What a change may have altered that is the same in every run, so that a failing base does not clear the change."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
-from tailplane.facts.proof import Hunk
 from tailplane.locate.roles import role_of
 from tailplane.runner.proving.trees import Trees
 
@@ -26,25 +23,16 @@ class Unvaried:
     trees: Trees
     fork: str
     """Where the change began."""
-    ignored: Sequence[Path] = ()
-    """The ignored files that every run gets a copy of."""
     is_base_guessed: bool = False
 
-    def doubt(self, cause: Sequence[Hunk]) -> str | None:
-        """Why the change is not cleared, though the base fails and `cause` is older. It says what would help."""
+    def doubt(self) -> str | None:
+        """Why the change is not cleared, though the base fails too. It says what would help."""
         if self.is_base_guessed:
             return _NO_BASE
         if path := self._edited_set_up:
             return (
                 f"The base fails here too, but the change edits {path}, which may set up what these runs lack: "
                 "check that edit first."
-            )
-        texts = b"\n".join(self.trees.read(self.trees.head, path) or b"" for path in {hunk.path for hunk in cause})
-        words = set(re.findall(r"[\w-]+", texts.decode(errors="replace")))
-        if used := next((each for each in self.ignored if each.name.partition(".")[0] in words), None):
-            return (
-                f"The base fails here too, but every run had your copy of {used.as_posix()}, which git ignores. "
-                "If it is generated, wrap the command that makes it as well."
             )
         return None
 
