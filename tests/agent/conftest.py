@@ -4,9 +4,10 @@ from contextlib import ExitStack
 
 import pytest
 
+from tailplane.agent import deadline
 from tailplane.code.git import GitRepository
 from tests.agent.support import CHANGED
-from tests.support.models import PROTOCOLS, ScriptedModel
+from tests.support.models import PROTOCOLS, ScriptedModel, hang
 
 
 @pytest.fixture
@@ -26,6 +27,25 @@ def serve_as(monkeypatch):
 @pytest.fixture(params=PROTOCOLS)
 def serve(request, serve_as):
     return lambda *script, **settings: serve_as(request.param, *script, **settings)
+
+
+@pytest.fixture
+def time_passes(monkeypatch):
+    """Moves the watcher's clock on by an hour, so that no test waits or depends on the machine's speed."""
+
+    class Clock:
+        now = 0
+
+        def monotonic(self):
+            return self.now
+
+    def time_passes(*_):
+        clock.now += 3600
+        return hang()
+
+    monkeypatch.setattr(deadline, "time", clock := Clock())
+    monkeypatch.setattr(deadline, "_TICK", 0.01)
+    return time_passes
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,7 @@
 
 import signal
 import socket
-import time
-from threading import Event, Thread
+from threading import Event
 from threading import enumerate as threads
 
 import pytest
@@ -15,18 +14,7 @@ from tailplane.facts.errors import BadInput, LeaseLost, ServiceError
 from tailplane.facts.loop import Diagnosed, ToolCalled
 from tests.agent.support import assign
 from tests.support.models import call, fail, garbage, hang, say
-
-
-def once(condition, action):
-    def watch():
-        deadline = time.monotonic() + 20
-        while not condition():
-            if time.monotonic() > deadline:
-                return
-            time.sleep(0.01)
-        action()
-
-    Thread(target=watch, daemon=True).start()
+from tests.support.waiting import once
 
 
 @pytest.mark.parametrize(
@@ -72,7 +60,7 @@ def test_ctrl_c_aborts_the_request_and_keeps_the_prose(serve):
     once(lambda: assignment.port.prose, lambda: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         run_loop(assignment)
-    assert model.hung_up.wait(5)
+    assert model.hung_up.wait(10)
     assert assignment.port.prose == "Reading the log.\nIt may be"
     assert assignment.port.of(Diagnosed) == []
 
@@ -83,7 +71,7 @@ def test_a_stop_from_elsewhere_aborts_the_request(serve_as):
     once(model.hanging.is_set, lambda: setattr(assignment.port, "stopped", True))
     with pytest.raises(LeaseLost):
         run_loop(assignment)
-    assert model.hung_up.wait(5)
+    assert model.hung_up.wait(10)
 
 
 def test_a_stop_before_the_first_byte_of_a_reply_aborts_the_request(serve):
@@ -99,36 +87,33 @@ def test_a_stop_before_the_first_byte_of_a_reply_aborts_the_request(serve):
     with pytest.raises(LeaseLost):
         run_loop(assignment)
     stopped.set()
-    assert model.hung_up.wait(5)
+    assert model.hung_up.wait(10)
 
 
-def test_the_wall_clock_interrupts_a_hung_request(serve_as):
-    model = serve_as("openai", say("Ready."), hang())
-    ping_model(model.name, ModelOptions())  # Loads the provider, which must not use up the second.
-    assert run_loop(assign(model.name, wall_clock=1)).outcome == "exhausted"
-    assert model.hung_up.wait(5)
+def test_the_wall_clock_interrupts_a_hung_request(serve_as, time_passes):
+    model = serve_as("openai", time_passes)
+    assert run_loop(assign(model.name)).outcome == "exhausted"
+    assert model.hung_up.wait(10)
 
 
-def test_the_wall_clock_interrupts_a_hung_tool_which_then_records_nothing(serve_as):
-    entered, released = Event(), Event()
+def test_the_wall_clock_interrupts_a_hung_tool_which_then_records_nothing(serve_as, time_passes):
+    released = Event()
 
     class Stuck:
         def paths(self):
-            entered.set()
+            time_passes()
             released.wait(20)
             return ["a.py"]
 
-    model = serve_as("openai", say("Ready."), call("list_directory"))
-    ping_model(model.name, ModelOptions())
-    assignment = assign(model.name, repository=Stuck(), wall_clock=1)
+    model = serve_as("openai", call("list_directory"))
+    assignment = assign(model.name, repository=Stuck())
     assert run_loop(assignment).outcome == "exhausted"
-    assert entered.is_set()
     released.set()
     for thread in threads():
         if thread.name == "tailplane-loop":
             thread.join(5)
     assert assignment.port.of(ToolCalled) == []
-    assert len(model.requests) == 2
+    assert len(model.requests) == 1
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import socket
 import venv
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from tailplane.sandbox.limits import MIB, Limits
 from tailplane.sandbox.run import Project, run
 from tailplane.working_copy import WorkingCopy
+from tests.support.waiting import until
 
 pytestmark = [pytest.mark.service, pytest.mark.usefixtures("sandbox")]
 
@@ -147,5 +149,10 @@ def test_a_stop_kills_all_that_the_command_started(shell, sandboxed):
     with pytest.raises(InterruptedError):
         shell("setsid sleep 30 & sleep 30", sandboxed=sandboxed, check=stop_once_started)
 
-    _, left = psutil.wait_procs(started, timeout=1)
-    assert all(one.status() == psutil.STATUS_ZOMBIE for one in left)
+    def is_dead(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    # Sooner than they would end by themselves.
+    assert until(lambda: all(map(is_dead, started)), "them to die", seconds=15)

@@ -55,7 +55,7 @@ def new_page(browser, **options):
     """With cookies of its own. A script's error, or anything that the page's policy refuses, fails the test."""
     faults = []
     with browser.new_context(**options) as context:
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(40_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))

@@ -1,7 +1,8 @@
-"""For tests of other processes."""
+"""For tests of other processes and threads."""
 
 import socket
 import time
+from threading import Thread
 
 
 def until(look, what="it", seconds=90):
@@ -16,3 +17,8 @@ def until(look, what="it", seconds=90):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
         return free.getsockname()[1]
+
+
+def once(condition, action):
+    """Does `action` on another thread, as soon as `condition` holds."""
+    Thread(target=lambda: (until(condition), action()), daemon=True).start()

@@ -5,7 +5,6 @@ from threading import Event
 
 import pytest
 
-from tailplane.agent import deadline
 from tailplane.agent.tools.code import ReadFile
 from tailplane.drivers import embedded
 from tailplane.facts.loop import ToolCalled
@@ -14,32 +13,13 @@ from tailplane.flights import leases
 from tailplane.settings import home
 from tailplane.store.home import Store
 from tests.support.cli import as_json
-from tests.support.models import call, fail, hang, say
+from tests.support.models import call, fail, say
 from tests.support.rules import kind, loop
 
 DONE = say("Done.")
 READ = call("read_file", path="shop/tax.py", saying="The rate looks wrong.")
 ASK = call("ask", question="Which rate is right?")
 WAITS = 3
-
-
-@pytest.fixture
-def time_passes(monkeypatch):
-    """Moves the watcher's clock on by an hour, so that no test waits or depends on the machine's speed."""
-
-    class Clock:
-        now = 0
-
-        def monotonic(self):
-            return self.now
-
-    def time_passes(*_):
-        clock.now += 3600
-        return hang()
-
-    monkeypatch.setattr(deadline, "time", clock := Clock())
-    monkeypatch.setattr(deadline, "_TICK", 0.01)
-    return time_passes
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from tailplane.facts.loop import ModelCalled
 from tests.agent.rounds.support import CLAIM, READ, again, deep, fly, with_loop
 from tests.agent.support import assign
 from tests.support.models import PROTOCOLS, Reply, hang
+from tests.support.waiting import once
 
 PIECE = "and so on " * 15
 
@@ -65,8 +66,9 @@ def test_with_no_cap_a_reply_that_never_ends_fails_the_flight(serve_as):
     assert model.hung_up.wait(10)
 
 
-def test_a_reply_that_the_wall_clock_cuts_off_still_counts(serve_as):
-    assignment = deep(serve_as("openai", hang(PIECE)), budget={"wall_clock": 2})
+def test_a_reply_that_the_wall_clock_cuts_off_still_counts(serve_as, time_passes):
+    assignment = deep(serve_as("openai", hang(f"{PIECE}\n")))
+    once(lambda: assignment.port.prose.endswith("\n"), time_passes)
     ended, _ = fly(assignment)
 
     (call,) = assignment.port.of(ModelCalled)

@@ -1,6 +1,9 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.browser import new_page, running_chromium
+
+expect.set_options(timeout=40_000)
 
 
 # Playwright keeps an event loop running on this thread, so it must end before other folders' tests start theirs.

@@ -25,8 +25,6 @@ from tests.support.server import Idle, add_user, client_for, make_site, running_
 
 pytestmark = [pytest.mark.service, pytest.mark.usefixtures("outside_any_checkout")]
 
-expect.set_options(timeout=40_000)
-
 
 def card(page, flight):
     return page.locator("article.need", has=page.get_by_role("link", name=f"Flight {flight}", exact=True))

@@ -18,7 +18,6 @@ from tests.support.rules import PRODUCES, apply_rules, human, kind, loop
 from tests.support.server import Idle, add_user, client_for, make_site, running_server
 
 pytestmark = [pytest.mark.service, pytest.mark.usefixtures("outside_any_checkout")]
-expect.set_options(timeout=40_000)
 
 ERROR = cite("log", 25, "E       KeyError: 'currency'")
 MARKUP = "<img src=x class=planted onerror=alert(1)>"
