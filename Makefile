@@ -19,7 +19,7 @@ fleet: $(INSTALLED)
 
 # Many tests start the command, which would otherwise compile its source each time.
 test: $(INSTALLED)
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -35,6 +35,12 @@ def sealed_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "certificates"))
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    # Many tests wait on other processes, so one worker a core would leave cores idle.
+    return (yield) + 1
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     # What is imported lives as long as the run, so the garbage collector need never walk it.
