@@ -3,8 +3,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tailplane.facts.lifecycle import Ended
+from tailplane.facts.proof import ProofEnded
 from tailplane.store.indexes.spend import index_spend
+from tests.support.cli import tailplane
 from tests.support.listed import called, failing, recorded
+from tests.support.proofs import commit, first_pass_with
 from tests.support.server import Idle, client_for, make_site
 
 
@@ -32,7 +36,7 @@ def test_a_cause_counts_once_for_each_build_of_its_repository(client):
 
 
 def test_an_unknown_price_is_never_shown_as_zero(client):
-    assert "Nothing was spent" in client.get("/trends").text
+    assert "No spend is recorded" in client.get("/trends").text
     recorded(client.site, "local", called(None), called(None))
     text = client.get("/trends").text
     assert "Price unknown" in text
@@ -54,3 +58,25 @@ def test_bars_are_in_proportion_and_keep_to_the_period(client):
     assert "$5.00 in all" in week
     assert "$13.00 in all" in client.get("/trends").text
     assert client.get("/trends?days=0").status_code == 422
+
+
+@pytest.mark.parametrize(
+    ("build", "guess", "is_stopped", "told"),
+    [
+        ("other", "this-change", False, "flight 2 found: that build&#39;s change, proved there"),
+        ("proved", "flaky", False, "flight 2 found: that build&#39;s change, proved there"),
+        ("other", "flaky", False, "flight 3 found: likely flaky"),
+        ("other", "flaky", True, "flight 2 found: that build&#39;s change, proved there"),
+    ],
+)
+def test_a_proof_outranks_a_later_guess_unless_that_is_of_another_build_and_differs(
+    client, build, guess, is_stopped, told
+):
+    recorded(client.site, "first", first_pass_with(None), key="first")
+    recorded(
+        client.site, "proved", ProofEnded(fingerprint="f", proof=commit()), first_pass_with(commit()), key="proved"
+    )
+    recorded(client.site, build, first_pass_with(None, guess), *[Ended(ending="grounded")] * is_stopped, key=build)
+
+    assert told in client.get("/trends").text
+    assert ("likely" in tailplane("failures").out) != is_stopped

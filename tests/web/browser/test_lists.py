@@ -60,9 +60,9 @@ def test_a_proof_is_named_as_its_own_flights_and_a_mistyped_address_gets_plain_w
         page.reload()
         expect(page.locator(".causes")).to_contain_text("3 builds")
         expect(page.locator(".causes")).to_contain_text("flight 2 found: that build's change, proved there")
-        recorded(site, "d", first_pass_with(None), key="d")
+        recorded(site, "d", first_pass_with(None, "flaky"), key="d")
         page.reload()
-        expect(page.locator(".causes")).to_contain_text("flight 4 found: likely that build's change")
+        expect(page.locator(".causes")).to_contain_text("flight 4 found: likely flaky")
 
         for address, status, said in [
             ("/flights/abc", 404, "There is nothing at this address: check the link."),

@@ -8,7 +8,20 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Exists, Row, Select, Text, case, exists, func, select, true, type_coerce
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Exists,
+    Row,
+    Select,
+    Text,
+    case,
+    exists,
+    func,
+    select,
+    true,
+    type_coerce,
+)
 
 from tailplane.facts.base import Attribution
 from tailplane.facts.context import FirstPass
@@ -71,15 +84,26 @@ def _has_fact(kind: str) -> Exists:
 
 
 def _most_telling(connection: Connection, newest_first: Select[Any]) -> Row[Any]:
-    """The newest sighting. If that says nothing of whose failure it is, a recent one with a proof takes its place."""
+    """The newest sighting whose flight has a result. A recent proof outranks it, unless their builds disagree."""
     may_be_proved = (_has_fact("proof.ended") & ~_has_fact("finding.disputed")).label("may_be_proved")
-    recent = connection.execute(newest_first.add_columns(may_be_proved).limit(_SIGHTINGS_SEARCHED)).all()
-    proved = (row for row in recent if row.may_be_proved and _verdict(connection, row)[1])
-    return next(proved, recent[0]) if recent[0].attribution == "unknown" else recent[0]
+    marked = newest_first.add_columns(may_be_proved, _was_stopped(sightings.c.flight).label("was_stopped"))
+    recent = connection.execute(marked.limit(_SIGHTINGS_SEARCHED)).all()
+    newest = next((row for row in recent if not row.was_stopped), recent[0])
+    for row in (row for row in recent if row.may_be_proved):
+        attribution, proved = _verdict(connection, row)
+        if proved and (row.intent_key == newest.intent_key or newest.attribution in ("unknown", attribution)):
+            return row
+    return newest
+
+
+def _was_stopped(flight: ColumnElement[int] | int) -> Exists:
+    return exists().where(flights.c.flight == flight, flights.c.ending == "grounded")
 
 
 def _verdict(connection: Connection, sighting: Row[Any]) -> tuple[Attribution, Proved | None]:
     """The index has no proofs, so a flight that ran experiments is read. A damaged one must not take a list down."""
+    if connection.scalar(select(_was_stopped(sighting.flight))):
+        return "unknown", None
     bodies = select(facts.c.body).where(facts.c.flight == sighting.flight).order_by(facts.c.seq.desc()).limit(1)
     if connection.scalar(bodies.where(facts.c.kind == "proof.ended")):
         with suppress(ValueError, LookupError):
