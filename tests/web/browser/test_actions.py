@@ -73,6 +73,7 @@ def test_each_answer_is_taken_once_and_confirmed_and_other_cards_keep_their_text
         expect(page.get_by_text("You can answer 2 flights")).to_be_hidden()
         refresh.click()
         expect(card(page, 1)).to_contain_text("could not land")
+        card(page, 1).get_by_label("Note").fill("The token is mended.")
         card(page, 1).get_by_role("button", name="Land it again").click()
         expect(outcome).to_have_text("Flight 1: The landing was started again. It has not landed yet.")
         pushed.work(LandingFailed(reason=refusal, mendable=True))
