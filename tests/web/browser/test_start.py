@@ -109,10 +109,13 @@ def test_a_link_among_words_is_followed_and_a_ticket_is_attached_not_named(page,
     source.fill("build.log")
     source.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("only a file's name")
-    source.fill("Why isn't my build green?")
+    source.fill("Why do I get KeyError: 'currency'")
     page.get_by_role("button", name="Diagnose").click()
     expect(page.get_by_role("alert")).to_contain_text("That is a question")
-    source.fill(remark := f"{run.url}, red since Monday")
+    source.fill("Can't find module cart. Did you mean carts?")
+    page.get_by_role("button", name="Diagnose").click()
+    assert opened(page, server).intent.text == "pasted log"
+    source.fill(remark := f"Hello,\nthis is red:\n{run.url}, since Monday\nThanks")
     source.press("Enter")
     intent = opened(page, server).intent
     assert (intent.subject.run.url, intent.text) == (run.url, remark)
@@ -141,7 +144,7 @@ def test_a_link_among_words_is_followed_and_a_ticket_is_attached_not_named(page,
     expect(form.locator(".chosen")).to_contain_text("ticket.md")
     form.get_by_role("button", name="Start").click()
     assert ticket_of(opened(page, server).intent) == "# Round the total\n"
-    assert len(server.site.store.records.recent(10)) == 4
+    assert len(server.site.store.records.recent(10)) == 5
 
 
 def test_an_expired_session_loses_neither_the_words_nor_the_choices(page, server):

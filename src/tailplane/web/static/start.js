@@ -7,14 +7,13 @@ const megabytes = Number(document.querySelector(".start").dataset.megabytes);
 const NAME = /^(<?https?:\/\/\S+|[\w.-]+(:\d+)?\/\S+|(\S+|(["']|[a-z]:\\).+)\.(log|txt|out|gz|zip)["']?)$/i;
 const RUN_LINK =
   /(https?:\/\/|(?<![\w./@:-])[\w-]+((\.[\w-]+)+(:\d+)?|:\d+)\/)\S+\/(actions\/runs|pull|-\/(pipelines|jobs|merge_requests))\/\d/;
-// One line of words. An error that ends in "Did you mean x?" has a colon, a quote or a bracket before that.
-const QUESTION = /^[^\n:"`([]+\?$/;
+// One line that starts as a question does. Errors often end as one, with "Did you mean x?".
+const QUESTION = /^((why|how|who) .*|(what|which|where|when|is|are|was|does|did|do|can|should)['’ ](?!t ).*\?)$/i;
 const attached = new Map();
 const uploaded = new WeakMap();
 
 // A log may hold a run's link too, but is longer than a remark about one.
-const namesABuild = (typed) =>
-  NAME.test(typed) || (typed.length <= 500 && typed.split(/\n+/).length <= 3 && RUN_LINK.test(typed));
+const namesABuild = (typed) => NAME.test(typed) || (typed.length <= 500 && RUN_LINK.test(typed));
 
 // XMLHttpRequest, because fetch does not report an upload's progress.
 function post(url, body, type, onProgress) {
