@@ -125,6 +125,8 @@ def test_a_failing_base_does_not_clear_a_change_to_what_the_runs_do_not_vary(ver
     world.innocent(1)
     proof = world.prove(fails_with_the_bug if verdict == "commit" else polluted)
     assert (proof.verdict, proof.attribution, proof.obstacle) == (verdict, "unknown", world.unvaried)
+    seen = world.prove(fails_with_the_bug if verdict == "commit" else polluted, is_in_the_bases_log=True)
+    assert (seen.attribution, seen.obstacle) == ("base-broken", None)
 
 
 @pytest.mark.parametrize("from_the_change", [{"chosen": ("made",)}, {"ignored": ("made",)}])
@@ -216,6 +218,11 @@ def test_commits_that_do_not_build_are_skipped():
     proof = world.prove(lambda tree, setup: "other" if SECOND_BUG in tree else fails_with_the_bug(tree, setup))
     assert (proof.confirmed, places(proof.hunks)) == (True, {BUG})
     assert proof.commit == guilty
+
+
+def test_a_commit_is_not_said_to_start_a_failure_where_nothing_before_it_ran():
+    proof = regression(0, 0)[0].prove(lambda tree, _: "failed" if BUG in tree else "other")
+    assert "The failure first shows with commit c1, though no run passed just before that." in proof.established
 
 
 def test_a_second_cause_leaves_the_proof_partial():

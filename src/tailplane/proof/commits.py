@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tailplane.facts.proof import Hunk, places_of
-from tailplane.proof.confirming import PAIRS, confirm, doubt_of_the_control, smallest_cure
+from tailplane.proof.confirming import PAIRS, confirm, doubt_of_the_base, smallest_cure
 from tailplane.proof.experiments import Case, History, Notebook, Setup
 
 _SUSPECTS_TRIED = 2
@@ -66,7 +66,9 @@ class CodeSearch:
         start = self.find_start(good, bad)
         self.name(start.commit)
         where = "the uncommitted work" if self.book.proof.uncommitted else f"commit {start.commit[:7]}"
-        self.book.conclude(f"The failure first shows with {where}.")
+        was_absent = any(each.result == "passed" or each.missing for each in self.book.seen(self.at(start.before)))
+        unknown = "" if was_absent else ", though no run passed just before that"
+        self.book.conclude(f"The failure first shows with {where}{unknown}.")
         hunks = self._undo(start.before, start.commit)
         if not hunks and self.book.once("commits", self.at(start.before)).missing:
             self._prove_new_test(start)
@@ -136,7 +138,7 @@ class CodeSearch:
                 obstacle=f"The base has failed since commit {start.commit[:7]}, but your change's edit at "
                 f"{places_of(ours)} had to be undone too: check it, and run again once the base is mended."
             )
-        elif doubt := self.history.doubt() or doubt_of_the_control(self.case, self.book, self.at(base)):
+        elif doubt := doubt_of_the_base(self.case, self.history, self.book, self.at(base)):
             self.book.conclude(obstacle=doubt)
         else:
             self.book.conclude(attribution="base-broken")

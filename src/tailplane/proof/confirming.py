@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from tailplane.proof.experiments import Case, Notebook, Setup
+from tailplane.proof.experiments import Case, History, Notebook, Setup
 
 Part = TypeVar("Part")
 
@@ -45,12 +45,17 @@ def confirm(case: Case, book: Notebook, red: Setup, cure: Setup) -> bool:
     return _end_with_the_whole_step(book, cure)
 
 
+def doubt_of_the_base(case: Case, history: History, book: Notebook, base: Setup) -> str | None:
+    """Why a failing base does not clear the change. The base's own log shows how it does when built by itself."""
+    return None if case.is_in_the_bases_log else history.doubt() or doubt_of_the_control(case, book, base)
+
+
 def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: bool = False) -> str | None:
     """Why a base that fails here may be sound: it was run with packages and files that came from the change."""
     if case.chosen:
         return (
-            f"The base fails here too, but the change chooses the version of {_few(case.chosen)}, which its runs "
-            "had as well: check the base with its own dependencies."
+            f"The base fails here too, but the change alters what is installed ({_few(case.chosen)}), and every run "
+            "had that: check the base with its own dependencies."
         )
     if not case.ignored:
         return None

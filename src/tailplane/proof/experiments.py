@@ -79,9 +79,11 @@ class Case:
     edits_ci: bool = False
     """Whether the change edits the CI configuration, which the runs do not follow."""
     chosen: tuple[str, ...] = ()
-    """The installed packages that the change added, dropped or moved, which runs of the base have too."""
+    """The packages and installer's options that the change added, dropped or moved, which runs of the base have too."""
     ignored: tuple[str, ...] = ()
     """The ignored files and folders that every run has a copy of, and that may have been made from the change."""
+    is_in_the_bases_log: bool = False
+    """Whether the base branch's own build had this failure."""
     most_runs: int = 40
 
 

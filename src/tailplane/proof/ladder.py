@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tailplane.facts.proof import Package, Proof
 from tailplane.proof.commits import CodeSearch
-from tailplane.proof.confirming import PAIRS, confirm, doubt_of_the_control, smallest_cure
+from tailplane.proof.confirming import PAIRS, confirm, doubt_of_the_base, doubt_of_the_control, smallest_cure
 from tailplane.proof.experiments import (
     Case,
     Contradicted,
@@ -119,7 +119,7 @@ class _Ladder:
             search.prove(*span)
         else:
             is_a_base = failing != self.case.head
-            doubt = is_a_base and doubt_of_the_control(self.case, self.book, self.red.at(failing))
+            doubt = is_a_base and doubt_of_the_base(self.case, self.history, self.book, self.red.at(failing))
             self.book.conclude(obstacle=doubt or _FAILS_EVERYWHERE)
 
     def _prove_surroundings(self) -> bool:
@@ -211,8 +211,7 @@ class _Ladder:
                 return
             if control.result == "other":
                 return
-        doubt = _EDITS_CI if case.edits_ci else self.history.doubt()
-        if doubt := doubt or doubt_of_the_control(case, book, pair.at(case.base)):
+        if doubt := (_EDITS_CI if case.edits_ci else doubt_of_the_base(case, self.history, book, pair.at(case.base))):
             book.conclude(obstacle=doubt)
         else:
             book.conclude("The whole step fails in the same way at the base.", attribution="base-broken")

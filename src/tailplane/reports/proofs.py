@@ -73,7 +73,9 @@ def verdict_of(failure: Failure) -> str:
     if proof is None:
         return guess
     if proof.confirmed:
-        return f"{_proved_cause(proof)}, {proof.proved}"
+        # These causes sound like an acquittal.
+        is_open = proof.attribution == "unknown" and proof.verdict in ("flaky", "dependency", "clock")
+        return f"{_proved_cause(proof)}, {proof.proved}{', but your change is not cleared' * is_open}"
     status = "not reproduced" if proof.verdict == "not-reproduced" else "not proved"
     return f"{guess}, {status}" if guess and not outdates_the_guess(failure) else status
 

@@ -29,6 +29,8 @@ def npm(**dependencies):
         ("requirements.txt", "", "tax", ["tax"]),
         ("requirements.txt", "gone", "", ["gone"]),
         ("requirements.txt", "absent<2", "absent>=2\nother", []),
+        ("requirements.txt", "tax[eu]", "tax", ["tax"]),
+        ("requirements.txt", "-c pins.txt\ntax", "tax", ["-c pins.txt"]),
         ("uv.lock", LOCK % "1.0.0", LOCK % "2.0.0", ["tax"]),
         ("package.json", npm(tax="^1"), npm(tax="^2"), ["tax"]),
         ("package.json", npm(), npm(tax="^2"), []),
@@ -43,7 +45,7 @@ def test_the_packages_that_a_change_chose(bench, path, was, now, chosen):
     with Environments(bench.root) as environments:
         found = Declarations(bench.trees(), base, environments, environments.versions).chosen()
 
-    assert [name for _, name in found] == chosen
+    assert found == chosen
 
 
 @pytest.mark.service
@@ -67,4 +69,4 @@ def test_a_moved_range_is_not_blamed_on_the_old_commit_that_uses_the_package(
     if can_be_had:
         assert (proof["commit"], [(one["good"], one["bad"]) for one in proof["packages"]]) == (bump, [("1.5", "2.0")])
     else:
-        assert "the change chooses the version of tax" in proof["obstacle"]
+        assert "the change edits requirements.txt" in proof["obstacle"]

@@ -13,6 +13,8 @@ from tailplane.runner.proving.trees import Trees
 
 # Each costs a download.
 _MOST_FETCHED = 8
+_NAMELESS = ("python", "")
+"""Lines such as `-c constraints.txt` and `-e .[test]`."""
 
 
 class Declarations:
@@ -24,14 +26,17 @@ class Declarations:
         self._was, self._now = (self._declared(commit, edited) for commit in (fork, trees.head))
         self._was_locked, self._now_locked = (locked_at(trees, commit) for commit in (fork, trees.head))
 
-    def chosen(self) -> list[Key]:
-        """The packages that the base, installed by itself, may have at another version or not at all."""
+    def chosen(self) -> list[str]:
+        """The packages and options through which the base, installed by itself, may get other packages."""
         was_locked, now_locked = self._was_locked, self._now_locked
         relocked = [key for key, version in was_locked.items() if self._versions.get(key, version) != version]
         # A new Python package may move others, or load itself as a plugin. npm gives each its own copies.
         added = [key for key in self._now if key not in self._was and key[0] == "python" and key in self._versions]
         moved = [key for key in relocked if now_locked.get(key) != was_locked[key]]
-        return [key for key in dict.fromkeys([*self._ruled_out(), *moved, *added]) if key not in self._environments.own]
+        recast = [key for key in self._was if key in self._now and _extras(self._was[key]) != _extras(self._now[key])]
+        keys = dict.fromkeys([*self._ruled_out(), *moved, *added, *filter(self._versions.__contains__, recast)])
+        was, now = ({each.text for each in side.get(_NAMELESS, [])} for side in (self._was, self._now))
+        return [*(key[1] for key in keys if key not in self._environments.own), *sorted(was ^ now)]
 
     def versions_of_the_base(self, check: Callable[[], object]) -> dict[Key, str]:
         """The newest version in the base's range, for the packages that no lock file gives one. This fetches them."""
@@ -45,7 +50,9 @@ class Declarations:
     def _ruled_out(self) -> list[Key]:
         """Those that the change dropped, or took to a version that the base may not allow."""
         changed = (key for key, was in self._was.items() if _ranges(was) != _ranges(self._now.get(key, [])))
-        return [key for key in changed if key not in self._environments.own and not self._suits_the_base(key)]
+        return [
+            key for key in changed if key[1] and key not in self._environments.own and not self._suits_the_base(key)
+        ]
 
     def _suits_the_base(self, key: Key) -> bool:
         if (version := self._versions.get(key)) is None:
@@ -65,7 +72,7 @@ class Declarations:
         values, found = marker_values(self._environments.python), dict[Key, list[Declared]]()
         for path in filter(is_manifest, paths):
             for each in declared_in(path, self._trees.read(commit, path) or b""):
-                if each.name and (not each.requirement or applies(each.requirement, values)):
+                if not each.requirement or applies(each.requirement, values):
                     found.setdefault((each.ecosystem, each.name), []).append(each)
         return found
 
@@ -76,3 +83,7 @@ def locked_at(trees: Trees, commit: str | None) -> dict[Key, str]:
 
 def _ranges(declared: list[Declared]) -> set[str]:
     return {"".join(each.versions.split()) for each in declared}
+
+
+def _extras(declared: list[Declared]) -> set[str]:
+    return {extra for each in declared if each.requirement for extra in each.requirement.extras}

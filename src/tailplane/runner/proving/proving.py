@@ -27,7 +27,6 @@ from tailplane.reports.wording import counted
 from tailplane.runner.checkouts import Checkouts
 from tailplane.runner.commands import Site
 from tailplane.runner.dependencies.environments import Environments
-from tailplane.runner.dependencies.installed import Key
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving import obstacles
 from tailplane.runner.proving.declarations import Declarations
@@ -295,7 +294,7 @@ class _Prover:
 
             @cache
             def case(has_failing_base: bool) -> Case:
-                chosen, allowed = list[Key](), None
+                chosen, allowed = list[str](), None
                 if has_failing_base:
                     installed = environments.versions | stated(failing)
                     declarations = Declarations(trees, source.unvaried.fork, environments, installed)
@@ -311,8 +310,9 @@ class _Prover:
                     unlike_the_log=found.unlike_the_log,
                     can_set_clock=lab.can_set_clock,
                     edits_ci=source.edits_ci,
-                    chosen=tuple(name for _, name in chosen),
+                    chosen=tuple(chosen),
                     ignored=source.ignored,
+                    is_in_the_bases_log=target.failure.attribution == "base-broken",
                     most_runs=most_runs,
                 )
 

@@ -9,15 +9,15 @@ from typing import Any
 from tailplane.locate.roles import role_of
 from tailplane.runner.dependencies.installed import parse_json
 
-_CONFIGURATION = re.compile(
+CONFIGURES_A_CHECK = re.compile(
     r"(?:^|/)(?:conftest\.py|noxfile\.py|\.?(?:pytest|tox|mypy|ruff|nextest|clippy|rustfmt|isort)\.(?:ini|toml|cfg)"
     r"|\.(?:coveragerc|flake8|clang-format|clang-tidy|editorconfig)|\.?pylintrc|pyrightconfig\.json|biome\.jsonc?"
     r"|(?:jest|vite|vitest|eslint|prettier|karma|playwright|ava)\.(?:conf(?:ig)?|setup|workspace)\.\w+|setupTests\.\w+"
     r"|\.(?:mocharc|nycrc|c8rc|eslint|prettier|stylelint|golangci|rubocop|yamllint)[\w.]*|tsconfig[\w.]*\.json"
     r"|CTest\w*\.cmake|[\w.-]+\.(?:snap|golden)|__snapshots__/.+|\.gitlab-ci\.yml|\.\w+/workflows/[^/]+)$"
 )
-_CHECKERS = r"pytest|coverage|tox|testenv|ruff|mypy|pyright|pylint|flake8|pycodestyle|black|isort|codespell"
-_IN_PACKAGE_JSON = ("scripts", "jest", "mocha", "ava", "c8", "nyc", "eslintConfig", "prettier", "xo", "standard")
+CHECKERS = r"pytest|coverage|tox|testenv|ruff|mypy|pyright|pylint|flake8|pycodestyle|black|isort|codespell"
+IN_PACKAGE_JSON = ("scripts", "jest", "mocha", "ava", "c8", "nyc", "eslintConfig", "prettier", "xo", "standard")
 _IN_CARGO = ("test", "bench", "lints")
 _BUILD_FILE = re.compile(
     r"CMakeLists\.txt|.*\.(?:cmake|mk)|(?:GNU)?[Mm]akefile|[Jj]ustfile|pom\.xml|.*\.gradle(?:\.kts)?"
@@ -32,7 +32,7 @@ _RUST_DOCTEST = re.compile(r"(?m)^[ \t]*//[/!] ?```.*\n(?:[ \t]*//[/!](?! ?```).
 
 def tests_touched(path: str, old: bytes | None, new: bytes | None) -> str | None:
     """What the edit changes, in words, or None if it is neither a test nor a check's configuration."""
-    if _CONFIGURATION.search(path):
+    if CONFIGURES_A_CHECK.search(path):
         return f"{path}, which decides how the code is checked"
     if role_of(path) == "test" or _is_test_data(path):
         return f"{path}, which belongs to the tests"
@@ -52,13 +52,13 @@ def _is_test_data(path: str) -> bool:
 
 def _settings(name: str, text: str) -> object:
     if name == "package.json":
-        return [parse_json(text.encode()).get(key) for key in _IN_PACKAGE_JSON]
+        return [parse_json(text.encode()).get(key) for key in IN_PACKAGE_JSON]
     if name == "pyproject.toml":
-        return {key: value for key, value in _toml(text).get("tool", {}).items() if re.match(_CHECKERS, key)}
+        return {key: value for key, value in _toml(text).get("tool", {}).items() if re.match(CHECKERS, key)}
     if name == "Cargo.toml":
         return [*map(_toml(text).get, _IN_CARGO), re.findall(r"(?m)^ *(?:autotests|(?:doc)?test|harness) *=.*", text)]
     if name == "setup.cfg":
-        return re.findall(rf"(?m)^\[(?:tool:)?(?:{_CHECKERS}).*(?:\n(?!\[).*)*", text)
+        return re.findall(rf"(?m)^\[(?:tool:)?(?:{CHECKERS}).*(?:\n(?!\[).*)*", text)
     if _BUILD_FILE.fullmatch(name):
         lines = text.split("\n")
         return [_block(lines, at) for at, line in enumerate(lines) if _ABOUT_TESTS.search(line)]
