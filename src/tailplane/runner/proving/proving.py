@@ -3,11 +3,9 @@
 import json
 import posixpath
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Literal
 
 from tailplane.agent.assignment import Assignment
 from tailplane.attribution.proved import with_proofs
@@ -18,22 +16,18 @@ from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.proof import Established, ExperimentRan, Proof, ProofEnded
 from tailplane.facts.reading import proofs_of
 from tailplane.facts.record import earlier_attempts, every, newest
-from tailplane.facts.testing import Running
-from tailplane.logs.commands.targets import Target, target_for
+from tailplane.logs.commands.targets import target_for
 from tailplane.proof.experiments import Case, Experiment, Outcome, Setup
 from tailplane.proof.ladder import plan
 from tailplane.proof.sharing import Cure, plan_shared
 from tailplane.reports.wording import counted
 from tailplane.runner.checkouts import Checkouts
-from tailplane.runner.commands import Site
-from tailplane.runner.dependencies.environments import Environments
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving import obstacles
-from tailplane.runner.proving.declarations import Declarations
+from tailplane.runner.proving.cases import opened_case
 from tailplane.runner.proving.history import GitHistory
 from tailplane.runner.proving.lab import Lab
-from tailplane.runner.proving.logged import Logged, logged_with
-from tailplane.runner.proving.packages import differences, stated
+from tailplane.runner.proving.logged import logged_with
 from tailplane.runner.proving.recording import Recordable
 from tailplane.runner.proving.searched import Searched, searched
 from tailplane.runner.proving.trees import Trees
@@ -169,7 +163,8 @@ class _Prover:
             if was_spent and not earlier and (shared := plan_shared(Case(trees.head, None), self._cures[step], ())):
                 trial.proof = shared.proof
                 raise BudgetEnded(was_spent)
-            with self._laboratory(target, logged) as (lab, cases):
+            opening = opened_case(self._assignment, self._source, target, logged, self._runs_left, self._check_lease)
+            with opening as (lab, cases):
                 self._search(trial, lab, cases, self._cures.get(step))
             doubt = None if trial.proof.confirmed else next(iter(lab.doubts), None)
             obstacle = doubt or obstacles.dead_end(
@@ -277,55 +272,6 @@ class _Prover:
             return []
         outputs = (b"".join(self._journal.read_blob(each.blob)).decode(errors="replace") for each in firsts)
         return [*(each.why for each in firsts), *outputs]
-
-    @contextmanager
-    def _laboratory(self, target: Target, logged: Logged) -> Iterator[tuple[Lab, Callable[[bool], Case]]]:
-        """Also gives the case, by whether the base has failed: only then are the versions that it allows fetched."""
-        source, running = self._source, self._claim.running
-        trees, files, job = source.trees, source.files, running.own_job
-        where = _where(running)
-        site = Site(source.installed, where, self._assignment.redactor, files.is_ruled_out, files.is_secret)
-        site = replace(site, folder=job.folder) if job else site
-        with (
-            Environments(source.installed, active=where == "own", is_hidden=files.is_ruled_out) as environments,
-            Lab(trees, target, site, environments, logged.passed_at or source.base_date) as lab,
-        ):
-            most_runs, failing = self._runs_left, logged.failing
-
-            @cache
-            def case(has_failing_base: bool) -> Case:
-                chosen, allowed = list[str](), None
-                if has_failing_base:
-                    installed = environments.versions | stated(failing)
-                    declarations = Declarations(trees, source.unvaried.fork, environments, installed)
-                    chosen, allowed = declarations.chosen(), declarations.versions_of_the_base(self._check_lease)
-                found = differences(environments, target.failure, failing, logged.passing, trees, source.base, allowed)
-                return Case(
-                    head=trees.head,
-                    base=source.base,
-                    may_flake=target.may_flake,
-                    can_select=target.can_select,
-                    uncommitted=source.uncommitted,
-                    packages=found.packages,
-                    unlike_the_log=found.unlike_the_log,
-                    can_set_clock=lab.can_set_clock,
-                    edits_ci=source.edits_ci,
-                    chosen=tuple(chosen),
-                    ignored=source.ignored,
-                    is_in_the_bases_log=target.failure.attribution == "base-broken",
-                    most_runs=most_runs,
-                )
-
-            yield lab, case
-
-
-def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
-    """A log is untrusted, so a command that is built from one never leaves the sandbox."""
-    if not running.tests:
-        return "sandbox"
-    if running.own_job and not running.own_job.is_over:
-        return "own"
-    return "unsandboxed" if running.unsandboxed else "sandbox"
 
 
 def _undo_mends(failure: Failure, proof: Proof, trees: Trees, scripts: set[str]) -> bool:

@@ -1,0 +1,75 @@
+"""What one failure's experiments need: a lab to run in, and the case for the planner."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from typing import Literal
+
+from tailplane.agent.assignment import Assignment
+from tailplane.facts.testing import Running
+from tailplane.logs.commands.targets import Target
+from tailplane.proof.experiments import Case
+from tailplane.runner.commands import Site
+from tailplane.runner.dependencies.environments import Environments
+from tailplane.runner.proving.declarations import Declarations
+from tailplane.runner.proving.lab import Lab
+from tailplane.runner.proving.logged import Logged
+from tailplane.runner.proving.packages import differences, stated
+from tailplane.runner.proving.searched import Searched
+
+
+@contextmanager
+def opened_case(
+    assignment: Assignment,
+    source: Searched,
+    target: Target,
+    logged: Logged,
+    most_runs: int,
+    check: Callable[[], object],
+) -> Iterator[tuple[Lab, Callable[[bool], Case]]]:
+    """The case is given by whether the base has failed: only then are the versions that it allows fetched."""
+    running, failing = assignment.claim.running, logged.failing
+    trees, files, job = source.trees, source.files, running.own_job
+    where = _where(running)
+    site = Site(source.installed, where, assignment.redactor, files.is_ruled_out, files.is_secret)
+    site = replace(site, folder=job.folder) if job else site
+    with (
+        Environments(source.installed, active=where == "own", is_hidden=files.is_ruled_out) as environments,
+        Lab(trees, target, site, environments, logged.passed_at or source.base_date) as lab,
+    ):
+
+        @cache
+        def case(has_failing_base: bool) -> Case:
+            chosen, allowed = list[str](), None
+            if has_failing_base:
+                installed = environments.versions | stated(failing)
+                declarations = Declarations(trees, source.unvaried.fork, environments, installed)
+                chosen, allowed = declarations.chosen(), declarations.versions_of_the_base(check)
+            found = differences(environments, target.failure, failing, logged.passing, trees, source.base, allowed)
+            return Case(
+                head=trees.head,
+                base=source.base,
+                may_flake=target.may_flake,
+                can_select=target.can_select,
+                uncommitted=source.uncommitted,
+                packages=found.packages,
+                unlike_the_log=found.unlike_the_log,
+                can_set_clock=lab.can_set_clock,
+                edits_ci=source.edits_ci,
+                chosen=tuple(chosen),
+                ignored=source.ignored,
+                is_in_the_bases_log=target.failure.attribution == "base-broken",
+                most_runs=most_runs,
+            )
+
+        yield lab, case
+
+
+def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:
+    """A log is untrusted, so a command that is built from one never leaves the sandbox."""
+    if not running.tests:
+        return "sandbox"
+    if running.own_job and not running.own_job.is_over:
+        return "own"
+    return "unsandboxed" if running.unsandboxed else "sandbox"
