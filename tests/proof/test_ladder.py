@@ -4,6 +4,7 @@ import random
 import pytest
 
 from tailplane.facts.proof import Hunk, Package
+from tailplane.proof.experiments import Added
 from tailplane.proof.ladder import plan
 from tests.proof.worlds import BUG, TEST, World, fails_with_the_bug, simulate
 
@@ -296,6 +297,13 @@ def test_a_package_that_the_change_may_have_brought_in_does_not_clear_it():
     world.unvaried, world.choosing["p5"] = None, (guilty, [Hunk(path="requirements.txt", first=2, last=2)])
     proof = world.prove(needs_old("p3"), packages=PACKAGES)
     assert (proof.verdict, proof.attribution, "p5" in proof.obstacle) == ("dependency", "unknown", True)
+
+
+@pytest.mark.parametrize(("needs", "attribution"), [({"p1"}, "environment"), ({"p0"}, "unknown"), (None, "unknown")])
+def test_an_added_package_keeps_the_change_a_suspect_only_if_it_may_need_the_guilty_one(needs, attribution):
+    world, case = regression(1, 1)[0], {"packages": PACKAGES[:2], "added": (Added("new", needs),)}
+    assert world.prove(needs_old("p0"), **case).attribution == attribution
+    assert world.prove(in_turn("failed", "passed", "passed"), **case).attribution == "unknown"
 
 
 def test_a_rare_flake_that_the_change_made_common_is_not_excused():

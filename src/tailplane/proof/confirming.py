@@ -52,9 +52,10 @@ def doubt_of_the_base(case: Case, history: History, book: Notebook, base: Setup)
 
 def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: bool = False) -> str | None:
     """Why a base that fails here may be sound: it was run with packages and files that came from the change."""
-    if case.chosen:
+    # A new package may be a plugin that reorders the tests, or shares them out.
+    if chosen := [*case.chosen, *(each.name for each in case.added if is_flaky)]:
         return (
-            f"The base fails here too, but the change alters what is installed ({_few(case.chosen)}), and every run "
+            f"The base fails here too, but the change alters what is installed ({_few(chosen)}), and every run "
             "had that: check the base with its own dependencies."
         )
     if not case.ignored:

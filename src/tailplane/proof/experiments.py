@@ -61,6 +61,17 @@ class Outcome(NamedTuple):
     """For a whole step that failed: the tests that ran before the failing one, in order."""
 
 
+class Added(NamedTuple):
+    """A Python package that the change added. It may move others, where npm gives each its own copies."""
+
+    name: str
+    needs: frozenset[str] | None
+    """All that it requires, directly or not. None if it is not installed here to be read."""
+
+    def may_bring(self, package: Package) -> bool:
+        return package.ecosystem == "python" and (self.needs is None or package.name in self.needs)
+
+
 @dataclass(frozen=True)
 class Case:
     head: str
@@ -79,7 +90,8 @@ class Case:
     edits_ci: bool = False
     """Whether the change edits the CI configuration, which the runs do not follow."""
     chosen: tuple[str, ...] = ()
-    """The packages and installer's options that the change added, dropped or moved, which runs of the base have too."""
+    """The packages and installer's options that the change altered, which runs of the base have too."""
+    added: tuple[Added, ...] = ()
     ignored: tuple[str, ...] = ()
     """The ignored files and folders that every run has a copy of, and that may have been made from the change."""
     is_in_the_bases_log: bool = False

@@ -147,6 +147,8 @@ class _Ladder:
             book.conclude(attribution="this-change", hunks=tuple(chosen[1]))
         elif other := next(filter(self.history.chooser, self.case.packages), None):
             book.conclude(obstacle=f"The change moves {other.name}, which may have brought that version: check it.")
+        elif added := next((each for each in self.case.added if any(map(each.may_bring, guilty))), None):
+            book.conclude(obstacle=f"The change adds {added.name}, which may have brought that version: check it.")
         elif doubt := self.history.doubt_of_packages():
             book.conclude(obstacle=doubt)
         else:

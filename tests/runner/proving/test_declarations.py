@@ -26,7 +26,7 @@ def npm(**dependencies):
         ("requirements.txt", "tax<2", "tax>=2", ["tax"]),
         ("requirements.txt", "tax>=1", "tax>=2", []),
         ("requirements.txt", "tax<2", "tax < 2  # for now", []),
-        ("requirements.txt", "", "tax", ["tax"]),
+        ("requirements.txt", "", "tax", []),
         ("requirements.txt", "gone", "", ["gone"]),
         ("requirements.txt", "absent<2", "absent>=2\nother", []),
         ("requirements.txt", "tax[eu]", "tax", ["tax"]),
@@ -46,6 +46,18 @@ def test_the_packages_that_a_change_chose(bench, path, was, now, chosen):
         found = Declarations(bench.trees(), base, environments, environments.versions).chosen()
 
     assert found == chosen
+
+
+def test_an_added_package_comes_with_all_that_it_requires(bench):
+    bench.write(dist("tax", "1", {}, ["Rates>=1"]) | dist("rates", "1", {}, ["tax", "six"]), bench.venv())
+    base = bench.commit({"requirements.txt": ""})
+    bench.commit({"requirements.txt": "tax\nlogged\nunused\n"})
+
+    with Environments(bench.root) as environments:
+        versions = environments.versions | {("python", "logged"): "1"}
+        added = Declarations(bench.trees(), base, environments, versions).added()
+
+    assert added == [("tax", {"rates", "tax", "six"}), ("logged", None)]
 
 
 @pytest.mark.service

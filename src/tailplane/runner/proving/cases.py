@@ -41,11 +41,11 @@ def opened_case(
 
         @cache
         def case(has_failing_base: bool) -> Case:
-            chosen, allowed = list[str](), None
+            declared, allowed = None, None
             if has_failing_base:
                 installed = environments.versions | stated(failing)
-                declarations = Declarations(trees, source.unvaried.fork, environments, installed)
-                chosen, allowed = declarations.chosen(), declarations.versions_of_the_base(check)
+                declared = Declarations(trees, source.unvaried.fork, environments, installed)
+                allowed = declared.versions_of_the_base(check)
             found = differences(environments, target.failure, failing, logged.passing, trees, source.base, allowed)
             return Case(
                 head=trees.head,
@@ -57,7 +57,8 @@ def opened_case(
                 unlike_the_log=found.unlike_the_log,
                 can_set_clock=lab.can_set_clock,
                 edits_ci=source.edits_ci,
-                chosen=tuple(chosen),
+                chosen=tuple(declared.chosen()) if declared else (),
+                added=tuple(declared.added()) if declared else (),
                 ignored=source.ignored,
                 is_in_the_bases_log=target.failure.attribution == "base-broken",
                 most_runs=most_runs,

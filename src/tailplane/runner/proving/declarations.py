@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from tailplane.proof.experiments import Added
 from tailplane.runner.dependencies.environments import Environments
-from tailplane.runner.dependencies.installed import Key
+from tailplane.runner.dependencies.installed import Distribution, Key, canonical, distributions
 from tailplane.runner.dependencies.locks import locked
 from tailplane.runner.dependencies.manifests import Declared, applies, declared_in, is_manifest
 from tailplane.runner.dependencies.resolving import admits, marker_values
@@ -30,13 +31,16 @@ class Declarations:
         """The packages and options through which the base, installed by itself, may get other packages."""
         was_locked, now_locked = self._was_locked, self._now_locked
         relocked = [key for key, version in was_locked.items() if self._versions.get(key, version) != version]
-        # A new Python package may move others, or load itself as a plugin. npm gives each its own copies.
-        added = [key for key in self._now if key not in self._was and key[0] == "python" and key in self._versions]
         moved = [key for key in relocked if now_locked.get(key) != was_locked[key]]
         recast = [key for key in self._was if key in self._now and _extras(self._was[key]) != _extras(self._now[key])]
-        keys = dict.fromkeys([*self._ruled_out(), *moved, *added, *filter(self._versions.__contains__, recast)])
+        keys = dict.fromkeys([*self._ruled_out(), *moved, *filter(self._versions.__contains__, recast)])
         was, now = ({each.text for each in side.get(_NAMELESS, [])} for side in (self._was, self._now))
         return [*(key[1] for key in keys if key not in self._environments.own), *sorted(was ^ now)]
+
+    def added(self) -> list[Added]:
+        new = (key for key in self._now if key not in self._was and key not in self._environments.own)
+        installed = distributions(self._environments.python)
+        return [Added(key[1], _needs(key[1], installed)) for key in new if key[0] == "python" and key in self._versions]
 
     def versions_of_the_base(self, check: Callable[[], object]) -> dict[Key, str]:
         """The newest version in the base's range, for the packages that no lock file gives one. This fetches them."""
@@ -79,6 +83,17 @@ class Declarations:
 
 def locked_at(trees: Trees, commit: str | None) -> dict[Key, str]:
     return locked(trees.paths(commit), lambda path: trees.read(commit, path)) if commit else {}
+
+
+def _needs(name: str, installed: Mapping[str, Distribution]) -> frozenset[str] | None:
+    if name not in installed:
+        return None
+    found, waiting = set[str](), [name]
+    while waiting:
+        required = {canonical(each.name) for each in installed[waiting.pop()].requires()} - found
+        found |= required
+        waiting += required & installed.keys()
+    return frozenset(found)
 
 
 def _ranges(declared: list[Declared]) -> set[str]:
