@@ -173,7 +173,7 @@ def test_the_change_is_cleared_only_if_the_base_fails_without_the_ignored_files(
     commit({"app/settings.py": "from made import N\n", ".gitignore": "made.py\n"})
     commit({"app/price.py": f"{uses}def total():\n    return {total}\n"})
     git("switch", "-qc", "topic")
-    commit({"app/made.in": "4"})
+    commit({"app/generate.py": "print('N = 4')\n"})
     Path("app/made.py").write_text("N = 4\n")
 
     done = run("--prove", "--json", "--", "python3", "-B", "-m", "unittest", cwd="app")
