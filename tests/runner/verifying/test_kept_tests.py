@@ -47,3 +47,15 @@ def test_only_an_edit_to_a_test_or_its_settings_counts(path, text, tests, newlin
 
     assert tuple(word for word, new in edits.items() if touched(path, old, new)) == tests
     assert touched(path, old, None)
+
+
+@pytest.mark.parametrize(
+    ("path", "sound", "broken"),
+    [
+        ("pyproject.toml", PYPROJECT, PYPROJECT.replace('"CODE"', '"CODE')),
+        ("package.json", PACKAGE, PACKAGE.replace("}}", "},}")),
+    ],
+)
+def test_a_manifests_syntax_may_be_mended_but_not_its_settings_with_it(path, sound, broken):
+    assert touched(path, broken.encode(), sound.encode()) is None
+    assert touched(path, broken.replace("TEST", "x").encode(), sound.encode())

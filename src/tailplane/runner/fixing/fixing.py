@@ -36,7 +36,7 @@ from tailplane.runner.fixing.steps import (
 from tailplane.runner.journal import Journal
 from tailplane.runner.proving.obstacles import not_installed
 from tailplane.runner.verifying.kept_checks import assertion_touched
-from tailplane.runner.verifying.red_green import LOSES_TESTS, MAY_WEAKEN_TESTS, WEAKENS_TESTS
+from tailplane.runner.verifying.red_green import LOSES_TESTS, MAY_WEAKEN_TESTS, NOT_AS_DECLARED, WEAKENS_TESTS
 
 _NAMING_CHARS = 200
 _NO_SUCH_PROGRAM = re.compile(r"^exit status 127|python[\d.]*: No module named ")
@@ -137,8 +137,8 @@ class Fixer:
             return None
         unlike = unlike_the_log(fact, mended, self._assignment)
         unjudged = unlike and f"it cannot be judged, since {unlike}"
-        if fact.passed:
-            why = fact.comparison.why if fact.comparison else ""
+        why = fact.comparison.why if fact.comparison else ""
+        if fact.passed or why.startswith(NOT_AS_DECLARED):
             return unjudged or f"the tests do not show it to work. {why}".strip()
         ours = [step.failure for step in mended]
         others = [failure for failure in self._first_pass.failures if failure not in ours]

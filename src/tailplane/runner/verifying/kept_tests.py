@@ -22,6 +22,7 @@ _IN_CARGO = ("test", "bench", "lints")
 _BUILD_FILE = re.compile(
     r"CMakeLists\.txt|.*\.(?:cmake|mk)|(?:GNU)?[Mm]akefile|[Jj]ustfile|pom\.xml|.*\.gradle(?:\.kts)?"
 )
+_TRAILING_COMMA = re.compile(r",(?=\s*[}\]])")
 _ABOUT_TESTS = re.compile(r"(?i)test|check|lint|surefire|failsafe")
 _INLINE_TESTS = re.compile(
     r"\s*(?:#\[(?:cfg\((?:all\()?test\b|[\w:]*test\b)|if \(import\.meta\.vitest\)|class \w+\(.*TestCase\b)"
@@ -38,7 +39,8 @@ def tests_touched(path: str, old: bytes | None, new: bytes | None) -> str | None
         return f"{path}, which belongs to the tests"
     name = path.rpartition("/")[2]
     was, now = ((data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n") for data in (old, new))
-    if _settings(name, was) != _settings(name, now):
+    is_unread = name == "pyproject.toml" and bool(was.strip()) and not _toml(was)
+    if (_sections(was) != _sections(now)) if is_unread else (_settings(name, was) != _settings(name, now)):
         return f"the settings in {path} that decide how the code is checked"
     remaining = iter(_tests_in(name, now))
     return None if all(test in remaining for test in _tests_in(name, was)) else f"a test inside {path}"
@@ -52,17 +54,22 @@ def _is_test_data(path: str) -> bool:
 
 def _settings(name: str, text: str) -> object:
     if name == "package.json":
-        return [parse_json(text.encode()).get(key) for key in IN_PACKAGE_JSON]
+        return [parse_json(_TRAILING_COMMA.sub("", text).encode()).get(key) for key in IN_PACKAGE_JSON]
     if name == "pyproject.toml":
         return {key: value for key, value in _toml(text).get("tool", {}).items() if re.match(CHECKERS, key)}
     if name == "Cargo.toml":
         return [*map(_toml(text).get, _IN_CARGO), re.findall(r"(?m)^ *(?:autotests|(?:doc)?test|harness) *=.*", text)]
     if name == "setup.cfg":
-        return re.findall(rf"(?m)^\[(?:tool:)?(?:{CHECKERS}).*(?:\n(?!\[).*)*", text)
+        return _sections(text)
     if _BUILD_FILE.fullmatch(name):
         lines = text.split("\n")
         return [_block(lines, at) for at, line in enumerate(lines) if _ABOUT_TESTS.search(line)]
     return None
+
+
+def _sections(text: str) -> list[str]:
+    """The checkers' own, in an INI file or in TOML that cannot be parsed."""
+    return re.findall(rf"(?m)^\[(?:tool[:.])?(?:{CHECKERS}).*(?:\n(?!\[).*)*", text)
 
 
 def _toml(text: str) -> dict[str, Any]:

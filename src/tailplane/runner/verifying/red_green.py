@@ -36,6 +36,7 @@ _DROPPED = "Lines that seem to remove or skip a test"
 _REWRITTEN = "Other lines changed in test files"
 _SILENCED = "Checks newly silenced"
 # Headings of concerns, from the gravest. `implement` only shows them, and a repair is refused for them.
+NOT_AS_DECLARED = "It did not run with the packages that the change declares."
 LOSES_TESTS = (_GONE, _SKIPPED)
 WEAKENS_TESTS = (_ASSERTIONS, _DROPPED, _SILENCED)
 MAY_WEAKEN_TESTS = (_OTHER_CHANGES, _REWRITTEN, _UNREACHED)
@@ -105,7 +106,7 @@ def compare(
 
 def _not_as_declared(after: Run) -> str | None:
     unmet = after.ran.packages.unmet
-    return f"It did not run with the packages that the change declares. {' '.join(unmet[:3])}" if unmet else None
+    return f"{NOT_AS_DECLARED} {' '.join(unmet[:3])}" if unmet else None
 
 
 def _about_packages(before: Run, after: Run) -> Iterable[Concern]:
