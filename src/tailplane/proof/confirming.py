@@ -58,6 +58,11 @@ def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: b
             f"The base fails here too, but the change alters what is installed ({_few(chosen)}), and every run "
             "had that: check the base with its own dependencies."
         )
+    if case.shared_path:
+        return (
+            f"The base fails here too, but the error names {case.shared_path}, which is outside the checkout, "
+            "so an earlier run may have left it so: check the base from a clean state."
+        )
     if not case.ignored:
         return None
     result = book.once("control", replace(base, without=case.ignored)).result
@@ -65,7 +70,7 @@ def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: b
         return None
     return (
         f"The base fails here too, but only with your copy of {_few(case.ignored)}, which git ignores. "
-        "If it is generated, wrap the command that makes it as well."
+        "Check that, and if it is generated, wrap the command that makes it as well."
     )
 
 

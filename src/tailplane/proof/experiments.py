@@ -93,7 +93,9 @@ class Case:
     """The packages and installer's options that the change altered, which runs of the base have too."""
     added: tuple[Added, ...] = ()
     ignored: tuple[str, ...] = ()
-    """The ignored files and folders that every run has a copy of, and that may have been made from the change."""
+    """The ignored files and folders that every run gets. They are the user's own, or made from the change."""
+    shared_path: str | None = None
+    """A path that the error names, and that runs outside the sandbox all share."""
     is_in_the_bases_log: bool = False
     """Whether the base branch's own build had this failure."""
     most_runs: int = 40

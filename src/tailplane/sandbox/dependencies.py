@@ -42,6 +42,15 @@ def submodules_in(checkout: Path) -> list[Path]:
     return [Path(row.partition("\t")[2]) for row in rows if row.startswith("160000 ")]
 
 
+def edited_submodules_in(checkout: Path) -> list[str]:
+    """Those with uncommitted edits, which no commit of the checkout holds."""
+    if not submodules_in(checkout):
+        return []
+    status = ("--no-optional-locks", "status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames")
+    rows = (row.split(" ", 8) for row in os.fsdecode(git_output(checkout, *status).data).split("\0"))
+    return [row[8] for row in rows if row[0] == "1" and row[2].startswith("S") and row[2][2] == "M"]
+
+
 def is_venv(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg")  # noqa: PTH113 (`is_file` raises where it may not look)
 

@@ -27,7 +27,6 @@ _MADE_FROM_THE_CODE = re.compile(
     r"|target|_?build|cmake-build-.*|CMakeFiles|CMakeCache\.txt|dist|out|obj|coverage|htmlcov"
     r"|.*\.(?:py[co]|[oad]|class|tsbuildinfo|log)"
 )
-_NOT_MADE_FROM_THE_CODE = re.compile(r"\.env[\w.-]*|.*\.egg-info|\.(?:DS_Store|idea|vscode)")
 MOST_IGNORED_BYTES = 256 * MIB
 _LONGEST_SCRIPT = 1 << 17
 _IN_A_VENV = ("bin/*", *(f"lib/*/site-packages/{name}" for name in ("*.pth", "*.egg-link", "_*editable*.py")))
@@ -36,7 +35,7 @@ _NOT_INHERITED = re.compile(r"GIT_(?:DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_
 _READ_BY_THE_JOB = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
 
 
-def _ignored_inputs(checkout: Path) -> list[Path]:
+def ignored_inputs(checkout: Path) -> list[Path]:
     """The ignored files and folders that are neither dependencies nor known to be made from the code."""
     installed = installed_in(checkout, lambda _: False)
     return [
@@ -44,13 +43,6 @@ def _ignored_inputs(checkout: Path) -> list[Path]:
         for path in ignored_in(checkout)
         if not (_MADE_FROM_THE_CODE.fullmatch(path.name) or any(map(path.is_relative_to, installed)))
     ]
-
-
-def may_be_generated(checkout: Path) -> list[Path]:
-    """The ignored files and folders that runs get, and that a build may have made from the code. Newest first."""
-    unknown = (path for path in _ignored_inputs(checkout) if not _NOT_MADE_FROM_THE_CODE.fullmatch(path.name))
-    present = (path for path in unknown if (checkout / path).exists())
-    return sorted(present, key=lambda path: -(checkout / path).stat().st_mtime)
 
 
 class Relocated:
@@ -139,7 +131,7 @@ class Relocated:
     def _needed_but_ignored(self) -> Iterator[Path]:
         """Such as `.env` and generated files."""
         project = self._project
-        for path in _ignored_inputs(project.checkout):
+        for path in ignored_inputs(project.checkout):
             source = project.checkout / path
             if (
                 project.withholds(str(path))

@@ -183,6 +183,26 @@ def test_the_change_is_cleared_only_if_the_base_fails_without_the_ignored_files(
     assert ("app/made.py, which git ignores" in (failure["proof"]["obstacle"] or "")) == (attribution == "unknown")
 
 
+@pytest.mark.parametrize("kept_in", ["submodule", "outside"])
+def test_the_base_is_not_blamed_for_what_no_commit_holds(tmp_path, kept_in):
+    place = Path("app/vendor") if kept_in == "submodule" else tmp_path / "state"
+    git("init", "-q", place)
+    (place / "n").write_text("3")
+    git("-C", place, "add", ".")
+    git("-C", place, "commit", "-qm", "Start")
+    path = "vendor/n" if kept_in == "submodule" else place / "n"
+    commit({"app/price.py": f"def total():\n    assert open('{path}').read() == '3', '{path}'\n    return 3\n"})
+    git("switch", "-qc", "topic")
+    commit({"README.md": "Hello"})
+    (place / "n").write_text("4")
+
+    done = run("--prove", "--json", "--", "python3", "-B", "-m", "unittest", cwd="app")
+
+    proof = json.loads(done.stdout)["failures"][0]["proof"]
+    assert (proof["confirmed"], proof["attribution"]) == (True, "unknown")
+    assert str(place) in proof["obstacle"]
+
+
 def test_the_last_commit_is_the_base_of_uncommitted_work_only_on_the_main_line(project):
     def base():
         return find_base(Checkout(Path.cwd()), git("rev-parse", "HEAD"), is_dirty=True).commit

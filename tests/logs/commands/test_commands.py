@@ -67,7 +67,7 @@ def test_only_known_tools_and_checked_words_are_taken_from_a_log(logged, built):
 @pytest.mark.parametrize(
     ("logged", "why"),
     [
-        (None, "does not show"),
+        (None, "was recognised"),
         ("./ci.sh", "no tool"),
         ("cd /etc && mypy .", "no tool"),
         ("npm run absent", "no tool"),

@@ -183,7 +183,7 @@ def _from_the_log(
     if script:
         return script
     if not failure.command:
-        raise NoCommand(f"The log does not show the command that failed: {_GIVE_ONE}.")
+        raise NoCommand(f"No command that failed was recognised in the log: {_GIVE_ONE}.")
     effect = side_effect(failure.command, read) if not left_out or body_of(left_out[0], read) else None
     reason = f"The step {effect}, so it is not repeated" if effect else "The step runs no tool that tailplane knows"
     raise NoCommand(f"{reason}: {_GIVE_ONE}.")

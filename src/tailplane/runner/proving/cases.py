@@ -1,14 +1,19 @@
 """What one failure's experiments need: a lab to run in, and the case for the planner."""
 
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from tailplane.agent.assignment import Assignment
+from tailplane.facts.diagnosis import Failure
 from tailplane.facts.testing import Running
 from tailplane.logs.commands.targets import Target
+from tailplane.logs.sightings.places import is_library
 from tailplane.proof.experiments import Case
 from tailplane.runner.commands import Site
 from tailplane.runner.dependencies.environments import Environments
@@ -17,6 +22,8 @@ from tailplane.runner.proving.lab import Lab
 from tailplane.runner.proving.logged import Logged
 from tailplane.runner.proving.packages import differences, stated
 from tailplane.runner.proving.searched import Searched
+
+_ABSOLUTE_PATH = re.compile(r"(?<![\w.:/~])(?:/[\w.@+-]+){2,}")
 
 
 @contextmanager
@@ -60,11 +67,19 @@ def opened_case(
                 chosen=tuple(declared.chosen()) if declared else (),
                 added=tuple(declared.added()) if declared else (),
                 ignored=source.ignored,
+                shared_path=_path_outside(source.installed, target.failure) if job or running.unsandboxed else None,
                 is_in_the_bases_log=target.failure.attribution == "base-broken",
                 most_runs=most_runs,
             )
 
         yield lab, case
+
+
+def _path_outside(checkout: Path, failure: Failure) -> str | None:
+    named = (Path(found.rstrip(".")) for found in _ABSOLUTE_PATH.findall(failure.summary))
+    outside = (path for path in named if not (path.is_relative_to(checkout) or is_library(str(path))))
+    # The folder must exist, since a URL's path looks the same.
+    return next((str(path) for path in outside if os.path.isdir(path.parent)), None)  # noqa: PTH112 (`is_dir` may raise)
 
 
 def _where(running: Running) -> Literal["sandbox", "unsandboxed", "own"]:

@@ -84,7 +84,8 @@ class ImportCheck:
         moved = (path for path, entry in entries.items() if entry.mode == SUBMODULE and entry != self._head.get(path))
         if result == "failed" and not self._same_path and (submodule := next(moved, None)):
             return (
-                f"The submodule {submodule} is as it is in the checkout, and not at this run's commit: check it first."
+                f"The submodule {submodule} was moved between the commits tried, and runs cannot move it back: "
+                "check what its update brought."
             )
         return ""
 

@@ -20,7 +20,8 @@ from tailplane.runner.checkouts import Checkouts
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.runner.proving.trees import Trees
 from tailplane.runner.proving.unvaried import Unvaried
-from tailplane.sandbox.relocated import may_be_generated
+from tailplane.sandbox.dependencies import edited_submodules_in
+from tailplane.sandbox.relocated import ignored_inputs
 from tailplane.working_copy.private_git import GitRefused, PrivateGit
 
 _CI_CONFIGURATION = re.compile(
@@ -44,7 +45,7 @@ class Searched:
     edits_ci: bool
     unvaried: Unvaried
     ignored: tuple[str, ...]
-    """The ignored files and folders that may have been made from the change."""
+    """The ignored files and folders that the job had, newest first."""
     files: HiddenFiles
     installed: Path
     """The checkout whose installed dependencies the code runs with."""
@@ -83,7 +84,8 @@ def searched(claim: Claim, diff: DiffRead | None, checkouts: Checkouts | None) -
         trees = Trees(git, head)
         files = HiddenFiles(GitRepository(holder, head), envelope.hidden, holder, envelope.readable)
         # Also once the job is over, since a repair reuses the runs that had them.
-        ignored = [path.as_posix() for path in may_be_generated(Path(own_job.checkout))] if own_job else []
+        ignored = _newest_first(Path(own_job.checkout), ignored_inputs(Path(own_job.checkout))) if own_job else []
+        submodules = edited_submodules_in(Path(own_job.checkout)) if own_job else []
         yield Searched(
             trees=trees,
             base=base,
@@ -91,12 +93,17 @@ def searched(claim: Claim, diff: DiffRead | None, checkouts: Checkouts | None) -
             lack=lack,
             uncommitted=uncommitted,
             edits_ci=any(_CI_CONFIGURATION.fullmatch(entry.path) for entry in git.differences(fork, head)),
-            unvaried=Unvaried(trees, fork, is_base_guessed=not given),
+            unvaried=Unvaried(trees, fork, is_base_guessed=not given, edited_submodules=submodules),
             ignored=tuple(path for path in ignored if not files.is_ruled_out(path)),
             files=files,
             installed=(Path(own_job.checkout) if own_job else offered.root if offered else source).resolve(),
             is_partial=Fetcher(source).is_partial,
         )
+
+
+def _newest_first(checkout: Path, paths: list[Path]) -> list[str]:
+    present = (path for path in paths if (checkout / path).exists())
+    return [path.as_posix() for path in sorted(present, key=lambda path: -(checkout / path).stat().st_mtime)]
 
 
 def _fetch(git: PrivateGit, pinned: PinnedRepository, commit: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -45,11 +46,14 @@ class Unvaried:
     fork: str
     """Where the change began."""
     is_base_guessed: bool = False
+    edited_submodules: Sequence[str] = ()
 
     def doubt(self) -> str | None:
         """Why the change is not cleared, though the base fails too. It says what would help."""
         if self.is_base_guessed:
             return _NO_BASE
+        if path := next(iter(self.edited_submodules), None):
+            return f"The base fails here too, but every run had your edits inside the submodule {path}: check them."
         if path := self._edited_set_up:
             return (
                 f"The base fails here too, but the change edits {path}, which may have shaped what is installed "
