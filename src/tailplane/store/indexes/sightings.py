@@ -36,8 +36,20 @@ from tailplane.store.schema import facts, flights, sightings
 # One log or run counts once, however often it was diagnosed.
 _BUILDS = func.count(sightings.c.intent_key.distinct())
 _MOST_BUILDS = 2**31 - 1
-_SIGHTINGS_SEARCHED = 50
+_SIGHTINGS_SEARCHED = 20
 _DAY = func.substr(type_coerce(sightings.c.at, Text), 1, 10).label("day")
+
+
+def _has_fact(kind: str, flight: ColumnElement[int] | int = sightings.c.flight) -> Exists:
+    return exists().where(facts.c.flight == flight, facts.c.kind == kind)
+
+
+_OWN = flights.alias("own")
+_SIGHTINGS = select(
+    sightings,
+    _has_fact("proof.ended").label("has_a_proof"),
+    exists().where(_OWN.c.flight == sightings.c.flight, _OWN.c.ending == "grounded").label("was_stopped"),
+)
 
 
 class Recurring(NamedTuple):
@@ -79,33 +91,24 @@ def _is_sure(failure: Failure) -> bool:
     return is_proved(failure) or failure.is_sure
 
 
-def _has_fact(kind: str) -> Exists:
-    return exists().where(facts.c.flight == sightings.c.flight, facts.c.kind == kind)
-
-
 def _most_telling(connection: Connection, newest_first: Select[Any]) -> Row[Any]:
-    """The newest sighting whose flight has a result. A recent proof outranks it, unless their builds disagree."""
-    may_be_proved = (_has_fact("proof.ended") & ~_has_fact("finding.disputed")).label("may_be_proved")
-    marked = newest_first.add_columns(may_be_proved, _was_stopped(sightings.c.flight).label("was_stopped"))
-    recent = connection.execute(marked.limit(_SIGHTINGS_SEARCHED)).all()
+    """The newest sighting with a result. A recent proof outranks it, unless their builds disagree."""
+    recent = connection.execute(newest_first.limit(_SIGHTINGS_SEARCHED)).all()
     newest = next((row for row in recent if not row.was_stopped), recent[0])
-    for row in (row for row in recent if row.may_be_proved):
+    for row in (row for row in recent if row.has_a_proof):
         attribution, proved = _verdict(connection, row)
-        if proved and (row.intent_key == newest.intent_key or newest.attribution in ("unknown", attribution)):
+        agrees = row.intent_key == newest.intent_key or newest.attribution in ("unknown", attribution)
+        if proved and agrees and not connection.scalar(select(_has_fact("finding.disputed", row.flight))):
             return row
     return newest
 
 
-def _was_stopped(flight: ColumnElement[int] | int) -> Exists:
-    return exists().where(flights.c.flight == flight, flights.c.ending == "grounded")
-
-
 def _verdict(connection: Connection, sighting: Row[Any]) -> tuple[Attribution, Proved | None]:
     """The index has no proofs, so a flight that ran experiments is read. A damaged one must not take a list down."""
-    if connection.scalar(select(_was_stopped(sighting.flight))):
+    if sighting.was_stopped:
         return "unknown", None
-    bodies = select(facts.c.body).where(facts.c.flight == sighting.flight).order_by(facts.c.seq.desc()).limit(1)
-    if connection.scalar(bodies.where(facts.c.kind == "proof.ended")):
+    if sighting.has_a_proof:
+        bodies = select(facts.c.body).where(facts.c.flight == sighting.flight).order_by(facts.c.seq.desc()).limit(1)
         with suppress(ValueError, LookupError):
             body = connection.scalar(bodies.where(facts.c.kind == "context.first-pass"))
             failure = FirstPass.model_validate_json(body or "").failures[sighting.position]
@@ -156,11 +159,11 @@ class Sightings:
                 builds, first_at = connection.execute(select(_BUILDS, func.min(sightings.c.at)).where(*same)).one()
                 if not builds:
                     continue
-                newest_first = select(sightings).where(*same).order_by(sightings.c.flight.desc())
+                newest_first = _SIGHTINGS.where(*same).order_by(sightings.c.flight.desc())
                 last = connection.execute(newest_first.limit(1)).one()
                 # A model's diagnosis is about the first cause. A repair's title is its patch's, and no diagnosis.
                 explained = connection.execute(
-                    newest_first.join(flights)
+                    newest_first.join(flights, flights.c.flight == sightings.c.flight)
                     .add_columns(flights.c.title)
                     .where(sightings.c.position == 0, flights.c.ending == "landed", flights.c.model.is_not(None))
                     .where(~_has_fact("finding.disputed"), ~_has_fact("repair.chosen"))
@@ -188,7 +191,7 @@ class Sightings:
         often = totals.group_by(sightings.c.cause).having(min(at_least, _MOST_BUILDS) <= builds)
         found = often.order_by(builds.desc(), newest.desc()).limit(limit).subquery()
         query = (
-            select(sightings, found.c.builds, found.c.first_at)
+            _SIGHTINGS.add_columns(found.c.builds, found.c.first_at)
             .join(found, (sightings.c.flight == found.c.flight) & (sightings.c.cause == found.c.cause))
             .order_by(found.c.builds.desc(), found.c.flight.desc(), sightings.c.position)
         )
@@ -208,7 +211,7 @@ def recurrences(connection: Connection, since: date, limit: int) -> list[Recurre
     commonest = _counted(since).with_only_columns(sightings.c.cause).group_by("cause").having(func.count() > 1)
     found = []
     for cause in connection.scalars(commonest.order_by(func.count().desc(), "cause").limit(limit)).all():
-        newest_first = select(sightings).where(sightings.c.cause == cause).order_by(sightings.c.at.desc())
+        newest_first = _SIGHTINGS.where(sightings.c.cause == cause).order_by(sightings.c.at.desc())
         last = _most_telling(connection, newest_first)
         days = builds_with(cause, since).with_only_columns(_DAY, func.count().label("builds")).group_by("day")
         builds = Counter({row.day: row.builds for row in connection.execute(days)})
