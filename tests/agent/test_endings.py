@@ -97,10 +97,11 @@ def test_the_wall_clock_interrupts_a_hung_request(serve_as, time_passes):
 
 
 def test_the_wall_clock_interrupts_a_hung_tool_which_then_records_nothing(serve_as, time_passes):
-    released = Event()
+    entered, released = Event(), Event()
 
     class Stuck:
         def paths(self):
+            entered.set()
             time_passes()
             released.wait(20)
             return ["a.py"]
@@ -108,6 +109,7 @@ def test_the_wall_clock_interrupts_a_hung_tool_which_then_records_nothing(serve_
     model = serve_as("openai", call("list_directory"))
     assignment = assign(model.name, repository=Stuck())
     assert run_loop(assignment).outcome == "exhausted"
+    assert entered.is_set()
     released.set()
     for thread in threads():
         if thread.name == "tailplane-loop":

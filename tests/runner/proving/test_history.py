@@ -49,7 +49,7 @@ class Project:
         ("package.json", '"test": "TZ=UTC jest"\n', '"test": "jest"\n', (True, False)),
         ("package.json", '{"version": "1", "scripts": {"a": "b"}}', '{"version": "2"}', (False, False)),
         ("package.json", '{"name": "core"}', '{"name": "@acme/core"}', (True, False)),
-        ("package.json", '{"scripts": {"postinstall": "patch-package"}}', '{"name": null}', (True, False)),
+        ("package.json", '{"scripts": {"postinstall": "patch-package"}}', '{"scripts": {}}', (True, False)),
         ("pyproject.toml", '[project]\nversion = "1"', '[project]\nversion = "2"', (True, False)),
         (
             "pyproject.toml",
