@@ -104,9 +104,7 @@ class CodeSearch:
     def find_the_shared_state(self, start: Start) -> None:
         """Two tests may meet in state that an edit to the code began to keep. Then neither test is at fault."""
         book, red = self.book, self.red
-        code = [
-            hunk for hunk in self.history.undoing(start.before, start.commit) if not self.history.is_test(hunk.path)
-        ]
+        code = self._in_the_code(self.history.undoing(start.before, start.commit))
         # The order is proved already, so this must not be what ends the budget.
         if book.spent + PAIRS + 3 * len(code) > self.case.most_runs:
             return
@@ -175,11 +173,14 @@ class CodeSearch:
             return self.book.passes("hunks", replace(self.red, undone=hunks))
 
         hunks = self.history.undoing(old, new)
-        code = [hunk for hunk in hunks if not self.history.is_test(hunk.path)]
+        code = self._in_the_code(hunks)
         # Undoing a new test takes it away, which is no pass, so the code is tried with the tests left as they are.
         if code and len(code) < len(hunks) and self.case.may_flake and (found := smallest_cure(code, cures)):
             return found
         return smallest_cure(hunks, cures)
+
+    def _in_the_code(self, hunks: Sequence[Hunk]) -> list[Hunk]:
+        return [hunk for hunk in hunks if not self.history.is_test(hunk.path)]
 
     def _met_in_the_merge(self, other_branch: str, merge: str) -> tuple[Hunk, ...]:
         """No undo passes if this branch brought the test along with the code, so those lines that fail stand in."""
@@ -210,7 +211,7 @@ class CodeSearch:
             return whole.result == "passed" and not whole.others_failed
 
         made = self.history.undoing(start.before, start.commit)
-        rest = [hunk for hunk in made if hunk not in hunks and not self.history.is_test(hunk.path)]
+        rest = [hunk for hunk in self._in_the_code(made) if hunk not in hunks]
         has_room = len(rest) <= _MOST_HUNKS_ADDED and self.book.spent + 2 * len(rest) + PAIRS <= self.case.most_runs
         if not (rest and has_room and set(hunks) <= set(made) and is_green(rest)):
             return

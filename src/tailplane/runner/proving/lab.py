@@ -136,8 +136,10 @@ class Lab:
         if stand_ins.left_out:
             self._note(stand_ins.why)
         varied = _varied(replace(setup, pins=stand_ins.pins), self._passed_at)
-        extras = Extras(self._imports.variables(), (self._copies.objects,), stand_ins=stand_ins.folders)
-        extras = replace(extras, without=tuple(map(Path, setup.without)))
+        without = tuple(map(Path, setup.without))
+        extras = Extras(
+            self._imports.variables(), (self._copies.objects,), stand_ins=stand_ins.folders, without=without
+        )
         if self._imports.is_needed:
             extras = replace(extras, readable=(*extras.readable, self._imports.probe), writable=(self._imports.notes,))
         if setup.earlier_clock:

@@ -80,10 +80,10 @@ class Unvaried:
         return next(filter(self._may_set_up, paths), None)
 
     def _may_set_up(self, path: str) -> bool:
-        # A text file beside the source may be its data, and installed with it.
-        role = role_of(re.sub(r"(?<=/)[^/]+\.txt$", "data.json", path))
         if _SETS_UP_A_BUILD.fullmatch(path):
             return True
+        # A text file beside the source may be its data, and installed with it.
+        role = role_of(re.sub(r"(?<=/)[^/]+\.txt$", "data.json", path))
         is_followed = role in ("test", "docs", "example") or _READ_FROM_THE_TREE.fullmatch(path)
         if not is_manifest(path) and (is_followed or CONFIGURES_A_CHECK.search(path) or _LEFT_LYING.fullmatch(path)):
             return False
@@ -97,12 +97,8 @@ def _for_the_installer(path: str, data: bytes) -> object:
     lines = [line for line in without_comments(path, text.splitlines(), starts_file=True) if line.strip()]
     variables = [line for line in lines if _SETS_A_VARIABLE.search(line)]
     if name == "package.json" and (manifest := parse_json(data)):
-        scripts = manifest.get("scripts")
-        hooks = (
-            {key: scripts[key] for key in filter(_RUNS_AT_INSTALL.fullmatch, scripts)}
-            if isinstance(scripts, dict)
-            else {}
-        )
+        scripts = _without(manifest.get("scripts"))
+        hooks = {key: script for key, script in scripts.items() if _RUNS_AT_INSTALL.fullmatch(key)}
         return _without(manifest, *_ONLY_DESCRIBES, *IN_PACKAGE_JSON, "version"), hooks, variables
     if name != "pyproject.toml":
         return lines

@@ -91,9 +91,8 @@ def _is_sure(failure: Failure) -> bool:
     return is_proved(failure) or failure.is_sure
 
 
-def _most_telling(connection: Connection, newest_first: Select[Any]) -> Row[Any]:
+def _most_telling(connection: Connection, recent: Sequence[Row[Any]]) -> Row[Any]:
     """The newest sighting with a result. A recent proof outranks it, unless their builds disagree."""
-    recent = connection.execute(newest_first.limit(_SIGHTINGS_SEARCHED)).all()
     newest = next((row for row in recent if not row.was_stopped), recent[0])
     for row in (row for row in recent if row.has_a_proof):
         attribution, proved = _verdict(connection, row)
@@ -160,7 +159,7 @@ class Sightings:
                 if not builds:
                     continue
                 newest_first = _SIGHTINGS.where(*same).order_by(sightings.c.flight.desc())
-                last = connection.execute(newest_first.limit(1)).one()
+                recent = connection.execute(newest_first.limit(_SIGHTINGS_SEARCHED)).all()
                 # A model's diagnosis is about the first cause. A repair's title is its patch's, and no diagnosis.
                 explained = connection.execute(
                     newest_first.join(flights, flights.c.flight == sightings.c.flight)
@@ -169,12 +168,12 @@ class Sightings:
                     .where(~_has_fact("finding.disputed"), ~_has_fact("repair.chosen"))
                     .limit(1)
                 ).first()
-                told = explained or _most_telling(connection, newest_first)
+                told = explained or _most_telling(connection, recent)
                 attribution, proved = _verdict(connection, told)
                 seen[fingerprint] = Seen(
                     builds=builds,
                     first_at=first_at,
-                    last_at=last.at,
+                    last_at=recent[0].at,
                     flight=told.flight,
                     attribution=attribution,
                     found=explained.title if explained else None,
@@ -212,7 +211,7 @@ def recurrences(connection: Connection, since: date, limit: int) -> list[Recurre
     found = []
     for cause in connection.scalars(commonest.order_by(func.count().desc(), "cause").limit(limit)).all():
         newest_first = _SIGHTINGS.where(sightings.c.cause == cause).order_by(sightings.c.at.desc())
-        last = _most_telling(connection, newest_first)
+        last = _most_telling(connection, connection.execute(newest_first.limit(_SIGHTINGS_SEARCHED)).all())
         days = builds_with(cause, since).with_only_columns(_DAY, func.count().label("builds")).group_by("day")
         builds = Counter({row.day: row.builds for row in connection.execute(days)})
         verdict = _verdict(connection, last)

@@ -148,10 +148,11 @@ function attachOne(form, files) {
 onSubmit(diagnose, async () => {
   const typed = source.value.trim();
   if (!typed) throw new Error("Paste a run's URL or a log, or choose a file.");
-  if (!namesABuild(typed) && QUESTION.test(typed)) {
+  if (namesABuild(typed)) return { intent: typed };
+  if (QUESTION.test(typed)) {
     throw new Error("That is a question, and this box takes a log or a run's URL: add one, or start another kind of flight below.");
   }
-  return namesABuild(typed) ? { intent: typed } : upload(diagnose, new File([source.value], "pasted log"));
+  return upload(diagnose, new File([source.value], "pasted log"));
 });
 onSubmit(other, async () => ({ intent: other.elements.intent.value }));
 
