@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from tailplane.facts.text import some_of
 from tailplane.proof.experiments import Case, History, Notebook, Setup
 
 Part = TypeVar("Part")
@@ -11,7 +12,6 @@ Part = TypeVar("Part")
 # A flake fails five times and then passes five times, on cue, at most once in 1,024 tries.
 PAIRS = 5
 _MOST_TRIED_ALONE = 6
-_MOST_NAMED = 3
 
 
 def smallest_cure(parts: Sequence[Part], cures: Callable[[tuple[Part, ...]], bool]) -> tuple[Part, ...] | None:
@@ -55,7 +55,7 @@ def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: b
     # A new package may be a plugin that reorders the tests, or shares them out.
     if chosen := [*case.chosen, *(each.name for each in case.added if is_flaky)]:
         return (
-            f"The base fails here too, but the change alters what is installed ({_few(chosen)}), and every run "
+            f"The base fails here too, but the change alters what is installed ({some_of(chosen)}), and every run "
             "had that: check the base with its own dependencies."
         )
     if case.shared_path:
@@ -69,13 +69,9 @@ def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: b
     if result == "failed" or (is_flaky and result == "passed"):
         return None
     return (
-        f"The base fails here too, but only with your copy of {_few(case.ignored)}, which git ignores. "
+        f"The base fails here too, but only with your copy of {some_of(case.ignored)}, which git ignores. "
         "Check that, and if it is generated, wrap the command that makes it as well."
     )
-
-
-def _few(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
 
 
 def _end_with_the_whole_step(book: Notebook, cure: Setup) -> bool:

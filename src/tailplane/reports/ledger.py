@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.ledger import Evidence, Gap, Hypothesis, Ledger, StopReason
+from tailplane.facts.text import some_of
 from tailplane.reports.escaping import code_span, markdown_text
 from tailplane.reports.usage import Usage, rounds_table
-from tailplane.reports.wording import QUOTE_CHARS, counted, shortened, some_of
+from tailplane.reports.wording import QUOTE_CHARS, counted, shortened
 
 NOT_VERIFIED = "reported, not verified"
 STOPS: dict[StopReason | None, str] = {

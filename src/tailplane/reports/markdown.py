@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Citation
 from tailplane.facts.loop import DESCRIPTION_CHARS, TITLE_CHARS, Diagnosed, LandingProposed
-from tailplane.facts.text import clip
+from tailplane.facts.text import clip, some_of
 from tailplane.reports.causes import COMMENT, FIRST_PASS, Cause, Explanation, explain
 from tailplane.reports.doubts import both_causes, doubts_about
 from tailplane.reports.escaping import CUT, code_block, code_span, fold, markdown_text, one_line
@@ -15,7 +15,7 @@ from tailplane.reports.proofs import is_proved, run_lines
 from tailplane.reports.repairs import repair_rows
 from tailplane.reports.standing import ledger_as_it_stands, status_of
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import ADD_A_MODEL, QUESTION_CHARS, Row, place, shortened, some_of, subject
+from tailplane.reports.wording import ADD_A_MODEL, QUESTION_CHARS, Row, place, shortened, subject
 
 
 def diagnosis_as_finding(diagnosed: Diagnosed, first_pass: FirstPass | None) -> LandingProposed:

@@ -6,18 +6,9 @@ from typing import NamedTuple
 
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.proof import FileEdit, Hunk, Package, Proof, Run, RunResult, Step, Tally
+from tailplane.facts.text import some_of
 from tailplane.reports.escaping import one_line
-from tailplane.reports.wording import (
-    NOT_KNOWN,
-    PROVED_VERDICTS,
-    VERDICTS,
-    Row,
-    Tone,
-    counted,
-    duration,
-    shortened,
-    some_of,
-)
+from tailplane.reports.wording import NOT_KNOWN, PROVED_VERDICTS, VERDICTS, Row, Tone, counted, duration, shortened
 
 STEPS: dict[Step, str] = {
     "reproduce": "reproduce",

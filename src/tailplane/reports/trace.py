@@ -9,11 +9,11 @@ from tailplane.facts.ledger import Evidence, Hypothesis, LedgerChanged
 from tailplane.facts.lifecycle import Edits, Rerun
 from tailplane.facts.loop import ModelCalled, ToolCalled
 from tailplane.facts.proof import Established, ExperimentRan
-from tailplane.facts.text import clip
+from tailplane.facts.text import clip, some_of
 from tailplane.reports.escaping import one_line
 from tailplane.reports.ledger import Item, blocking
 from tailplane.reports.proofs import RESULTS, run_text
-from tailplane.reports.wording import dollars, some_of
+from tailplane.reports.wording import dollars
 
 RERUNS = {
     "handed-off": "Handed off to a new attempt, which is told what this one tried.",

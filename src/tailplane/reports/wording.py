@@ -70,12 +70,6 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def some_of(names: Sequence[str], shown: int = 3, between: str = ", ", total: int = 0) -> str:
-    """`total` is how many there are, where `names` is not all of them."""
-    rest = max(total, len(names)) - len(names[:shown])
-    return between.join(names[:shown]) + (f" and {rest:,} more" if rest else "")
-
-
 def totals(failed_tests: int, failures: Sequence[Failure], left_out: LeftOut | None) -> str:
     causes = counted(len(failures) + (left_out.causes if left_out else 0), "cause")
     return f"{counted(failed_tests, 'failed test')}, {causes}" if failed_tests else causes

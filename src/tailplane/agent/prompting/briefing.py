@@ -11,11 +11,11 @@ from tailplane.agent.prompting.log_excerpt import nearest, with_gaps_marked, wit
 from tailplane.agent.prompting.text import clip_tokens, estimate_tokens, fence, fitting, numbered, template
 from tailplane.facts.context import DiffRead, FirstPass, LogRead
 from tailplane.facts.diagnosis import Failure, Line
-from tailplane.facts.text import clip
+from tailplane.facts.text import clip, some_of
 from tailplane.reports.patches import readable_patch
 from tailplane.reports.places import places_as_markdown
 from tailplane.reports.proofs import is_proved, proof_text, verdict_of
-from tailplane.reports.wording import counted, more_causes, some_of, totals
+from tailplane.reports.wording import counted, more_causes, totals
 
 _MOST_LOGS = 3
 _SHORTEST_MENTION = 12

@@ -13,8 +13,7 @@ from pydantic import ValidationError
 
 from tailplane.facts.diagnosis import Line
 from tailplane.facts.loop import ToolCalled
-from tailplane.facts.text import clip
-from tailplane.reports.wording import some_of
+from tailplane.facts.text import clip, some_of
 
 Row = TypeVar("Row")
 

@@ -19,13 +19,14 @@ from tailplane.cli.render.proposals import (
     print_tests,
 )
 from tailplane.cli.render.standing import print_standing
+from tailplane.facts.text import some_of
 from tailplane.reports.causes import FIRST_PASS, FULL, SCREEN
 from tailplane.reports.escaping import one_line
 from tailplane.reports.proofs import could_be_proved, is_proved
 from tailplane.reports.repairs import repair_rows
 from tailplane.reports.standing import ledger_as_it_stands
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import QUESTION_CHARS, shortened, some_of, subject, totals
+from tailplane.reports.wording import QUESTION_CHARS, shortened, subject, totals
 
 
 def print_flight(console: Console, view: FlightView, in_full: bool = False) -> None:

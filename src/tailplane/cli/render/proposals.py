@@ -10,10 +10,11 @@ from tailplane.cli.render.console import say, say_whole, styled
 from tailplane.facts.changes import RuleChange
 from tailplane.facts.loop import LandingProposed
 from tailplane.facts.testing import TestsRan
+from tailplane.facts.text import some_of
 from tailplane.reports.escaping import one_line
 from tailplane.reports.gates import Gate, offers
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import counted, shortened, some_of
+from tailplane.reports.wording import counted, shortened
 
 if TYPE_CHECKING:
     from tailplane.store.indexes.airspace import Registered

@@ -8,11 +8,12 @@ from rich.console import Console
 
 from tailplane.cli.render.console import say, say_clipped, say_whole
 from tailplane.cli.render.proposals import print_rule_changes
+from tailplane.facts.text import some_of
 from tailplane.flights.rulebook.applying import Application
 from tailplane.flights.rulebook.folders import Forecast
 from tailplane.reports.escaping import one_line
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import counted, some_of
+from tailplane.reports.wording import counted
 from tailplane.rules.compose import compose
 from tailplane.rules.documents import ROOT, WORK_KINDS, Narrowing, Rules
 from tailplane.rules.origins import DEFAULT, Setting, settings_of, spelt

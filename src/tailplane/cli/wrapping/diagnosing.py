@@ -29,6 +29,7 @@ from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.proof import ProofEnded
 from tailplane.facts.record import every
 from tailplane.facts.testing import OwnJob, Running
+from tailplane.facts.text import some_of
 from tailplane.flights.intents.builds import checkout_at, pin_head
 from tailplane.flights.intents.commands import command_intent, deploys
 from tailplane.flights.opening import Options
@@ -37,7 +38,6 @@ from tailplane.own_secrets import redactor_for
 from tailplane.reports.markdown import flight_as_markdown
 from tailplane.reports.repairs import undo_as_markdown
 from tailplane.reports.view import FlightView
-from tailplane.reports.wording import some_of
 from tailplane.runner.hidden import HiddenFiles
 from tailplane.settings import Settings
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from tailplane.facts.changes import Landed
 from tailplane.facts.errors import BadInput
 from tailplane.facts.record import names_proposed, opening_of
-from tailplane.reports.wording import some_of
+from tailplane.facts.text import some_of
 from tailplane.rules.proposing import registration_of
 from tailplane.store.indexes.airspace import Registered, register
 from tailplane.store.records import LockedRecord

@@ -10,11 +10,11 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import Intent, ItemAddress, ItemSubject, PinnedRepository
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.record import current_attempt, flights_proposed, opening_of
+from tailplane.facts.text import some_of
 from tailplane.flights.opening import inherited_choices, open_within, plan_under
 from tailplane.flights.rulebook.in_force import rules_in_force, rules_of
 from tailplane.flights.rulebook.narrowings import InForce, as_recorded, narrowings_in_force
 from tailplane.forges.items.names import Link, ShortName, item_key, parse_name
-from tailplane.reports.wording import some_of
 from tailplane.rules.documents import Rules
 from tailplane.rules.proposing import flights_refusal
 from tailplane.store.home import Store

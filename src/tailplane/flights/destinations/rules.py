@@ -7,7 +7,7 @@ from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import PinnedRepository
 from tailplane.facts.lifecycle import Opened
 from tailplane.facts.record import current_attempt, newest, opening_of
-from tailplane.reports.wording import some_of
+from tailplane.facts.text import some_of
 from tailplane.rules.documents import NARROWINGS
 from tailplane.rules.loading.parsing import parse_rules
 from tailplane.rules.loading.shipped import shipped_texts

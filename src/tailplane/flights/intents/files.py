@@ -15,11 +15,11 @@ from pydantic_core import to_json
 
 from tailplane.facts.errors import BadInput
 from tailplane.facts.intent import StoredReport
+from tailplane.facts.text import some_of
 from tailplane.logs.reading import limits
 from tailplane.logs.reading.archives import MOST_FILES, RawLog, logs_among, open_logs, too_many_files
 from tailplane.logs.reading.members import PACKED_SUFFIXES, Member
 from tailplane.logs.redaction import Redactor
-from tailplane.reports.wording import some_of
 
 if TYPE_CHECKING:
     from tailplane.logs.junit.reading import Case

@@ -15,6 +15,7 @@ from tailplane.facts.intent import Intent, LogSubject, PinnedRepository, StoredL
 from tailplane.facts.loop import DESCRIPTION_CHARS
 from tailplane.facts.people import Person
 from tailplane.facts.testing import Running
+from tailplane.facts.text import some_of
 from tailplane.flights.intents.builds import base_commit, pin_head, resolve_run
 from tailplane.flights.intents.files import MOST_REPORTS
 from tailplane.flights.intents.resolving import at_head, refuse_for_a_build, resolve_words, run_linked
@@ -33,7 +34,6 @@ from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.forges.addresses import RunAddress, parse_run_address
 from tailplane.forges.items.names import links_in
 from tailplane.logs.redaction import Redactor
-from tailplane.reports.wording import some_of
 from tailplane.rules.compose import compose
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store

@@ -9,6 +9,7 @@ from tailplane.facts.changes import Direction, RuleChange, RulesProposed
 from tailplane.facts.envelope import Obligation
 from tailplane.facts.errors import BadInput, Forbidden
 from tailplane.facts.people import ADMIN, Person
+from tailplane.facts.text import some_of
 from tailplane.flights.rulebook.gates import (
     edits_between,
     gates_for,
@@ -18,7 +19,6 @@ from tailplane.flights.rulebook.gates import (
     widening_gates,
 )
 from tailplane.flights.rulebook.in_force import applied_documents, check_environments, rules_of
-from tailplane.reports.wording import some_of
 from tailplane.rules.compare import compare_rules
 from tailplane.rules.documents import NARROWINGS
 from tailplane.rules.loading.parsing import parse_rules

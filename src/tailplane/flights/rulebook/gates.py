@@ -13,8 +13,8 @@ from tailplane.facts.intent import Intent, PinnedRepository, rule_change_prefix
 from tailplane.facts.lifecycle import Evaluated, Opened
 from tailplane.facts.loop import LandingProposed, LoopEnded
 from tailplane.facts.people import ADMIN, Person
+from tailplane.facts.text import some_of
 from tailplane.flights.holds import unmet
-from tailplane.reports.wording import some_of
 from tailplane.rules.compare import Comparison
 from tailplane.rules.compare.obligations import approves_loosening
 from tailplane.rules.compose import compose

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import GateAnswered
 from tailplane.facts.record import current_attempt, every
-from tailplane.reports.wording import some_of
+from tailplane.facts.text import some_of
 from tailplane.rules.documents import Rules
 from tailplane.rules.loading.parsing import file_of, parse_rules
 from tailplane.rules.loading.shipped import shipped_rules

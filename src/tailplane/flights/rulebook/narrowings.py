@@ -14,6 +14,7 @@ from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import Intent, PinnedRepository, RunSubject, rule_change_prefix
 from tailplane.facts.lifecycle import Ended
 from tailplane.facts.people import Person
+from tailplane.facts.text import some_of
 from tailplane.flights.rulebook.gates import (
     edits_between,
     open_gated_change,
@@ -21,7 +22,6 @@ from tailplane.flights.rulebook.gates import (
     proposal_of,
     widening_gates,
 )
-from tailplane.reports.wording import some_of
 from tailplane.rules.compare import Comparison, compare_narrowings
 from tailplane.rules.documents import NARROWINGS, Narrowing, Rules
 from tailplane.rules.loading.parsing import file_of, parse_narrowing, parse_narrowings

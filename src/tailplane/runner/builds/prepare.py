@@ -15,8 +15,9 @@ from tailplane.facts.diagnosis import Diagnosis
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import LogSubject, RunSubject, StoredReport
 from tailplane.facts.record import newest
+from tailplane.facts.text import some_of
 from tailplane.logs.redaction import Redactor
-from tailplane.reports.wording import counted, some_of
+from tailplane.reports.wording import counted
 from tailplane.runner.builds.comparing import History
 from tailplane.runner.builds.explaining import add_team_knowledge, with_real_paths, with_source_quoted
 from tailplane.runner.builds.grouping import combine

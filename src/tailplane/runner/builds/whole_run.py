@@ -11,9 +11,10 @@ from tailplane.facts.context import JobsLocated
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import RunSubject
+from tailplane.facts.text import some_of
 from tailplane.forges.registry import connect
 from tailplane.logs.redaction import Redactor
-from tailplane.reports.wording import counted, some_of
+from tailplane.reports.wording import counted
 from tailplane.runner.builds.comparing import History
 from tailplane.runner.builds.grouping import worth_showing
 from tailplane.runner.builds.origins import Build, local_repository

@@ -16,10 +16,10 @@ from tailplane.facts.proof import ProofEnded, Tally
 from tailplane.facts.record import RunnerFact, earlier_attempts, every, newest, touched_paths
 from tailplane.facts.repairs import RepairChosen, RepairTried
 from tailplane.facts.testing import TestsRan
-from tailplane.facts.text import clip
+from tailplane.facts.text import clip, some_of
 from tailplane.reports.markdown import diagnosis_as_finding
 from tailplane.reports.proofs import is_proved, proof_in_brief
-from tailplane.reports.wording import counted, more_causes, some_of
+from tailplane.reports.wording import counted, more_causes
 from tailplane.rules.scopes import covers
 from tailplane.runner.fixing.repairs import NoRepair, Repair, changed_files, repair_for
 from tailplane.runner.fixing.steps import (

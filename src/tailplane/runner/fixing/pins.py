@@ -9,7 +9,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from tailplane.facts.errors import BadInput
 from tailplane.facts.proof import Hunk, Package, Proof
-from tailplane.reports.wording import some_of
+from tailplane.facts.text import some_of
 from tailplane.runner.dependencies.installed import any_spelling, canonical, distributions
 from tailplane.runner.dependencies.locks import LOCK_FILES, locked
 from tailplane.runner.dependencies.manifests import (

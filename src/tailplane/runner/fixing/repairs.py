@@ -10,8 +10,9 @@ from tailplane.agent.running import Ran
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.errors import BadInput
 from tailplane.facts.proof import FileEdit, Proof, ProofEnded
+from tailplane.facts.text import some_of
 from tailplane.logs.commands.targets import Ended
-from tailplane.reports.wording import counted, some_of
+from tailplane.reports.wording import counted
 from tailplane.runner.commands import WorkingCopyCommands
 from tailplane.runner.fixing.pins import Pinner
 from tailplane.runner.fixing.steps import Step, as_in_the_proof, not_found, steps_of

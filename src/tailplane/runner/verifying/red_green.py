@@ -10,10 +10,11 @@ from tailplane.attribution.sameness import is_generic, twin_among
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
 from tailplane.facts.testing import Concern, Item
+from tailplane.facts.text import some_of
 from tailplane.logs.fingerprint import stable
 from tailplane.logs.outcomes import Names, Results
 from tailplane.reports.proofs import is_proved
-from tailplane.reports.wording import counted, some_of
+from tailplane.reports.wording import counted
 from tailplane.runner.verifying.edited_tests import (
     Edit,
     changed_setup,
@@ -35,8 +36,8 @@ _AS_WHEN_GREEN = "Tests skipped now, as in the passing log"
 _DROPPED = "Lines that seem to remove or skip a test"
 _REWRITTEN = "Other lines changed in test files"
 _SILENCED = "Checks newly silenced"
-# Headings of concerns, from the gravest. `implement` only shows them, and a repair is refused for them.
 NOT_AS_DECLARED = "It did not run with the packages that the change declares."
+# Headings of concerns, from the gravest. `implement` only shows them, and a repair is refused for them.
 LOSES_TESTS = (_GONE, _SKIPPED)
 WEAKENS_TESTS = (_ASSERTIONS, _DROPPED, _SILENCED)
 MAY_WEAKEN_TESTS = (_OTHER_CHANGES, _REWRITTEN, _UNREACHED)

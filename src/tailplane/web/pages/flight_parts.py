@@ -13,6 +13,7 @@ from tailplane.facts.lifecycle import Ended, Held, Leased, Released, Rerun
 from tailplane.facts.loop import Asked, LoopEnded, Phase, PhaseChanged, Prose, ToolCalled
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry, Fact, current_attempt, current_patch, every, opening_of
+from tailplane.facts.text import some_of
 from tailplane.flights.gates import diff_or_damage, gates_at, why_barred
 from tailplane.reports import findings, ledger, trace, wording
 from tailplane.reports.usage import rounds_table
@@ -31,6 +32,7 @@ _WORDS = {
     "ledgers": ledger,
     "findings": findings,
     "tracing": trace,
+    "some_of": some_of,
     "heading_chars": HEADING_CHARS,
 }
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from tailplane.facts.ci import CiJob, CiRun
 from tailplane.facts.context import FirstPass
 from tailplane.facts.diagnosis import Failure
+from tailplane.facts.text import some_of
 from tailplane.forges.protocols import CiForge
 from tailplane.logs.reading.cleaning import clean
 from tailplane.logs.redaction import Redactor
 from tailplane.logs.scan import scan
 from tailplane.logs.versions import Versions, read_versions
-from tailplane.reports.wording import some_of
 from tailplane.runner.builds.comparing.lookups import Lookups
 from tailplane.runner.journal import Journal
 
