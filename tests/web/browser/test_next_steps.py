@@ -72,6 +72,17 @@ def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, 
                 page.get_by_role("link", name="Download the patch").click()
             assert "-RATE = 3\n+RATE = 2\n" in download.value.path().read_text()
 
+            page.goto(f"{server.url}/flights/2")
+            later = page.get_by_role("region", name="Later work on this build").get_by_role("listitem")
+            expect(later).to_contain_text(["Flight 4 mend Needs a person", "Flight 3 prove Landed"])
+            later.get_by_role("link", name="Flight 3").click()
+            expect(later).to_have_count(1)
+            with server.site.store.database.writing() as connection:
+                connection.exec_driver_sql("UPDATE facts SET body = '{' WHERE flight = 4 AND seq = 1")
+            page.goto(f"{server.url}/flights/2")
+            expect(later).to_contain_text(["Flight 3 prove"])
+            expect(later).to_have_count(1)
+
             client.post("/api/flights", json=asked | {"repository": None, "model": "none"})
             page.goto(f"{server.url}/flights/5")
             expect(page.locator(".flight-heading")).to_contain_text("Landed", **SLOW)

@@ -10,6 +10,7 @@ from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.lifecycle import Continued, Opened
 from tailplane.facts.people import Person
 from tailplane.facts.record import Fact, has_edits, newest, opening_of, was_cut_short
+from tailplane.facts.standing import Standing
 from tailplane.flights import steering
 from tailplane.flights.intents.builds import base_commit
 from tailplane.flights.intents.repairs import failure_of
@@ -19,6 +20,8 @@ from tailplane.flights.requests.repositories import offered_as
 from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store
+
+_FLIGHTS_SEARCHED = 20
 
 
 def models_to_run_again(store: Store, settings: Settings, flight: int) -> list[str] | None:
@@ -87,6 +90,21 @@ def may_follow_up(
         return False
     with suppress(BadInput):
         return preview(*failure_to_follow(store, settings, flight)).envelope.runs_experiments
+    return False
+
+
+def later_experiments(store: Store, flight: int) -> list[Standing]:
+    """The newest flights that set out to prove or fix this one's build, in the same repository."""
+    own = store.records.standing(flight)
+    recent = store.records.recent(_FLIGHTS_SEARCHED, intent_key=own.intent_key) if own.intent_key else []
+    later = (each for each in recent if each.flight > flight and each.repository == own.repository)
+    return [each for each in later if _runs_experiments(store, each.flight)]
+
+
+def _runs_experiments(store: Store, flight: int) -> bool:
+    # A damaged record must not take another flight's page down.
+    with suppress(ValueError):
+        return store.records.opening(flight).envelope.runs_experiments
     return False
 
 

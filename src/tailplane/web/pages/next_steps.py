@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Continued
 from tailplane.facts.record import newest
+from tailplane.flights.requests.follow_ups import later_experiments
 from tailplane.flights.service import ServerService
 from tailplane.reports.view import FlightView
 from tailplane.settings import NO_MODEL
@@ -23,12 +24,17 @@ _KINDS = {"Prove": "prove", "Fix": "fix"}
 def next_steps_of(service: ServerService, view: FlightView) -> dict[str, Any]:
     """What `run_again.html` and `follow_up.html` need, but for `view`. No export has these."""
     if not view.ending:
-        return {"models": None, "follow_ups": []}
+        return {"models": None, "follow_ups": [], "later_work": []}
     flight, is_proved = view.flight, _has_nothing_to_prove(view)
     found_no_failure = view.diagnosis and not view.failures
     worthwhile = [] if found_no_failure else ["Fix"] if is_proved else ["Prove", "Fix"]
     follow_ups = [step for step in worthwhile if service.may_follow_up(flight, _KINDS[step])]
-    return {"models": service.models_to_run_again(flight), "follow_ups": follow_ups, "is_proved": is_proved}
+    return {
+        "models": service.models_to_run_again(flight),
+        "follow_ups": follow_ups,
+        "is_proved": is_proved,
+        "later_work": later_experiments(service.store, flight) if view.diagnosis else [],
+    }
 
 
 def _has_nothing_to_prove(view: FlightView) -> bool:
