@@ -117,6 +117,36 @@ def test_a_loosening_that_is_reverted_is_withdrawn(repo, guarded):
     assert as_json("show", gate, code=None)["ending"] == "withdrawn"
 
 
+@pytest.mark.parametrize("loosened", [None, requiring("dba")])
+def test_a_reverted_loosening_cannot_be_approved_though_no_flight_has_seen_the_revert(repo, guarded, loosened):
+    repo.narrow(db=loosened)
+    repo.fly()
+    repo.narrow(ui=requiring("design"))
+    [gate] = as_json("gates")
+    assert gate["stale"] is None
+    repo.narrow(db=requiring("dba", "legal"))
+
+    assert "has since changed .tailplane/narrowings/db.yaml" in as_json("gates")[0]["stale"]
+    assert "was withdrawn, so nothing was applied" in refusal("approve", gate["flight"], "widen")
+    assert repo.required() == {"dba", "legal", "design"}
+
+
+def test_the_forge_is_asked_for_a_revert_where_there_is_no_checkout(repo, tmp_path, monkeypatch):
+    apply_rules(
+        tmp_path, root({"widen": human("owner", when="envelope widens")}), diagnose=kind(loop(executor="human"))
+    )
+    with GitHubServer() as github:
+        use(monkeypatch, github.env())
+        github.add_repository("acme/shop", repo.path)
+        for text in (requiring("dba"), None):
+            (run := github.add_run(commit=repo.narrow(db=text))).add_job("test", SHOP_LOG.read_bytes())
+            tailplane("diagnose", run.url, code=3)
+        [gate] = gates()
+        repo.narrow(db=requiring("dba"))
+
+        assert "was withdrawn, so nothing was applied" in refusal("approve", gate, "widen")
+
+
 def test_with_no_approver_the_earlier_version_stays(repo, tmp_path):
     apply_rules(tmp_path, review=REVIEW)
     repo.fly()

@@ -6,12 +6,13 @@ from sqlalchemy import Connection
 
 from tailplane.facts.changes import RulesProposed
 from tailplane.facts.errors import BadInput, Damaged, Forbidden, Pruned
-from tailplane.facts.lifecycle import Evaluated, GateAnswered
+from tailplane.facts.lifecycle import Ended, Evaluated, GateAnswered
 from tailplane.facts.people import Person
 from tailplane.facts.record import Entry, Fact, current_attempt, current_patch, every, newest, opening_of
 from tailplane.facts.standing import Standing
 from tailplane.flights.destinations.flights import catch_up_narrowings
 from tailplane.flights.destinations.rules import why_stale
+from tailplane.flights.rulebook.narrowings import why_passed_by, withdraw_if_passed_by
 from tailplane.flights.settling import judge
 from tailplane.logs.redaction import Redactor
 from tailplane.reports.gates import Gate, gates_of
@@ -44,7 +45,8 @@ def _stale(store: Store, facts: Sequence[Fact]) -> str | None:
     if not (proposal := newest(current_attempt(facts), RulesProposed)):
         return None
     with store.database.reading() as connection:
-        return why_stale(connection, proposal, opening_of(facts))
+        moved = why_stale(connection, proposal, opening_of(facts))
+    return moved or why_passed_by(proposal, opening_of(facts))
 
 
 def diff_or_damage(store: Store, patch: str | None) -> tuple[str, str | None]:
@@ -70,6 +72,7 @@ def answer_gate(
         raise BadInput(f"Give at least {_SHORTEST_HASH} characters of the hash that `tailplane gates` shows.")
     if approved:
         catch_up_narrowings(store, flight)
+        withdraw_if_passed_by(store, store.records.opening(flight))
     with store.records.locked(flight) as record:
         work = Work(record.facts())
         _check_open(record.standing, work, name)
@@ -102,6 +105,8 @@ def _check_open(standing: Standing, work: Work, name: str) -> None:
             raise BadInput(
                 f"{answer.by} has already {decision} {name} on flight {flight}, and the first answer stands."
             )
+    if standing.ending == "withdrawn" and (ended := newest(work.attempt, Ended)):
+        raise BadInput(f"Flight {flight} was withdrawn, so nothing was applied. {ended.reason}")
     evaluated = newest(work.attempt, Evaluated)
     if standing.waiting not in ON_A_PERSON or not evaluated or evaluated.obligations[name].state != "awaiting":
         raise BadInput(f"Flight {flight} has no gate open for {name}: `tailplane gates` lists those that are.")

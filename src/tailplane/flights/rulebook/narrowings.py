@@ -12,7 +12,7 @@ from tailplane.code.repository import Repository
 from tailplane.facts.changes import RulesProposed
 from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import Intent, PinnedRepository, RunSubject, rule_change_prefix
-from tailplane.facts.lifecycle import Ended
+from tailplane.facts.lifecycle import Ended, Opened
 from tailplane.facts.people import Person
 from tailplane.facts.text import some_of
 from tailplane.flights.rulebook.gates import (
@@ -22,6 +22,7 @@ from tailplane.flights.rulebook.gates import (
     proposal_of,
     widening_gates,
 )
+from tailplane.flights.rulebook.in_force import rules_in_force
 from tailplane.rules.compare import Comparison, compare_narrowings
 from tailplane.rules.documents import NARROWINGS, Narrowing, Rules
 from tailplane.rules.loading.parsing import file_of, parse_narrowing, parse_narrowings
@@ -99,6 +100,15 @@ def _sources(pinned: PinnedRepository, intent: Intent) -> Iterator[Repository]:
         from tailplane.forges.registry import connect
 
         yield connect(intent.subject.run.host).repository(pinned.name, pinned.commit)
+    elif pinned.commit and pinned.origin and not pinned.path and _asks_to_loosen(intent, pinned):
+        from tailplane.forges.registry import connect, hosted_at
+
+        if hosted := hosted_at(pinned.origin):
+            yield connect(hosted.forge.host).repository(pinned.name, pinned.commit)
+
+
+def _asks_to_loosen(intent: Intent, pinned: PinnedRepository) -> bool:
+    return (intent.key or "").startswith(rule_change_prefix(pinned.name))
 
 
 def _shows_narrowings(repository: Repository) -> bool:
@@ -194,6 +204,30 @@ def _gates_passed_by(store: Store, repository: PinnedRepository, branch: Default
         and (asked_at := store.records.opening(standing.flight).repository)
         and branch.includes(asked_at.commit)
     ]
+
+
+def withdraw_if_passed_by(store: Store, opened: Opened) -> None:
+    """Withdraw this request to loosen narrowings if the default branch no longer asks for it."""
+    if opened.repository and _asks_to_loosen(opened.intent, opened.repository):
+        # The request may itself mend narrowings that cannot be used as they stand.
+        with suppress(BadInput, ServiceError):
+            narrowings_in_force(store, rules_in_force(store), opened.intent, opened.repository)
+
+
+def why_passed_by(proposal: RulesProposed, opened: Opened) -> str | None:
+    """Why the default branch no longer asks for this loosening. Open pages keep asking, so only a checkout is read."""
+    pinned = opened.repository
+    if not (pinned and pinned.path and _asks_to_loosen(opened.intent, pinned)):
+        return None
+    with suppress(BadInput, ServiceError):
+        branch = default_branch_of(pinned, opened.intent)
+        if branch and branch.commit != pinned.commit and branch.includes(pinned.commit):
+            asked = {name: text for name, text in proposal.documents.items() if text is not None}
+            if changed := [
+                path_of(name) for name in edits_between(asked, branch.narrowings()) if name in proposal.documents
+            ]:
+                return f"the default branch has since changed {some_of(changed)} again."
+    return None
 
 
 def _withdraw(connection: Connection, flights: list[int], keep: str | None) -> None:
