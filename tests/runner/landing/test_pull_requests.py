@@ -65,6 +65,7 @@ def test_a_token_that_cannot_write_fails_by_name_and_the_work_lands_once_it_can(
         reasons.append(as_json("resume", flight, code=3)["reason"])
     assert all(forge.variable in reason and access in reason for reason in reasons), reasons
     assert reasons[-1].count("acme/shop") == 1
+    assert ["tailplane/1 is pushed" in reason for reason in reasons] == [False, False, True]
 
     forge.refused, pushed = set(), shop.remote("rev-parse", "tailplane/1")
     assert as_json("resume", flight)["ending"] == "landed"

@@ -10,7 +10,7 @@ from tailplane.code.partial_clones import Fetcher
 from tailplane.code.program import git_output, resolve_commit, run_git
 from tailplane.facts.changes import Landed, Manifest, Preserved
 from tailplane.facts.claim import Claim
-from tailplane.facts.errors import BadInput
+from tailplane.facts.errors import BadInput, ServiceError
 from tailplane.facts.intent import PinnedRepository, RunSubject
 from tailplane.facts.lifecycle import Rerun
 from tailplane.facts.record import current_attempt, every, newest
@@ -159,5 +159,8 @@ def _propose(claim: Claim, journal: Journal, change: Change, proposals: Proposal
         journal.check_lease()
         return proposals.open(Proposal(branch, base, title, body))
 
-    proposed = look_then_write(find_or_open)
+    try:
+        proposed = look_then_write(find_or_open)
+    except (BadInput, ServiceError) as error:
+        raise ServiceError(f"The branch {branch} is pushed, and stays if the flight ends. {error}") from error
     return Landed(summary=f"Opened {proposed.name} from {branch} into {base}.", url=proposed.url, branch=branch)
