@@ -198,7 +198,7 @@ def _background(failure: Failure, room: Room) -> Iterator[Row]:
     if failure.owners:
         yield _listing("Owner:", failure.owners, room)
     if failure.seen:
-        yield Row(text=_history(failure.seen))
+        yield Row(text=_history(failure.seen, is_sure=failure.is_sure or is_proved(failure)))
     if failure.advice:
         yield Row("Known failure:", failure.advice.text)
         if runbook := failure.advice.runbook:
@@ -219,11 +219,13 @@ def _details(failure: Failure, room: Room) -> Iterator[Row]:
         yield Row("Fingerprint:", names=[failure.fingerprint])
 
 
-def _history(seen: Seen) -> str:
+def _history(seen: Seen, *, is_sure: bool) -> str:
+    builds = f"{counted(seen.builds, 'other build')} since {seen.first_at:%Y-%m-%d}"
+    if not is_sure:
+        return f"The same guess was made for {builds}, as in flight {seen.flight}. The real causes may differ."
     by_a_model = seen.found and f"flight {seen.flight} found: {seen.found}"
     then = by_a_model or found_elsewhere(seen.flight, seen.attribution, seen.proved)
-    since = f"Seen in {counted(seen.builds, 'other build')} since {seen.first_at:%Y-%m-%d}"
-    return f"{since}; {then}" if then else f"{since}, last in flight {seen.flight}."
+    return f"Seen in {builds}; {then}" if then else f"Seen in {builds}, last in flight {seen.flight}."
 
 
 def _unused_quotes(diagnosed: Diagnosed, room: Room) -> Iterator[Row]:

@@ -41,6 +41,18 @@ def test_a_cause_is_counted_once_for_each_other_build_of_the_same_repository(sho
     assert as_json("failures", "--repository", "other/repo") == []
 
 
+def test_a_guess_that_recurs_is_not_called_a_failure_that_recurs():
+    lines = ["0.03s", "cannot open the quota of widgets", "the till is not found", "the ledger of gadgets is wrong"]
+    vague = "\n".join([*lines, "bye", "##[error]Process completed with exit code 1.\n"])
+    tailplane("diagnose", another_build(1, vague))
+
+    out = " ".join(tailplane("diagnose", another_build(2, vague)).out.split())
+
+    assert "not sure" in out
+    assert "The same guess was made for 1 other build" in out
+    assert "Seen in" not in out
+
+
 def test_what_a_model_found_then_is_repeated(monkeypatch):
     found = diagnosis(cite("log", 25, "E       KeyError: 'currency'"), root_cause="The default is gone.")
     with ScriptedModel("openai", say("Clear."), found) as model:
