@@ -17,6 +17,7 @@ from tests.flights.lifecycle.scripted import (
     envelope,
     human,
 )
+from tests.support.cli import tailplane
 from tests.support.forges.git_folder import GitFolder
 from tests.support.listed import at_a_gate
 from tests.support.rules import apply_rules, kind, loop, root
@@ -79,6 +80,7 @@ def test_each_answer_is_taken_once_and_confirmed_and_other_cards_keep_their_text
         pushed.work(LandingFailed(reason=refusal, mendable=True))
         expect(outcome).to_contain_text("The landing was started again. It did not land. The push was refused")
         refresh.click()
+        expect(card(page, 1).get_by_label("Note")).to_have_value("The token is mended.")
 
         twice(page, card(page, 2).get_by_role("button", name="Reject"))
         expect(outcome).to_contain_text("rejected review. It has not landed")
@@ -134,13 +136,14 @@ def test_a_stale_gate_is_marked_and_a_narrowing_is_credited_to_its_commit(page, 
     with running_server(site) as server:
         page.goto(server.link)
         page.goto(f"{server.url}/flights/1")
-        expect(page.get_by_role("button", name="Approve")).to_be_visible()
+        across = [page.get_by_role("button", name=name).bounding_box()["x"] for name in ("Approve", "Reject")]
         (inbox := page.context.new_page()).goto(f"{server.url}/inbox")
         inbox.get_by_label("Reason").fill("Too long.")
         expect(inbox.get_by_text("Out of date")).to_be_hidden()
         apply_rules(tmp_path, base, review=kind(loop("2m")))
         expect(page.get_by_text("Out of date")).to_be_visible()
-        expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+        expect(page.get_by_role("button", name="Approve")).to_be_disabled()
+        assert [page.get_by_role("button", name=name).bounding_box()["x"] for name in ("Approve", "Reject")] == across
         expect(inbox.get_by_text("Out of date")).to_be_visible()
         expect(inbox.get_by_role("button", name="Approve")).to_be_disabled()
         expect(inbox.get_by_label("Reason")).to_have_value("Too long.")
@@ -148,7 +151,7 @@ def test_a_stale_gate_is_marked_and_a_narrowing_is_credited_to_its_commit(page, 
         page.goto(f"{server.url}/inbox")
         expect(card(page, 1)).to_contain_text("Out of date")
         expect(card(page, 1)).to_contain_text("An approval would apply nothing")
-        expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+        expect(page.get_by_role("button", name="Approve")).to_be_disabled()
         gate = client_for(site).get("/api/flights/1/gates").json()[0]
         form = {"obligation": gate["obligation"], "shown": gate["shown"], "decision": "approve"}
         late = client_for(site).post("/inbox/1/gate", data=form)
@@ -169,3 +172,29 @@ def test_a_stale_gate_is_marked_and_a_narrowing_is_credited_to_its_commit(page, 
         expect(page.locator(".edits h2").nth(0)).to_contain_text(f"Commit {loosened[:7]} by")
         expect(page.locator(".edits h2").nth(1)).to_contain_text(f"Commit {tightened[:7]} by")
         expect(page.locator(".edits").first).to_contain_text(f"{loosened[:7]} · approved by ann in flight 3")
+
+
+def test_open_pages_show_that_someone_else_has_answered_and_keep_the_reason(page, tmp_path):
+    base = root({"widen": approver(when="envelope widens")})
+    apply_rules(tmp_path, base, review=kind(loop("5m")))
+    for minutes in ("20m", "30m"):
+        apply_rules(tmp_path, base, code=3, review=kind(loop(minutes)))
+    site = make_site(Idle)
+    with running_server(site) as server:
+        page.goto(server.link)
+        page.goto(f"{server.url}/flights/1")
+        page.get_by_label("Reason").fill("Too long.")
+        (inbox := page.context.new_page()).set_viewport_size({"width": 360, "height": 740})
+        inbox.goto(f"{server.url}/inbox")
+        places = [button.bounding_box() for button in inbox.get_by_role("button", name="Reject").all()]
+
+        tailplane("stop", 1)
+
+        expect(page.get_by_label("this was not sent")).to_have_value("Too long.")
+        expect(page.locator("aside")).to_contain_text("Not answered")
+        expect(card(inbox, 1)).to_contain_text("It has been answered or withdrawn")
+        expect(card(inbox, 1).get_by_role("button", name="Approve")).to_be_disabled()
+        expect(card(inbox, 2).get_by_role("button", name="Approve")).to_be_enabled()
+        assert [button.bounding_box() for button in inbox.get_by_role("button", name="Reject").all()] == places
+        page.context.clear_cookies()
+        expect(card(inbox, 2)).to_contain_text("You are signed out")

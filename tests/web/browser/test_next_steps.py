@@ -73,15 +73,14 @@ def test_a_failed_flight_runs_again_and_its_diagnosis_is_proved_and_fixed(page, 
             assert "-RATE = 3\n+RATE = 2\n" in download.value.path().read_text()
 
             page.goto(f"{server.url}/flights/2")
-            later = page.get_by_role("region", name="Later work on this build").get_by_role("listitem")
-            expect(later).to_contain_text(["Flight 4 mend Needs a person", "Flight 3 prove Landed"])
-            later.get_by_role("link", name="Flight 3").click()
-            expect(later).to_have_count(1)
+            others = page.get_by_role("region", name="Proofs and repairs of this build").get_by_role("listitem")
+            expect(others).to_have_text(
+                ["Flight 4 mend Your change, proved Needs a person", "Flight 3 prove Your change, proved"]
+            )
             with server.site.store.database.writing() as connection:
                 connection.exec_driver_sql("UPDATE facts SET body = '{' WHERE flight = 4 AND seq = 1")
-            page.goto(f"{server.url}/flights/2")
-            expect(later).to_contain_text(["Flight 3 prove"])
-            expect(later).to_have_count(1)
+            page.reload()
+            expect(others).to_have_text(["Flight 3 prove Your change, proved"])
 
             client.post("/api/flights", json=asked | {"repository": None, "model": "none"})
             page.goto(f"{server.url}/flights/5")
@@ -119,6 +118,13 @@ def test_what_cannot_be_proved_or_found_is_said_in_a_pages_words(page, tmp_path,
         expect(page.locator(".decision")).to_contain_text("the runs cannot say whose change it is.")
         expect(main).to_contain_text("fill in Last good commit when you start the flight")
         assert not FOR_A_TERMINAL.search(main.inner_text())
+
+        others = page.get_by_role("region", name="Proofs and repairs of this build")
+        fly("diagnose", b"error: the oven is cold\n##[error]Process completed with exit code 1.\n")
+        expect(others.get_by_role("listitem")).to_have_text(["Flight 1 prove Not proved"])
+        shop.commit("Later", {"NOTES": "Hello\n"})
+        fly("diagnose", shop.log.read_bytes())
+        expect(others).to_have_count(0)
 
         fly("diagnose", b"All is well.\n")
         expect(main).to_contain_text("No failure was found")

@@ -1,6 +1,6 @@
 """What a server may start from an ended flight: its work again, or other work on its failure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from tailplane.code.checkout import Checkout
@@ -10,7 +10,6 @@ from tailplane.facts.intent import Intent, PinnedRepository
 from tailplane.facts.lifecycle import Continued, Opened
 from tailplane.facts.people import Person
 from tailplane.facts.record import Fact, has_edits, newest, opening_of, was_cut_short
-from tailplane.facts.standing import Standing
 from tailplane.flights import steering
 from tailplane.flights.intents.builds import base_commit
 from tailplane.flights.intents.repairs import failure_of
@@ -18,6 +17,7 @@ from tailplane.flights.opening import envelope_of
 from tailplane.flights.requests.opening import models_on_offer
 from tailplane.flights.requests.repositories import offered_as
 from tailplane.flights.rulebook.in_force import rules_in_force
+from tailplane.reports.view import FlightView, view_flight
 from tailplane.settings import NO_MODEL, Settings
 from tailplane.store.home import Store
 
@@ -93,19 +93,16 @@ def may_follow_up(
     return False
 
 
-def later_experiments(store: Store, flight: int) -> list[Standing]:
-    """The newest flights that set out to prove or fix this one's build, in the same repository."""
-    own = store.records.standing(flight)
-    recent = store.records.recent(_FLIGHTS_SEARCHED, intent_key=own.intent_key) if own.intent_key else []
-    later = (each for each in recent if each.flight > flight and each.repository == own.repository)
-    return [each for each in later if _runs_experiments(store, each.flight)]
-
-
-def _runs_experiments(store: Store, flight: int) -> bool:
-    # A damaged record must not take another flight's page down.
-    with suppress(ValueError):
-        return store.records.opening(flight).envelope.runs_experiments
-    return False
+def other_experiments(store: Store, view: FlightView) -> Iterator[FlightView]:
+    """The other flights that set out to prove or fix this one's build, on the same commit."""
+    key = store.records.standing(view.flight).intent_key
+    for other in store.records.recent(_FLIGHTS_SEARCHED, intent_key=key) if key else ():
+        # A damaged record must not take another flight's page down.
+        with suppress(ValueError, LookupError):
+            if other.flight != view.flight and store.records.opening(other.flight).envelope.runs_experiments:
+                found = view_flight(other.flight, store.records.entries(other.flight))
+                if (found.repository, found.commit) == (view.repository, view.commit):
+                    yield found
 
 
 def _offered(settings: Settings, earlier: Opened) -> Checkout | None:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from tailplane.facts.errors import BadInput
 from tailplane.facts.lifecycle import Continued
 from tailplane.facts.record import newest
-from tailplane.flights.requests.follow_ups import later_experiments
+from tailplane.flights.requests.follow_ups import other_experiments
 from tailplane.flights.service import ServerService
 from tailplane.reports.view import FlightView
 from tailplane.settings import NO_MODEL
@@ -24,7 +24,7 @@ _KINDS = {"Prove": "prove", "Fix": "fix"}
 def next_steps_of(service: ServerService, view: FlightView) -> dict[str, Any]:
     """What `run_again.html` and `follow_up.html` need, but for `view`. No export has these."""
     if not view.ending:
-        return {"models": None, "follow_ups": [], "later_work": []}
+        return {"models": None, "follow_ups": [], "experiments": []}
     flight, is_proved = view.flight, _has_nothing_to_prove(view)
     found_no_failure = view.diagnosis and not view.failures
     worthwhile = [] if found_no_failure else ["Fix"] if is_proved else ["Prove", "Fix"]
@@ -33,7 +33,7 @@ def next_steps_of(service: ServerService, view: FlightView) -> dict[str, Any]:
         "models": service.models_to_run_again(flight),
         "follow_ups": follow_ups,
         "is_proved": is_proved,
-        "later_work": later_experiments(service.store, flight) if view.diagnosis else [],
+        "experiments": list(other_experiments(service.store, view)) if view.diagnosis else [],
     }
 
 

@@ -40,6 +40,16 @@ function settleWhatWasSent() {
   kept.hidden = !text;
 }
 
+// Someone else's answer can take away a form that is being filled in.
+export function keepingWhatWasTyped(change) {
+  const fields = [...document.forms].filter((form) => isPosted(form) && !sending.has(form)).flatMap(typedIn);
+  change();
+  const lost = fields.filter((field) => !field.isConnected && field.value).map((field) => field.value);
+  const kept = document.querySelector("#unsent textarea");
+  kept.value = [kept.value, ...lost].filter(Boolean).join("\n\n");
+  kept.closest("label").hidden = !kept.value;
+}
+
 // For a page that has seen the flight move on. A pending outcome is being followed already.
 export function refreshOutcome() {
   const shown = document.querySelector("#outcome:not([data-pending])");
@@ -72,6 +82,8 @@ document.addEventListener("submit", (event) => {
   // The person may cancel a slow request, which no event reports.
   setTimeout(() => sending.delete(form), 5000);
   if (form.getAttribute("action") === "/sign-out") return sessionStorage.clear();
+  // A form with only a button may share its key with one that holds a draft.
+  if (!typedIn(form).length) return;
   save(form);
   sessionStorage.setItem(SENT, keyOf(form));
 });

@@ -1,6 +1,6 @@
 // Follows a flight's events, keeps its clock going, and fetches a tool's result when it is opened.
 
-import { refreshOutcome, restoreDrafts } from "./forms.js";
+import { keepingWhatWasTyped, refreshOutcome, restoreDrafts } from "./forms.js";
 import { morphChildren } from "./morph.js";
 
 const RETRY_MILLISECONDS = 2000;
@@ -26,9 +26,11 @@ function show(event) {
   const { rows, panels } = JSON.parse(event.data);
   const following = trace.scrollHeight - trace.scrollTop - trace.clientHeight < 24;
   trace.append(parsed(rows));
-  for (const [name, html] of Object.entries(panels)) {
-    morphChildren(flight.querySelector(`[data-panel="${name}"]`), parsed(html));
-  }
+  keepingWhatWasTyped(() => {
+    for (const [name, html] of Object.entries(panels)) {
+      morphChildren(flight.querySelector(`[data-panel="${name}"]`), parsed(html));
+    }
+  });
   tick();
   refreshOutcome();
   flight.dataset.seq = event.lastEventId;
