@@ -421,3 +421,25 @@ def test_flakes_blame_nothing():
     counts = simulate(300, seed=1)
     assert counts["false blame"] == 0
     assert counts["flaky"] > 240
+
+
+@pytest.mark.parametrize("is_a_flake", [False, True])
+@pytest.mark.parametrize("second_is_ours", [False, True])
+def test_a_change_is_cleared_only_of_all_the_tests_with_that_error(is_a_flake, second_is_ours):
+    world, turns = World(older=2), itertools.cycle(["failed", "passed", "passed"])
+    world.commit({BUG: "bug"})
+    world.base = world.commit({("src/b.py", 1): "# a comment"} if second_is_ours else {SECOND_BUG: "bug"})
+    world.commit({SECOND_BUG: "bug"} if second_is_ours else {("src/b.py", 1): "# a comment"})
+
+    def judge(tree, setup):
+        second_fails = setup.whole and SECOND_BUG in tree
+        first = next(turns) if is_a_flake else fails_with_the_bug(tree, setup)
+        return first, {"others_failed": second_fails, "also_failed": (1,) * second_fails}
+
+    proof = world.prove(judge, tests=("first", "second"))
+
+    cleared = "flaky" if is_a_flake else "base-broken"
+    assert (proof.confirmed, proof.attribution) == (True, "unknown" if second_is_ours else cleared)
+    assert ("does not account for second" in str(proof.obstacle)) == second_is_ours
+    turns = itertools.cycle(["failed", "passed", "passed"])
+    assert world.prove(judge, tests=("first", "second"), most_runs=len(world.made) - 1).attribution == "unknown"

@@ -143,6 +143,8 @@ class ExperimentRan(Frozen):
     """For `other`: the tree has no such test."""
     others_failed: bool = False
     """For `passed`: this failure is gone, but the command is still red."""
+    also_failed: tuple[int, ...] = Field(default=(), exclude_if=lambda positions: not positions)
+    """For a whole step, the positions in the failure's `tests` of its other tests that failed."""
     body: str | None = None
     """For a whole step that failed, the blob of the tests that ran before the failing one, as JSON."""
 

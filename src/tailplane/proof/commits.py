@@ -248,7 +248,8 @@ class CodeSearch:
         if not self._is_in_the_change(start.commit):
             self.book.conclude(
                 verdict="undecided",
-                obstacle="Here the test fails even in the old commit that added it: this machine may lack something.",
+                obstacle="Here the test fails even in the old commit that added it, which is not your change's: "
+                "it may never have passed, or this machine may lack something.",
             )
             return
         made = self.history.undoing(start.before, start.commit)

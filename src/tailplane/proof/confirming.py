@@ -58,6 +58,8 @@ def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: b
             f"The base fails here too, but the change alters what is installed ({some_of(chosen)}), and every run "
             "had that: check the base with its own dependencies."
         )
+    if case.doubt_of_the_install:
+        return case.doubt_of_the_install
     if case.shared_path:
         return (
             f"The base fails here too, but the error names {case.shared_path}, which is outside the checkout, "
@@ -72,6 +74,28 @@ def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: b
         f"The base fails here too, but only with your copy of {some_of(case.ignored)}, which git ignores. "
         "Check that, and if it is generated, wrap the command that makes it as well."
     )
+
+
+def check_the_other_tests(case: Case, book: Notebook, red: Setup) -> None:
+    """Tests with one error may have two causes, so clearing the change of the first does not clear it of the rest."""
+    blame = book.proof.attribution
+    if blame in ("this-change", "unknown") or book.proof.whole_step_passed or not (case.tests[1:] and case.base):
+        return
+    # The budget may end here.
+    book.conclude(attribution="unknown")
+    whole, left = replace(red, whole=True, after=()), set(range(1, len(case.tests)))
+    for times in range(PAIRS + 1 if blame == "flaky" else 1):
+        book.ask(("whole-step", whole, times))
+        if not (left := left.intersection(*(each.also_failed for each in book.whole_steps(case.head)))):
+            break
+    if left and (left := left - {*book.once("control", whole.at(case.base)).also_failed}):
+        names = some_of([case.tests[at] for at in sorted(left)])
+        book.conclude(
+            obstacle=f"That does not account for {names}, which kept failing with your change and did not fail at "
+            "the base: your change may be the cause there."
+        )
+    else:
+        book.conclude(attribution=blame)
 
 
 def _end_with_the_whole_step(book: Notebook, cure: Setup) -> bool:

@@ -59,6 +59,8 @@ class Outcome(NamedTuple):
     """For `passed`: this failure is gone, but the command is still red."""
     ran_before: tuple[str, ...] = ()
     """For a whole step that failed: the tests that ran before the failing one, in order."""
+    also_failed: tuple[int, ...] = ()
+    """For a whole step: the positions in `Case.tests` of the cause's other tests that failed."""
 
 
 class Added(NamedTuple):
@@ -96,6 +98,10 @@ class Case:
     """The ignored files and folders that every run gets. They are the user's own, or made from the change."""
     shared_path: str | None = None
     """A path that the error names, and that runs outside the sandbox all share."""
+    doubt_of_the_install: str | None = None
+    """How the change's source may have reached every run, as an installed copy or as generated code."""
+    tests: tuple[str, ...] = ()
+    """All that the cause fails, as far as they are listed. The experiments are on the first."""
     is_in_the_bases_log: bool = False
     """Whether the base branch's own build had this failure."""
     most_runs: int = 40
@@ -209,6 +215,11 @@ class Notebook:
 
     def passed_once(self) -> list[Setup]:
         return [setup for setup in self._setups.values() if self.tally(setup) == Tally(passed=1)]
+
+    def whole_steps(self, commit: str) -> list[Outcome]:
+        """Those on this commit, whatever was varied, that reached the test."""
+        setups = (setup for setup in self._setups.values() if setup.whole and setup.commit == commit)
+        return [outcome for setup in setups for outcome in self.seen(setup) if outcome.result != "other"]
 
     def tally(self, setup: Setup) -> Tally:
         results = [outcome.result for outcome in self.seen(setup)]

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from tailplane.facts.proof import Package, Proof
 from tailplane.proof.commits import CodeSearch
-from tailplane.proof.confirming import PAIRS, confirm, doubt_of_the_base, doubt_of_the_control, smallest_cure
+from tailplane.proof.confirming import (
+    PAIRS,
+    check_the_other_tests,
+    confirm,
+    doubt_of_the_base,
+    doubt_of_the_control,
+    smallest_cure,
+)
 from tailplane.proof.experiments import (
     Case,
     Contradicted,
@@ -61,6 +68,7 @@ class _Ladder:
                     self._look_for_a_flake()
         except Contradicted as contradiction:
             self._explain(contradiction.setup)
+        check_the_other_tests(self.case, self.book, self.red)
 
     def _look_for_a_flake(self) -> None:
         """A flake imitates any dead end, and one lucky pass is enough to send a search astray."""

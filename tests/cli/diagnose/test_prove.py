@@ -192,6 +192,21 @@ def test_a_proof_replaces_a_guess_that_blamed_the_change(shop):
     assert (refuted["attribution"], refuted["changed_lines"], refuted["proof"]["confirmed"]) == ("unknown", [], False)
 
 
+def test_the_base_is_not_blamed_for_a_test_that_the_change_broke_with_the_same_error(shop):
+    finding = "def find(table, name):\n    if name not in table:\n        raise LookupError('no rate')\n"
+    tests = suite(eu="cart.find(__import__('eu').RATES, 'at')", us="cart.find(__import__('us').RATES, 'ny')")
+    rates = {"eu.py": "RATES = ['at']\n", "us.py": "RATES = ['ny']\n"}
+    shop.commit("Find rates", {"cart.py": finding, "test_cart.py": tests, **rates})
+    shop.base = shop.commit("Capitals in Europe", {"eu.py": "RATES = ['AT']\n"})
+    shop.commit("Capitals in America", {"us.py": "RATES = ['NY']\n"})
+    shop.build()
+
+    [failure] = shop.failures(*GIVEN)
+
+    assert (failure["count"], failure["proof"]["confirmed"], failure["attribution"]) == (2, True, "unknown")
+    assert "does not account for test_cart.Cart.test_us" in failure["proof"]["obstacle"]
+
+
 def test_causes_share_one_budget_and_one_cure(shop):
     tests = suite(tax=TAX, rate="self.assertIn(cart.RATE, [1, 2])", share="1 / (cart.RATE - 3)")
     shop.base = shop.commit("Test more", {"test_cart.py": tests})

@@ -57,6 +57,7 @@ class Judged(NamedTuple):
     others_failed: bool = False
     ran_before: tuple[str, ...] = ()
     why: str = ""
+    also_failed: tuple[int, ...] = ()
 
 
 class Sought(NamedTuple):
@@ -86,7 +87,8 @@ def judge(sought: Sought, ended: Ended, *, whole: bool) -> Judged:
     if ended.timed_out:
         return Judged("other", why="It ran out of time.")
     if sought.test:
-        return _judge_test(sought, sought.test, run, whole=whole)
+        judged = _judge_test(sought, sought.test, run, whole=whole)
+        return judged._replace(also_failed=_also_failed(sought, run)) if whole else judged
     return _judge_error(sought, run)
 
 
@@ -144,6 +146,13 @@ def _judge_test(sought: Sought, test: str, run: _Run, *, whole: bool) -> Judged:
     if results.finished and not results.names_all:
         return Judged("other", why="The runner did not name its tests, so nothing shows that this one ran.")
     return Judged("other", why=f"The test did not run: {_first_error(run)}")
+
+
+def _also_failed(sought: Sought, run: _Run) -> tuple[int, ...]:
+    if not (others := sought.failure.tests[1:]):
+        return ()
+    reported, listed = {_plain(each.test) for each in run.sightings if each.test}, Names(_failed(run.results))
+    return tuple(at for at, test in enumerate(others, 1) if _plain(test) in reported or listed.same_as(_plain(test)))
 
 
 def _judge_unnamed(run: _Run) -> Judged:

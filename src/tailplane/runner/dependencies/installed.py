@@ -37,6 +37,11 @@ class Distribution(NamedTuple):
         url = urlsplit(str(read_json(self.record / "direct_url.json").get("url", "")))
         return Path(unquote(url.path)) if url.scheme == "file" and not url.path.endswith(".whl") else None
 
+    @property
+    def is_editable(self) -> bool:
+        about = read_json(self.record / "direct_url.json").get("dir_info")
+        return isinstance(about, dict) and bool(about.get("editable"))
+
     def requires(self) -> list[Requirement]:
         found = []
         with suppress(OSError):

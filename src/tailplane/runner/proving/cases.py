@@ -18,6 +18,7 @@ from tailplane.proof.experiments import Case
 from tailplane.runner.commands import Site
 from tailplane.runner.dependencies.environments import Environments
 from tailplane.runner.proving.declarations import Declarations
+from tailplane.runner.proving.installed_copies import InstalledCopies
 from tailplane.runner.proving.lab import Lab
 from tailplane.runner.proving.logged import Logged
 from tailplane.runner.proving.packages import differences, stated
@@ -45,6 +46,7 @@ def opened_case(
         Environments(source.installed, active=where == "own", is_hidden=files.is_ruled_out) as environments,
         Lab(trees, target, site, environments, logged.passed_at or source.base_date) as lab,
     ):
+        copies = InstalledCopies(trees, source.unvaried.fork, source.installed, environments)
 
         @cache
         def case(has_failing_base: bool) -> Case:
@@ -68,6 +70,8 @@ def opened_case(
                 added=tuple(declared.added()) if declared else (),
                 ignored=source.ignored,
                 shared_path=_path_outside(source.installed, target.failure) if job or running.unsandboxed else None,
+                doubt_of_the_install=copies.doubt if has_failing_base else None,
+                tests=target.failure.tests,
                 is_in_the_bases_log=target.failure.attribution == "base-broken",
                 most_runs=most_runs,
             )

@@ -203,7 +203,9 @@ class Lab:
             whole=setup.whole,
             is_still_red=setup.whole and judged.result == "passed" and judged.others_failed,
         )
-        outcome = Outcome(setup.key, judged.result, judged.missing, judged.others_failed, judged.ran_before)
+        outcome = Outcome(
+            setup.key, judged.result, judged.missing, judged.others_failed, judged.ran_before, judged.also_failed
+        )
         return Ran(outcome, run, output, redact(judged.why))
 
     def _note(self, doubt: str) -> str:

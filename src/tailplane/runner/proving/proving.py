@@ -204,7 +204,7 @@ class _Prover:
         source = self._source
         history = GitHistory(source.trees, source.base, trial.failure, source.uncommitted, source.unvaried)
         while True:
-            case = cases(any(each.run.step == "control" and each.run.result == "failed" for each in trial.runs))
+            case = cases(any(each.run.commit == source.base and each.run.result == "failed" for each in trial.runs))
             shared = plan_shared(case, cure, trial.outcomes) if cure else None
             experiments, trial.proof = shared or plan(case, history, trial.outcomes)
             if not experiments:
@@ -221,7 +221,8 @@ class _Prover:
             return False
         trial.recorded.remove(ran)
         before = tuple(json.loads(b"".join(self._journal.read_blob(ran.body)))) if ran.body else ()
-        self._note(trial, ran, Outcome(ran.key, ran.run.result, ran.missing, ran.others_failed, before))
+        outcome = Outcome(ran.key, ran.run.result, ran.missing, ran.others_failed, before, ran.also_failed)
+        self._note(trial, ran, outcome)
         return True
 
     def _run(self, trial: _Trial, lab: Lab, experiments: Sequence[Experiment]) -> None:
@@ -238,6 +239,7 @@ class _Prover:
                     key=outcome.key,
                     missing=outcome.missing,
                     others_failed=outcome.others_failed,
+                    also_failed=outcome.also_failed,
                     body=journal.put_blob([json.dumps(outcome.ran_before).encode()]) if outcome.ran_before else None,
                 )
                 journal.report(fact)
