@@ -58,8 +58,8 @@ class Feed:
         self._published_at = monotonic()
 
     def is_due(self, length: int) -> bool:
-        """A rule change's gate goes out of date through another flight's facts, so it is read again now and then."""
-        may_go_stale = any(gate.rules and not gate.stale for gate in self.snapshot.gates)
+        """A rule change's gate goes out of date through other flights and commits, so it is read again now and then."""
+        may_go_stale = any(gate.rules for gate in self.snapshot.gates)
         return length > self.snapshot.seq or (may_go_stale and monotonic() > self._published_at + _STALE_SECONDS)
 
     def read(self, store: Store) -> Snapshot:
@@ -144,9 +144,9 @@ async def events(
                     return
                 recheck_at = monotonic() + RECHECK_SECONDS
             now, changed = feed.snapshot, feed.changed
-            has_gone_stale = not was_stale and any(gate.stale for gate in now.gates)
-            if now.seq > after or has_gone_stale:
-                panels, was_stale = now.panels, was_stale or has_gone_stale
+            is_stale = any(gate.stale for gate in now.gates)
+            if now.seq > after or is_stale != was_stale:
+                panels, was_stale = now.panels, is_stale
                 if now.gates:
                     panels = panels | {"decisions": await run_in_threadpool(panel, "decisions", now.values, reader)}
                 news = {name: html for name, html in panels.items() if shown.get(name) != html}

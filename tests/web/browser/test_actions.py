@@ -198,3 +198,23 @@ def test_open_pages_show_that_someone_else_has_answered_and_keep_the_reason(page
         assert [button.bounding_box() for button in inbox.get_by_role("button", name="Reject").all()] == places
         page.context.clear_cookies()
         expect(card(inbox, 2)).to_contain_text("You are signed out")
+
+
+def test_a_gate_that_moves_up_takes_no_click_meant_for_the_one_that_closed(page):
+    site = make_site(Idle)
+    flight = ScriptedFlight(site.store, envelope({"first": human(), "second": human()}))
+    flight.work(PROPOSAL, COMPLETED)
+    approve = page.get_by_role("button", name="Approve")
+    with running_server(site) as server:
+        page.clock.install()
+        page.goto(server.link)
+        page.goto(f"{server.url}/flights/1")
+        expect(approve).to_have_count(2)
+        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+
+        tailplane("approve", 1, "first", code=3)
+
+        expect(approve).to_have_count(1)
+        expect(approve).to_have_css("pointer-events", "none")
+        page.clock.run_for(2000)
+        expect(approve).to_have_css("pointer-events", "auto")

@@ -4,6 +4,7 @@ import { keepingWhatWasTyped, refreshOutcome, restoreDrafts } from "./forms.js";
 import { morphChildren } from "./morph.js";
 
 const RETRY_MILLISECONDS = 2000;
+const HOLD_MILLISECONDS = 2000;
 const flight = document.getElementById("flight");
 const trace = document.getElementById("trace");
 const connection = document.getElementById("connection");
@@ -22,15 +23,25 @@ function tell(text) {
   connection.hidden = !text;
 }
 
+const gatesShown = () => flight.querySelectorAll("[name=obligation]").length;
+
+// As one gate closes the next moves up, and its Approve may come under a click that was meant for the first's.
+function holdAnswers() {
+  flight.classList.add("moved");
+  setTimeout(() => flight.classList.remove("moved"), HOLD_MILLISECONDS);
+}
+
 function show(event) {
   const { rows, panels } = JSON.parse(event.data);
   const following = trace.scrollHeight - trace.scrollTop - trace.clientHeight < 24;
   trace.append(parsed(rows));
+  const gates = gatesShown();
   keepingWhatWasTyped(() => {
     for (const [name, html] of Object.entries(panels)) {
       morphChildren(flight.querySelector(`[data-panel="${name}"]`), parsed(html));
     }
   });
+  if (gatesShown() < gates) holdAnswers();
   tick();
   refreshOutcome();
   flight.dataset.seq = event.lastEventId;
