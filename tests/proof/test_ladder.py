@@ -443,3 +443,14 @@ def test_a_change_is_cleared_only_of_all_the_tests_with_that_error(is_a_flake, s
     assert ("does not account for second" in str(proof.obstacle)) == second_is_ours
     turns = itertools.cycle(["failed", "passed", "passed"])
     assert world.prove(judge, tests=("first", "second"), most_runs=len(world.made) - 1).attribution == "unknown"
+
+
+@pytest.mark.parametrize(("tests", "attribution"), [(("first",), "base-broken"), (("first", "second"), "unknown")])
+def test_a_whole_step_that_ends_in_another_error_shows_nothing_of_the_other_tests(tests, attribution):
+    world = World(older=2)
+    world.base = world.commit({BUG: "bug"})
+    world.innocent(1)
+
+    proof = world.prove(lambda tree, setup: "other" if setup.whole else fails_with_the_bug(tree, setup), tests=tests)
+
+    assert (proof.partly, proof.attribution) == (True, attribution)

@@ -144,7 +144,7 @@ class ExperimentRan(Frozen):
     others_failed: bool = False
     """For `passed`: this failure is gone, but the command is still red."""
     also_failed: tuple[int, ...] = Field(default=(), exclude_if=lambda positions: not positions)
-    """For a whole step, the positions in the failure's `tests` of its other tests that failed."""
+    """For a whole step, the failure's other tests that failed, numbered as in `proof.experiments.Outcome`."""
     body: str | None = None
     """For a whole step that failed, the blob of the tests that ran before the failing one, as JSON."""
 

@@ -77,25 +77,31 @@ def doubt_of_the_control(case: Case, book: Notebook, base: Setup, *, is_flaky: b
 
 
 def check_the_other_tests(case: Case, book: Notebook, red: Setup) -> None:
-    """Tests with one error may have two causes, so clearing the change of the first does not clear it of the rest."""
+    """Tests with one error may have two causes, so each must end with the first's cure, or fail at the base too."""
     blame = book.proof.attribution
-    if blame in ("this-change", "unknown") or book.proof.whole_step_passed or not (case.tests[1:] and case.base):
+    if blame in ("this-change", "unknown") or book.proof.whole_step_passed or not (case.tests and case.base):
         return
     # The budget may end here.
     book.conclude(attribution="unknown")
     whole, left = replace(red, whole=True, after=()), set(range(1, len(case.tests)))
-    for times in range(PAIRS + 1 if blame == "flaky" else 1):
-        book.ask(("whole-step", whole, times))
-        if not (left := left.intersection(*(each.also_failed for each in book.whole_steps(case.head)))):
-            break
-    if left and (left := left - {*book.once("control", whole.at(case.base)).also_failed}):
-        names = some_of([case.tests[at] for at in sorted(left)])
-        book.conclude(
-            obstacle=f"That does not account for {names}, which kept failing with your change and did not fail at "
-            "the base: your change may be the cause there."
-        )
+    if blame == "flaky":
+        left.update(book.once("whole-step", whole).also_failed)
     else:
+        failed = [each.also_failed for each in book.whole_steps(case.head)]
+        left = left.union(*failed).intersection(*failed)
+    base = whole.at(case.base)
+    for times in range(1, 2 * PAIRS + 1 if blame == "flaky" else 2):
+        if left:
+            book.ask(("control", base, times))
+            left = left.difference(*(each.also_failed for each in book.seen(base)))
+    if not left:
         book.conclude(attribution=blame)
+        return
+    names = dict.fromkeys(case.tests[at] if at > 0 else f"another test named {case.tests[0]}" for at in sorted(left))
+    book.conclude(
+        obstacle=f"That does not account for {some_of(list(names))}, which failed with your change and never at "
+        "the base: your change may be the cause there."
+    )
 
 
 def _end_with_the_whole_step(book: Notebook, cure: Setup) -> bool:

@@ -60,7 +60,10 @@ class Outcome(NamedTuple):
     ran_before: tuple[str, ...] = ()
     """For a whole step that failed: the tests that ran before the failing one, in order."""
     also_failed: tuple[int, ...] = ()
-    """For a whole step: the positions in `Case.tests` of the cause's other tests that failed."""
+    """For a whole step: the positions in `Case.tests` of the cause's other tests that failed.
+
+    Where several tests have the first one's name, those of them that failed count down from -1.
+    """
 
 
 class Added(NamedTuple):

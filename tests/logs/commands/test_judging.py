@@ -99,3 +99,17 @@ def test_ctests_line_for_a_test_is_enough_to_select_it():
     made = target("1/2 Test #1: total ......***Failed    0.00 sec", "ctest --test-dir build")
 
     assert made.script(False) == "ctest --test-dir build -R '^total$'"
+
+
+def test_tests_of_one_name_in_two_packages_are_told_apart():
+    def package(name, passes):
+        result = "--- PASS: TestOk (0.00s)\nPASS\nok  " if passes else "--- FAIL: TestOk (0.00s)\nFAIL\nFAIL"
+        return (
+            f"=== RUN   TestOk\n{'' if passes else '    x_test.go:4: missing value'}\n{result}\tshop/{name}\t0.002s\n"
+        )
+
+    found = target(package("a", False) + package("b", False), "go test -v ./...")
+
+    for passes, failed in [((False, False), (-1, -2)), ((True, False), (-2,)), ((False, True), (-1,))]:
+        assert found.judge(Ended(1, "".join(map(package, "ab", passes))), whole=True).also_failed == failed
+    assert found.judge(Ended(1, package("a", False)), whole=True).also_failed == ()

@@ -10,7 +10,7 @@ from tailplane.runner.proving.installed_copies import InstalledCopies
 from tests.support.cli import as_json
 from tests.support.indexes import dist
 
-CORE = {"core/package.json": '{"name": "@acme/core"}', "core/index.js": "1", "core/README.md": "1", "app.js": "1"}
+CORE = {"core/package.json": '{"name": "@acme/core"}', "core/index.js": "1", "app.js": "1"}
 LIBRARY = {
     "lib/pyproject.toml": '[project]\nname = "rates"',
     "lib/rates/__init__.py": "",
@@ -27,7 +27,8 @@ def doubt(bench, base):
     ("is_a_link", "edited", "is_doubted"),
     [
         (False, "core/index.js", True),
-        (False, "core/README.md", False),
+        (False, "core/prompt.md", True),
+        (False, "core/index.test.js", False),
         (False, "app.js", False),
         (True, "core/index.js", False),
     ],
@@ -35,8 +36,10 @@ def doubt(bench, base):
 def test_a_local_npm_package(bench, is_a_link, edited, is_doubted):
     base = bench.commit({"package.json": "{}", **CORE})
     bench.commit({edited: "2"})
-    (installed := bench.root / "node_modules/@acme/core").parent.mkdir(parents=True)
-    installed.symlink_to("../../core") if is_a_link else bench.write({"package.json": "{}"}, installed)
+    (installed := bench.root / "node_modules/alias").parent.mkdir(parents=True)
+    installed.symlink_to("../core") if is_a_link else bench.write(
+        {"package.json": CORE["core/package.json"]}, installed
+    )
 
     assert (edited in str(doubt(bench, base))) == is_doubted
 
@@ -63,7 +66,7 @@ def test_a_script_that_npm_runs_as_it_installs(bench, scripts, is_doubted):
     ("is_editable", "edit", "is_doubted"),
     [
         (False, {"lib/rates/eu.py": None}, True),
-        (False, {"lib/rates/page.html": "2"}, True),
+        (False, {"lib/rates/prompt.md": "2"}, True),
         (False, {"lib/rates/eu.py": "RATE = 2"}, False),
         (False, {"site/page.html": "2"}, False),
         (True, {"lib/rates/eu.py": None}, False),

@@ -1,6 +1,6 @@
 """Whether a run shows the log's failure, shows it gone, or shows neither."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -88,7 +88,7 @@ def judge(sought: Sought, ended: Ended, *, whole: bool) -> Judged:
         return Judged("other", why="It ran out of time.")
     if sought.test:
         judged = _judge_test(sought, sought.test, run, whole=whole)
-        return judged._replace(also_failed=_also_failed(sought, run)) if whole else judged
+        return judged._replace(also_failed=_also_failed(sought.failure.tests, run)) if whole else judged
     return _judge_error(sought, run)
 
 
@@ -148,11 +148,15 @@ def _judge_test(sought: Sought, test: str, run: _Run, *, whole: bool) -> Judged:
     return Judged("other", why=f"The test did not run: {_first_error(run)}")
 
 
-def _also_failed(sought: Sought, run: _Run) -> tuple[int, ...]:
-    if not (others := sought.failure.tests[1:]):
+def _also_failed(tests: Sequence[str], run: _Run) -> tuple[int, ...]:
+    if not tests:
         return ()
     reported, listed = {_plain(each.test) for each in run.sightings if each.test}, Names(_failed(run.results))
-    return tuple(at for at, test in enumerate(others, 1) if _plain(test) in reported or listed.same_as(_plain(test)))
+    others = (at for at, test in enumerate(tests) if at and (_plain(test) in reported or listed.same_as(_plain(test))))
+    # Go and Node report a test without its package or file, so one name in a log may be two tests.
+    namesakes = _named(tests[0], run.results)
+    failed = (-at for at, name in enumerate(namesakes, 1) if namesakes[1:] and run.results.tests[name] == "failed")
+    return *others, *failed
 
 
 def _judge_unnamed(run: _Run) -> Judged:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tailplane.locate.roles import role_of
 from tailplane.logs.commands.shell import commands_in
 from tailplane.runner.dependencies.environments import Environments
-from tailplane.runner.dependencies.installed import distributions, own_packages, parse_json
+from tailplane.runner.dependencies.installed import distributions, node_packages, own_packages, parse_json, read_json
 from tailplane.runner.proving.trees import Trees
 
 _SCRIPT = re.compile(r".+\.(?:[cm]?[jt]sx?|vue|svelte)")
@@ -29,7 +29,7 @@ class InstalledCopies:
     def doubt(self) -> str | None:
         """Why a base that fails here may be sound."""
         paths = (entry.path for entry in self.trees.git.differences(self.fork, self.trees.head))
-        edited = [path for path in paths if role_of(path) not in ("test", "docs", "example")]
+        edited = [path for path in paths if role_of(path) != "test"]
         why = next(self._of_npm(edited), None) or next(self._of_python(edited), None)
         return (
             why and f"The base fails here too, but the change edits {why}: check that edit, or install the base afresh."
@@ -38,19 +38,22 @@ class InstalledCopies:
     def _of_npm(self, edited: list[str]) -> Iterator[str]:
         trees = self.trees
         modules = [self.checkout / path for path in self.environments.installed if path.name == "node_modules"]
+        # A workspace's package is a link to its source, which each run has. A copy may be there under another name.
+        installed = (package for each in modules for package in node_packages(each).values())
+        copies = (package for package in installed if "node_modules" in package.resolve().parts)
+        copied = {str(read_json(package / "package.json").get("name") or package.name) for package in copies}
         for file in trees.paths(trees.head) if modules else ():
             folder, name = posixpath.split(file)
             if name != "package.json" or not (inside := [path for path in edited if _is_in(path, folder)]):
                 continue
             manifest = parse_json(trees.read(trees.head, file) or b"")
-            places = (each / str(manifest.get("name")) for each in modules)
-            # A workspace's package is a link to its source, which each run has.
-            if folder and any(place.exists() and "node_modules" in place.resolve().parts for place in places):
+            if folder and str(manifest.get("name") or posixpath.basename(folder)) in copied:
                 yield f"{inside[0]}, of which every run had the copy in node_modules"
             if hook := self._generating_hook(folder, manifest.get("scripts")):
                 yield from (
                     f"{path}, from which the `{hook}` script may have made something for every run"
                     for path in filter(_SCRIPT.fullmatch, inside)
+                    if role_of(path) not in ("docs", "example")
                 )
 
     def _generating_hook(self, folder: str, scripts: object) -> str | None:
