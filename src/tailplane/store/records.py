@@ -218,11 +218,13 @@ def standings_of(connection: Connection, wanted: Sequence[int]) -> list[Standing
 
 
 def _entries(connection: Connection, flight: int, after: int) -> list[Entry]:
-    return [entry_of(row) for row in connection.execute(_ENTRIES, {"flight": flight, "after": after})]
+    return [entry_of(row) for row in connection.execute(_ENTRIES, {"flight": flight, "after": after}).all()]
 
 
 def entry_of(row: Row[Any]) -> Entry:
-    return Entry(row.seq, row.at, row.hash, FACT_TYPES[row.kind].model_validate_json(row.body))
+    """`row` is a whole row of `facts`. It is unpacked, since reading a thousand rows by name is slow."""
+    _, seq, at, kind, body, hash_ = row
+    return Entry(seq, at, hash_, FACT_TYPES[kind].model_validate_json(body))
 
 
 def opening_in(connection: Connection, flight: int) -> Opened:
