@@ -221,7 +221,7 @@ def _entries(connection: Connection, flight: int, after: int) -> list[Entry]:
     return [entry_of(row) for row in connection.execute(_ENTRIES, {"flight": flight, "after": after}).all()]
 
 
-def entry_of(row: Row[Any]) -> Entry:
+def entry_of(row: Sequence[Any]) -> Entry:
     """`row` is a whole row of `facts`. It is unpacked, since reading a thousand rows by name is slow."""
     _, seq, at, kind, body, hash_ = row
     return Entry(seq, at, hash_, FACT_TYPES[kind].model_validate_json(body))
