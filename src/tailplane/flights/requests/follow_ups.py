@@ -97,12 +97,14 @@ def other_experiments(store: Store, view: FlightView) -> Iterator[FlightView]:
     """The other flights that set out to prove or fix this one's build, on the same commit."""
     key = store.records.standing(view.flight).intent_key
     for other in store.records.recent(_FLIGHTS_SEARCHED, intent_key=key) if key else ():
+        if other.flight == view.flight or other.repository != view.repository:
+            continue
         # A damaged record must not take another flight's page down.
         with suppress(ValueError, LookupError):
-            if other.flight != view.flight and store.records.opening(other.flight).envelope.runs_experiments:
-                found = view_flight(other.flight, store.records.entries(other.flight))
-                if (found.repository, found.commit) == (view.repository, view.commit):
-                    yield found
+            opened = store.records.opening(other.flight)
+            commit = opened.repository.commit if opened.repository else None
+            if opened.envelope.runs_experiments and commit == view.commit:
+                yield view_flight(other.flight, store.records.entries(other.flight))
 
 
 def _offered(settings: Settings, earlier: Opened) -> Checkout | None:
