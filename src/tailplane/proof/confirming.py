@@ -91,9 +91,10 @@ def check_the_other_tests(case: Case, book: Notebook, red: Setup) -> None:
         left = left.union(*failed).intersection(*failed)
     base = whole.at(case.base)
     for times in range(1, 2 * PAIRS + 1 if blame == "flaky" else 2):
-        if left:
-            book.ask(("control", base, times))
-            left = left.difference(*(each.also_failed for each in book.seen(base)))
+        if not left:
+            break
+        book.ask(("control", base, times))
+        left = left.difference(*(each.also_failed for each in book.seen(base)))
     if not left:
         book.conclude(attribution=blame)
         return

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tailplane.facts.diagnosis import SURE_ENOUGH, Citation, Diagnosis, Failure, LeftOut, Seen
 from tailplane.facts.loop import Diagnosed
 from tailplane.facts.proof import Proof
-from tailplane.reports.proofs import is_proved, outdates_the_guess, proof_rows, verdict_of
+from tailplane.reports.proofs import is_proved, is_sure_or_proved, outdates_the_guess, proof_rows, verdict_of
 from tailplane.reports.wording import (
     LOGGED,
     NO_EVIDENCE,
@@ -198,7 +198,7 @@ def _background(failure: Failure, room: Room) -> Iterator[Row]:
     if failure.owners:
         yield _listing("Owner:", failure.owners, room)
     if failure.seen:
-        yield Row(text=_history(failure.seen, is_sure=failure.is_sure or is_proved(failure)))
+        yield Row(text=_history(failure.seen, is_sure=is_sure_or_proved(failure)))
     if failure.advice:
         yield Row("Known failure:", failure.advice.text)
         if runbook := failure.advice.runbook:

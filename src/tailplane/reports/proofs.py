@@ -52,6 +52,10 @@ def is_proved(failure: Failure | None) -> bool:
     return bool(failure and failure.proof and failure.proof.confirmed)
 
 
+def is_sure_or_proved(failure: Failure) -> bool:
+    return is_proved(failure) or failure.is_sure
+
+
 def could_be_proved(failure: Failure) -> bool:
     """Whether experiments are worth offering: nothing says whose it is, and the log says how to run it."""
     is_in_the_code = failure.category in ("test", "compile", "typecheck", "lint")

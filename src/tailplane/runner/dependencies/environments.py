@@ -108,7 +108,7 @@ class Environments:
         return distribution_in(folder, pin.name)
 
     @cached_property
-    def _modules(self) -> dict[Path, dict[str, Path]]:
+    def modules(self) -> dict[Path, dict[str, Path]]:
         """Each `node_modules`, the shallowest first, with its packages."""
         found = (self._checkout / path for path in self.installed if path.name == "node_modules")
         return {folder: node_packages(folder) for folder in found}
@@ -120,7 +120,7 @@ class Environments:
         for name, each in distributions(self.python).items():
             here["python", name] = each.version
             self.own |= {("python", name)} if each.source else set()
-        for name, package in (pair for packages in self._modules.values() for pair in packages.items()):
+        for name, package in (pair for packages in self.modules.values() for pair in packages.items()):
             here.setdefault(("npm", name), str(read_json(package / "package.json").get("version")))
             # A workspace's package is a link to its source.
             self.own |= set() if "node_modules" in package.resolve().parts else {("npm", name)}
@@ -132,7 +132,7 @@ class Environments:
             return NOT_VALID
         if (pin.ecosystem, pin.name) in self.own:
             return f"{pin.name} is the project itself, so it was not swapped."
-        if not (self.python if pin.ecosystem == "python" else self._modules):
+        if not (self.python if pin.ecosystem == "python" else self.modules):
             return f"{pin.name} was not swapped, because no dependencies are installed here: install them first."
         if pin.ecosystem == "python" and not pin.version and not self._home_of(pin):
             return f"{pin.name} can be removed only from a copy of a virtual environment: install into one."
@@ -155,7 +155,7 @@ class Environments:
     def _home_of(self, pin: Pin) -> Path | None:
         if pin.ecosystem == "python":
             return self.python.venv if self.python else None
-        return next((folder for folder, has in self._modules.items() if pin.name in has), next(iter(self._modules)))
+        return next((folder for folder, has in self.modules.items() if pin.name in has), next(iter(self.modules)))
 
     def _swap(self, original: Path | None, pins: Sequence[Pin], check: Callable[[], object]) -> StandIn:
         """The original is copied once. Each set of pins gets hard links to that copy, so never to the user's files."""

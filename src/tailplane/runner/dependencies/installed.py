@@ -89,6 +89,18 @@ def own_packages(paths: Iterable[str], read: Read) -> set[Key]:
     return {key for path, name in names if name in _MANIFESTS for key in _defined_in(name, read(path) or b"")}
 
 
+def own_distributions(python: Python | None, checkout: Path, paths: Iterable[str], read: Read) -> list[Distribution]:
+    """Those that the repository defines, or that were installed from a folder of its checkout."""
+    if not (everything := distributions(python)):
+        return []
+    own = own_packages(paths, read)
+    return [
+        each
+        for each in everything.values()
+        if ("python", each.name) in own or (each.source and each.source.is_relative_to(checkout))
+    ]
+
+
 def read_json(file: Path) -> dict[str, Any]:
     with suppress(OSError):
         return parse_json(file.read_bytes())

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
 from tailplane.facts.proof import RunResult
-from tailplane.runner.dependencies.installed import distributions, own_packages
+from tailplane.runner.dependencies.installed import own_distributions
 from tailplane.runner.proving.trees import Trees
 from tailplane.sandbox.pythons import Python
 from tailplane.working_copy.private_git import SUBMODULE, Entry
@@ -91,15 +92,12 @@ class ImportCheck:
 
     def _find_installed(self, python: Python | None) -> None:
         trees = self._trees
-        if not (everything := distributions(python)):
+        if not (own := own_distributions(python, self._checkout, self._head, partial(trees.read, trees.head))):
             return
-        own = own_packages(self._head, lambda path: trees.read(trees.head, path))
         by_name: dict[str, list[str]] = {}
         for path in self._head:
             by_name.setdefault(path.rpartition("/")[2], []).append(path)
-        for each in everything.values():
-            if ("python", each.name) not in own and not (each.source and each.source.is_relative_to(self._checkout)):
-                continue
+        for each in own:
             for inside in each.files():
                 name, file = inside.rpartition("/")[2], each.record.parent / inside
                 paths = [path for path in by_name.get(name, ()) if f"/{path}".endswith(f"/{inside}")]

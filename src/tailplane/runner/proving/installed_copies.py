@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from tailplane.locate.roles import role_of
 from tailplane.logs.commands.shell import commands_in
 from tailplane.runner.dependencies.environments import Environments
-from tailplane.runner.dependencies.installed import distributions, node_packages, own_packages, parse_json, read_json
+from tailplane.runner.dependencies.installed import own_distributions, parse_json, read_json
 from tailplane.runner.proving.trees import Trees
 
 _SCRIPT = re.compile(r".+\.(?:[cm]?[jt]sx?|vue|svelte)")
@@ -36,10 +36,9 @@ class InstalledCopies:
         )
 
     def _of_npm(self, edited: list[str]) -> Iterator[str]:
-        trees = self.trees
-        modules = [self.checkout / path for path in self.environments.installed if path.name == "node_modules"]
+        trees, modules = self.trees, self.environments.modules
         # A workspace's package is a link to its source, which each run has. A copy may be there under another name.
-        installed = (package for each in modules for package in node_packages(each).values())
+        installed = (package for packages in modules.values() for package in packages.values())
         copies = (package for package in installed if "node_modules" in package.resolve().parts)
         copied = {str(read_json(package / "package.json").get("name") or package.name) for package in copies}
         for file in trees.paths(trees.head) if modules else ():
@@ -73,10 +72,9 @@ class InstalledCopies:
         unseen = [path for path in edited if not path.endswith(".py") or trees.read(trees.head, path) is None]
         if not unseen:
             return
-        own = own_packages(trees.paths(trees.head), lambda path: trees.read(trees.head, path))
-        for each in distributions(self.environments.python).values():
-            is_inside = each.source is not None and each.source.is_relative_to(self.checkout)
-            if each.is_editable or not (is_inside or ("python", each.name) in own):
+        python, read = self.environments.python, partial(trees.read, trees.head)
+        for each in own_distributions(python, self.checkout, trees.paths(trees.head), read):
+            if each.is_editable:
                 continue
             packages = {file.partition("/")[0] for file in each.files() if file.endswith(".py")}
             yield from (

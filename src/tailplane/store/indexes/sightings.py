@@ -25,11 +25,11 @@ from sqlalchemy import (
 
 from tailplane.facts.base import Attribution
 from tailplane.facts.context import FirstPass
-from tailplane.facts.diagnosis import Category, Failure, Seen
+from tailplane.facts.diagnosis import Category, Seen
 from tailplane.facts.proof import Proved
 from tailplane.facts.standing import Standing
 from tailplane.logs.fingerprint import says_nothing, stable
-from tailplane.reports.proofs import is_proved, outdates_the_guess
+from tailplane.reports.proofs import is_sure_or_proved, outdates_the_guess
 from tailplane.store.database import Database, hold
 from tailplane.store.schema import facts, flights, sightings
 
@@ -87,10 +87,6 @@ def cause_of(repository: str, fingerprint: str, category: str, summary: str) -> 
     return hashlib.sha256(f"{repository}\n{name}".encode(errors="replace")).hexdigest()[:16]
 
 
-def _is_sure(failure: Failure) -> bool:
-    return is_proved(failure) or failure.is_sure
-
-
 def _most_telling(connection: Connection, recent: Sequence[Row[Any]]) -> Row[Any]:
     """The newest sighting with a result. A recent proof outranks it, unless their builds disagree."""
     newest = next((row for row in recent if not row.was_stopped), recent[0])
@@ -135,7 +131,7 @@ def index_sightings(connection: Connection, standing: Standing, first_pass: Firs
                 "intent_key": standing.intent_key,
                 "at": standing.opened_at,
                 "cause": cause,
-                "counts": _is_sure(failure) and not connection.scalar(select(counted)),
+                "counts": is_sure_or_proved(failure) and not connection.scalar(select(counted)),
                 **failure.model_dump(include={"fingerprint", "summary", "category", "attribution"}),
             },
         )
